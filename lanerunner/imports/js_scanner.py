@@ -1,0 +1,87 @@
+"""From the bytes of a JavaScript or TypeScript file to its imports."""
+
+import re
+
+from lanerunner.imports.js_lexer import Token, tokenize
+from lanerunner.imports.model import Import, Scan
+
+_PADDING = [Token("", "", 0, False)] * 5  # so that looking around a token never leaves the list
+_ESCAPE = re.compile(r"\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|u\{0*([\da-fA-F]{1,5})\}|([0-3]?[0-7]{1,2})|(.))", re.S)
+_CONTROLS = {"\n": "", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
+_DOTS = (".", "?.")
+_OPERANDS = ("(", "?.", ".", "[")
+
+
+def scan_js(data: bytes, grammar: str) -> Scan:
+    tokens = [*_PADDING, *tokenize(data, grammar), *_PADDING]
+    words = [_unescape(token.text) if token.kind == "identifier" else token.text for token in tokens]
+    loaders, renamings = _loaders(tokens, words)
+    imports = []
+    opener: int | None = None  # the `import` or `export` that a later `from` belongs to
+    for at, (kind, _, line, in_type) in enumerate(tokens):
+        word = words[at]
+        member = kind == "property_identifier" or words[at - 1] in _DOTS
+        if word in ("import", "export") and not member:
+            opener = at
+        if word in ("from", "import") and not member and tokens[at + 1].kind == "string":
+            typing_only = word == "from" and opener is not None and _is_type_import(words, opener, at)
+            imports.append(Import(tokens[opener or at].line, _unescape(words[at + 1][1:-1]), (), typing_only))
+            opener = None
+        elif word == "import" and not member:
+            call = at + 3 if words[at + 1] == "." and words[at + 2] in ("defer", "source") else at + 1
+            if words[call] == "(":
+                imports.append(Import(line, _argument(tokens, call), (), in_type))
+        elif word in loaders and (not member or words[at - 2] in ("module", "main", "globalThis")):
+            call = at + 2 if words[at + 1] == "?." else at + 1
+            if words[call] == "(" and words[at - 1] != "function":
+                typing_only = words[at - 4 : at - 2] == ["import", "type"] and words[at - 1] == "="
+                imports.append(Import(line, _argument(tokens, call), (), typing_only))
+            elif at not in renamings and not in_type and _is_handed_on(words, at):
+                imports.append(Import(line, None))
+    return Scan(imports)
+
+
+def _loaders(tokens: list[Token], words: list[str]) -> tuple[set[str], set[int]]:
+    """The names of `require` in this file, and the places where it is only given a new one."""
+    loaders, renamings = {"require"}, set()
+    for at, word in enumerate(words):
+        if word != "=" or tokens[at - 1].kind != "identifier":
+            continue
+        if words[at + 1] == "createRequire" or words[at + 2 : at + 4] == [".", "createRequire"]:
+            loaders.add(words[at - 1])
+        elif words[at + 1] in loaders and words[at + 2] not in _OPERANDS:
+            loaders.add(words[at - 1])
+            renamings.add(at + 1)
+    return loaders, renamings
+
+
+def _is_type_import(words: list[str], opener: int, source: int) -> bool:
+    """`import type from "a"` and `import type, {b} from "a"` load a value that is named `type`."""
+    if words[opener + 1] != "type" or source == opener + 2:
+        return False
+    return words[opener + 2] in ("{", "*") or (words[opener] == "import" and source == opener + 3)
+
+
+def _is_handed_on(words: list[str], at: int) -> bool:
+    """Whether `require` leaves the scanner's sight here, as in `names.map(require)`."""
+    if words[at + 1] in _DOTS:
+        return words[at + 2] in ("call", "apply", "bind")
+    declared = words[at - 1] in ("function", "const", "let", "var") or words[at + 1] == "="
+    return not declared and words[at - 1] != "typeof"
+
+
+def _argument(tokens: list[Token], parenthesis: int) -> str | None:
+    first, follower = tokens[parenthesis + 1 : parenthesis + 3]
+    if first.kind == "string" and follower.text in (")", ","):
+        return _unescape(first.text[1:-1])
+    return None
+
+
+def _unescape(text: str) -> str:
+    return _ESCAPE.sub(_character, text) if "\\" in text else text
+
+
+def _character(escape: re.Match[str]) -> str:
+    if escape[5]:
+        return _CONTROLS.get(escape[5], escape[5])
+    return chr(int(escape[4], 8) if escape[4] else int(escape[1] or escape[2] or escape[3], 16))

@@ -1,0 +1,62 @@
+"""The values that pass between the scanners, the resolvers and the rules."""
+
+from typing import NamedTuple
+
+
+class ScanError(Exception):
+    """A file whose imports can't be known, so that the gate has no verdict.
+
+    Scanners see only content and leave `file` empty; `sources` fills it in.
+    """
+
+    def __init__(self, cause: str, line: int | None = None, file: str = "") -> None:
+        super().__init__(cause)
+        self.file = file
+        self.line = line
+
+
+class Import(NamedTuple):
+    """An import as it is written."""
+
+    line: int
+    module: str | None  # with its leading dots, or a JavaScript specifier; None if computed at run time
+    names: tuple[str, ...] = ()  # what follows `from module import`
+    typing_only: bool = False
+    from_self: bool = False  # the dots start at the module (`package=__name__`), not at its package
+
+
+class Scan(NamedTuple):
+    """All that the graph needs from one file. It depends on the file's content alone."""
+
+    imports: list[Import]
+    exports: tuple[str, ...] | None = ()  # `__all__`; None if computed at run time
+
+
+class Name(NamedTuple):
+    """One spelling of a module, with the character at which a prefix of it may end."""
+
+    text: str
+    separator: str = "."
+
+
+class Target(NamedTuple):
+    """What an import leads to."""
+
+    label: str  # for messages
+    names: tuple[Name, ...] = ()  # `allow` must cover one, and `forbid` none
+    aliases: tuple[Name, ...] = ()  # further spellings, which only `forbid` sees
+    file: str | None = None  # its source, if that is to be followed
+    parents: tuple[str, ...] = ()  # the files that are loaded on the way to it
+    stdlib: bool = False
+    guessed: bool = False  # an installed package may be meant rather than `file`
+
+
+COMPUTED = Target("a computed name")
+
+
+class Link(NamedTuple):
+    """One step of a chain: at `line`, the absolute path `file` imports `imported`."""
+
+    file: str
+    line: int
+    imported: str
