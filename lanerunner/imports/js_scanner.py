@@ -78,7 +78,10 @@ def _argument(tokens: list[Token], parenthesis: int) -> str | None:
 
 
 def _unescape(text: str) -> str:
-    return _ESCAPE.sub(_character, text) if "\\" in text else text
+    if "\\" not in text:
+        return text
+    # Escapes spell UTF-16 units: pairs are joined, and a lone one, which no report could print, is replaced.
+    return _ESCAPE.sub(_character, text).encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
 def _character(escape: re.Match[str]) -> str:

@@ -47,6 +47,8 @@ def decode(data: bytes) -> str:
             encoding = family.replace("iso-latin", "latin")
     try:
         text = data.decode(encoding)
+        if cookie:
+            text.encode()  # some codecs let lone surrogates through, which Python refuses
     except UnicodeDecodeError as error:
         raise ScanError(f"is not valid {encoding}", data.count(b"\n", 0, error.start) + 1) from None
     except (LookupError, ValueError):

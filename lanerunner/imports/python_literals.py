@@ -45,4 +45,5 @@ def _evaluate(literal: str) -> str | None:
             value = ast.literal_eval(literal)
         except (SyntaxError, ValueError):
             return None
-    return value if isinstance(value, str) else None
+    # No report could print a lone surrogate.
+    return value.encode(errors="replace").decode() if isinstance(value, str) else None
