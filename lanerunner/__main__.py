@@ -1,0 +1,7 @@
+"""`python -m lanerunner`."""
+
+import sys
+
+from lanerunner.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,128 @@
+"""The vocabulary of Cerberus rules in which specs are described.
+
+`meta` holds the help that editors show. A `check_with` rule names one of `spec/formats.py`.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+Rule = dict[str, Any]
+Rules = dict[str, Rule]
+
+
+def _rule(help: str, **rule: Any) -> Rule:
+    return {**rule, "meta": help} if help else rule
+
+
+def text(help: str = "", *, like: str | None = None, empty: bool = False, **rule: Any) -> Rule:
+    """A scalar, taken as it was typed."""
+    return _rule(
+        help, type="string", **({} if empty else {"empty": False}), **({"check_with": like} if like else {}), **rule
+    )
+
+
+def choice(help: str, options: Sequence[str], **rule: Any) -> Rule:
+    return _rule(help, type="string", allowed=list(options), **rule)
+
+
+def flag(help: str = "", **rule: Any) -> Rule:
+    return _rule(help, type="boolean", **rule)
+
+
+def integer(help: str = "", **rule: Any) -> Rule:
+    return _rule(help, type="integer", **rule)
+
+
+def number(help: str = "", **rule: Any) -> Rule:
+    return _rule(help, type="number", check_with="not_nan", **rule)
+
+
+def anything(help: str = "") -> Rule:
+    return _rule(help, nullable=True)
+
+
+def list_of(help: str, element: Rule | None = None, *, empty: bool = False, **rule: Any) -> Rule:
+    """A list, of texts by default. One value stands for a list of one."""
+    return _rule(help, type="list", schema=element or text(), **({} if empty else {"empty": False}), **rule)
+
+
+def record(help: str, keys: Rules, **rule: Any) -> Rule:
+    return _rule(help, type="dict", schema=keys, **rule)
+
+
+def mapping(help: str, values: Rule | None = None, **rule: Any) -> Rule:
+    """A mapping whose keys are the user's."""
+    return _rule(help, type="dict", **({"valuesrules": values} if values else {}), **rule)
+
+
+def either(help: str, *options: Rule, **rule: Any) -> Rule:
+    """One of several rules, each of a different type."""
+    return _rule(help, anyof=list(options), **rule)
+
+
+def path(help: str = "", **rule: Any) -> Rule:
+    return text(help, like="path", **rule)
+
+
+def globs(help: str, **rule: Any) -> Rule:
+    return list_of(help, path(), **rule)
+
+
+def jsonpath(help: str = "", **rule: Any) -> Rule:
+    return text(help, like="jsonpath", **rule)
+
+
+RUN: Rules = {
+    "command": either(
+        "A list of words (no shell), or a string for sh -c.", text(), list_of("", text(empty=True)), required=True
+    ),
+    "cwd": path("The folder to start in; default: the root."),
+    "stdin": path("A file to read as standard input; default: nothing."),
+    "env": mapping("Variables to set; null unsets.", text(empty=True, nullable=True)),
+    "inherit_env": list_of("If given, the only variables inherited.", empty=True),
+    "exit": list_of("Accepted exit statuses; default 0.", integer(min=0, max=255)),
+    "timeout": text("When the process tree is stopped; default 15m.", like="duration"),
+    "on_timeout": choice("score judges what the run left all the same.", ["error", "score"]),
+    "workspace": path("A folder copied into $LANE_OUT, where the command then starts."),
+    "needs": list_of("Runs that must succeed first.", empty=True),
+    "once": flag("A build step: not repeated when a run that needs it is."),
+    "lock": list_of("Runs with the same lock never overlap."),
+    "max_output": text("When the run is stopped for printing too much; default 1GiB.", like="size"),
+}
+
+RUN_KEY: Rules = {"run": either("The name of a run, or a run in place.", text(), record("", RUN))}
+
+SUBJECT: Rules = {
+    **RUN_KEY,
+    "stream": choice("Which of the run's streams; default stdout.", ["stdout", "stderr"]),
+    "file": path("A file; with run, one that the run writes."),
+    "files": globs("Globs; a leading ! excludes."),
+    "format": choice("How the bytes are read.", ["bytes", "text", "json", "jsonl", "yaml", "csv", "dotenv"]),
+    "select": jsonpath("A JSONPath; the view is what it matches."),
+    "fields": mapping("Rebuilds the object, or each element, from these JSONPaths.", jsonpath(), empty=False),
+    "strip": list_of("Keys to drop at any depth, or JSONPaths.", text(like="strip_rule"), empty=True),
+    "redact": list_of(
+        "Regular expressions to replace.",
+        record("", {"pattern": text(like="regex", required=True), "with": text(empty=True)}),
+        empty=True,
+    ),
+    "unordered": list_of("JSONPaths of arrays to sort.", jsonpath(), empty=True),
+    "canonical": record(
+        "Changes how canonical JSON is written.",
+        {
+            "ascii": flag(),
+            "final_newline": flag(),
+            "indent": integer(min=0, max=16, nullable=True),
+            "sort_keys": flag(),
+        },
+    ),
+}
+
+DATA_SUBJECT: Rules = {
+    **SUBJECT,
+    "format": choice("How the bytes are read.", ["text", "json", "jsonl", "yaml", "csv", "dotenv"]),
+}
+"""For checks that need a value, and have no use for raw bytes."""
+
+ALLOW_EMPTY: Rules = {"allow_empty": flag("Accept a subject of no bytes.")}
+STORE: Rules = {"store": flag("false keeps the pinned bytes out of results/.")}

@@ -1,0 +1,89 @@
+"""`disjoint`: no needle is in the subject. A needle is named by its place, never by its text."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+
+from lanerunner.checks.common.base import Check, Evidence, Verdict, files_at_rest, refuse_empty
+from lanerunner.checks.common.rules import ALLOW_EMPTY, DATA_SUBJECT, SUBJECT, either, integer, list_of, record
+from lanerunner.checks.common.strings import strings_of
+from lanerunner.errors import Mismatch, NoVerdict
+from lanerunner.files.places import Places
+from lanerunner.model import Case, Spec
+from lanerunner.units import plural
+from lanerunner.views.needles import Finder, Needle, fold, readings
+from lanerunner.views.show import joined
+from lanerunner.views.view import View, format_for
+
+MIN_LENGTH = 4
+
+
+def _candidates(case: Case, evidence: Evidence) -> list[tuple[str, str]]:
+    return list(strings_of(case.spec, "needles", evidence, whole_texts="window" in case.spec))
+
+
+def hides(case: Case, evidence: Evidence) -> Iterator[Needle]:
+    shortest = case.spec.get("min_length", MIN_LENGTH)
+    return (
+        Needle(text, case.spec.get("window")) for _, text in _candidates(case, evidence) if len(fold(text)) >= shortest
+    )
+
+
+def judge(case: Case, evidence: Evidence) -> Verdict:
+    shortest, window = case.spec.get("min_length", MIN_LENGTH), case.spec.get("window")
+    candidates = [(place, fold(text)) for place, text in _candidates(case, evidence)]
+    needles = [(place, text) for place, text in candidates if len(text) >= shortest]
+    if not needles:
+        raise NoVerdict(f"no needle has at least {shortest} characters, so there is nothing to look for")
+    refuse_empty(case, evidence.documents())
+    finder = Finder(Needle(text, window) for _, text in needles)
+    findings = [
+        f"{where} holds {'part of ' if window else ''}the needle from {needles[number][0]}"
+        for view in evidence.views()
+        for number, where in _hits(finder, view).items()
+    ]
+    if findings:
+        raise Mismatch(joined(findings, "leak"), "take it out of the subject; if it is a live secret, replace it too")
+    short = len(candidates) - len(needles)
+    warnings = (
+        (f"{plural(short, 'needle')} under {shortest} characters not looked for (see `min_length`)",) if short else ()
+    )
+    return Verdict(details={"needles": len(needles)}, warnings=warnings)
+
+
+def _hits(finder: Finder, view: View) -> dict[int, str]:
+    """Where each needle that is found first stands."""
+    hits: dict[int, str] = {}
+    for decodings, text in enumerate(readings(view.text())):
+        line_ends: list[int] = []
+        for number, start, _ in finder.find(fold(text)):
+            if number in hits:
+                continue
+            if decodings or view.kind == "data":
+                hits[number] = f"{view.name}, once decoded,"
+            else:
+                line_ends = line_ends or list(accumulate(len(f) + bool(f) for f in map(fold, text.split("\n"))))
+                hits[number] = f"{view.name}:{bisect_right(line_ends, start) + 1}"
+    return hits
+
+
+def inputs(spec: Spec, places: Places) -> list[str]:
+    """A dotenv file may hold one machine's real secrets, whose digest has no place in a pin."""
+    files = files_at_rest(spec["needles"], places)
+    return [file for file in files if format_for(spec["needles"], file, data=True) != "dotenv"]
+
+
+CHECK = Check(
+    summary="No needle is in the subject.",
+    schema={
+        **SUBJECT,
+        **ALLOW_EMPTY,
+        "needles": either("Texts, or a subject that holds them.", list_of(""), record("", DATA_SUBJECT), required=True),
+        "window": integer("Any this many characters in a row count as the needle.", min=1),
+        "min_length": integer("Shorter needles are not looked for; default 4.", min=1),
+    },
+    judge=judge,
+    second_subject="needles",
+    inputs=inputs,
+    hides=hides,
+)

@@ -1,0 +1,134 @@
+"""`equals`: the view equals a value or an oracle: exactly, as a superset, or record for record."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, files_at_rest
+from lanerunner.checks.common.rules import DATA_SUBJECT, anything, choice, jsonpath, number, record
+from lanerunner.errors import Mismatch, NoVerdict
+from lanerunner.model import Case, Spec
+from lanerunner.views.diff import Difference, describe_lines, differences
+from lanerunner.views.paths import MISSING, Steps, query, show_path
+from lanerunner.views.show import joined, outline, show
+from lanerunner.views.values import equal, identity
+from lanerunner.views.view import View
+
+LABELS = ("expected", "got")
+
+
+def judge(case: Case, evidence: Evidence) -> Verdict:
+    spec = case.spec
+    actual = _value(evidence.views(data=True), spec)
+    expected = spec["value"] if "value" in spec else _value(evidence.views("expected", data=True), spec["expected"])
+    mode, tolerance = spec.get("mode", "exact"), spec.get("tolerance", 0)
+    if mode != "exact" and expected in ([], {}):
+        raise NoVerdict(f"the expected value is empty, so `mode: {mode}` has nothing to look for")
+    if mode == "records":
+        findings = list(_records(expected, actual, spec["key"], tolerance))
+    else:
+        findings = list(
+            _lacking(expected, actual, tolerance) if mode == "subset" else _unequal(expected, actual, tolerance)
+        )
+    if findings:
+        raise Mismatch(joined(findings, "difference"))
+    return Verdict()
+
+
+def _value(views: list[View], subject: Spec) -> Any:
+    return {view.name: view.value for view in views} if "files" in subject else views[0].value
+
+
+def _unequal(expected: Any, actual: Any, tolerance: float) -> Iterable[str]:
+    if equal(expected, actual, tolerance):
+        return []
+    if isinstance(expected, str) and isinstance(actual, str) and "\n" in expected.strip():
+        lines = list(describe_lines(expected, actual, LABELS))
+    else:
+        lines = [
+            change.describe(LABELS) for change in differences(expected, actual, partial(equal, tolerance=tolerance))
+        ]
+    return lines or [Difference((), expected, actual).describe(LABELS)]
+
+
+def _lacking(expected: Any, actual: Any, tolerance: float, place: Steps = ()) -> Iterator[str]:
+    if type(expected) is dict and type(actual) is dict:
+        for key, member in expected.items():
+            yield from _lacking(member, actual.get(key, MISSING), tolerance, (*place, key))
+    elif type(expected) is list and type(actual) is list:
+        holders: dict[Any, list[Any]] = {}
+        for element in actual:
+            for mark in _marks(element, tolerance):
+                holders.setdefault(mark, []).append(element)
+        for wanted in expected:
+            candidates = min((holders.get(mark, []) for mark in _marks(wanted, tolerance)), key=len, default=actual)
+            if all(any(_lacking(wanted, candidate, tolerance)) for candidate in candidates):
+                yield f"{show_path(place)}: expected an element {show(wanted)}, got none in {outline(actual)}"
+    elif not equal(expected, actual, tolerance):
+        yield Difference(place, expected, actual).describe(LABELS)
+
+
+def _marks(element: Any, tolerance: float) -> Iterator[Any]:
+    """Scalars that any superset of an element has too. Looking these up keeps long lists from taking quadratic time."""
+    for key, member in element.items() if type(element) is dict else [(None, element)]:
+        if type(member) is str or not (tolerance or isinstance(member, dict | list)):
+            yield key, identity(member)
+
+
+def _records(expected: Any, actual: Any, key: str, tolerance: float) -> Iterator[str]:
+    wanted, faults = _by_key(expected, key)
+    if faults:
+        raise NoVerdict(f"the expected records are not usable: {faults[0]}")
+    found, faults = _by_key(actual, key)
+    yield from faults
+    for mark, (name, row) in wanted.items():
+        if mark not in found:
+            yield f"missing record {show(name)}"
+        else:
+            yield from (f"changed record {show(name)}: {line}" for line in _unequal(row, found[mark][1], tolerance))
+    yield from (f"extra record {show(name)}" for mark, (name, _) in found.items() if mark not in wanted)
+
+
+def _by_key(rows: Any, key: str) -> tuple[dict[Any, tuple[Any, Any]], list[str]]:
+    if type(rows) is not list:
+        return {}, [f"expected a list of records, got {outline(rows)}"]
+    records: dict[Any, tuple[Any, Any]] = {}
+    faults = []
+    for index, row in enumerate(rows):
+        name = query(key).get(row)
+        if name is MISSING:
+            faults.append(f"$[{index}] has no key {key}")
+        elif identity(name) in records:
+            faults.append(f"duplicate record {show(name)} at $[{index}]")
+        else:
+            records[identity(name)] = name, row
+    return records, faults
+
+
+def complaints(spec: Spec) -> Complaints:
+    if ("value" in spec) == ("expected" in spec):
+        yield (), "give either `value` or `expected`"
+    if spec.get("mode") == "records" and "key" not in spec:
+        yield ("mode",), "`mode: records` needs `key`, the path that matches rows"
+    if "key" in spec and spec.get("mode") != "records":
+        yield ("key",), "`key` applies only to `mode: records`"
+    own = {key: spec[key] for key in DATA_SUBJECT if key in spec}
+    if spec.get("expected") == own and not isinstance(spec.get("run"), dict):
+        yield ("expected",), "this compares the subject with itself, and can't fail"
+
+
+CHECK = Check(
+    summary="The view equals a value or an oracle.",
+    schema={
+        **DATA_SUBJECT,
+        "value": anything("The expected value."),
+        "expected": record("A subject and view that give the expected value.", DATA_SUBJECT),
+        "mode": choice("How to compare; default exact.", ["exact", "subset", "records"]),
+        "key": jsonpath("For records: the path that matches rows."),
+        "tolerance": number("The largest difference between numbers that still counts as equal.", min=0, max=1e300),
+    },
+    judge=judge,
+    complaints=complaints,
+    second_subject="expected",
+    inputs=lambda spec, places: files_at_rest(spec.get("expected"), places),
+)

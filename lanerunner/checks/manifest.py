@@ -1,0 +1,78 @@
+"""`manifest`: each listed file is as listed, and nothing that it covers is unlisted."""
+
+import os
+from collections.abc import Iterator
+
+from lanerunner.checks.common.base import Check, Evidence, Verdict, files_at_rest
+from lanerunner.checks.common.rules import RUN_KEY, globs, path
+from lanerunner.errors import Mismatch, NoVerdict
+from lanerunner.files import manifests
+from lanerunner.files.blob import Blob, Document
+from lanerunner.files.manifests import Listing
+from lanerunner.files.places import Places
+from lanerunner.model import Case
+from lanerunner.views.decode import format_of, loose_text, parse
+from lanerunner.views.show import joined
+from lanerunner.views.view import read_whole
+
+
+def judge(case: Case, evidence: Evidence) -> Verdict:
+    spec, places = case.spec, evidence.places
+    [document] = evidence.documents()
+    listings = _read(document)
+    if not listings:
+        raise NoVerdict(f"{document.name} lists no files")
+    file = places.path(spec["file"])
+    base = places.path(spec["base"]) if "base" in spec else os.path.dirname(file)
+    findings = list(manifests.unsafe(listings))
+    if not findings:
+        findings = [fault for listing in listings for fault in _faults(listing, base, places)]
+        known = {file, *(os.path.normpath(f"{base}/{listing.path}") for listing in listings)}
+        covered = places.glob(spec.get("covers", ()))
+        findings += [f"unlisted: {places.name(found)}" for found in covered.paths if found not in known]
+        if covered.idle and not findings:
+            raise NoVerdict(f"covers: nothing matches {', '.join(covered.idle)} (paths start at the project's root)")
+    if findings:
+        raise Mismatch(
+            joined(findings, "fault"), f"restore the files; if the change is meant, write {document.name} again"
+        )
+    return Verdict(details={"files": len(listings)})
+
+
+def _read(document: Document) -> list[Listing]:
+    data = read_whole(document)
+    text = loose_text(data)
+    try:
+        if format_of(document.name) == "yaml":
+            return manifests.from_data(parse(data, "yaml"))
+        return (
+            manifests.from_data(parse(data, "json")) if text.lstrip()[:1] in ("{", "[") else manifests.from_sums(text)
+        )
+    except ValueError as error:
+        raise Mismatch(f"{document.name} is not a manifest: {error}") from None
+
+
+def _faults(listing: Listing, base: str, places: Places) -> Iterator[str]:
+    file = os.path.normpath(f"{base}/{listing.path}")
+    name = places.name(file)
+    if not os.path.realpath(file).startswith(os.path.join(os.path.realpath(base), "")):
+        yield f"escaping path: {name} is a link that leads out of {places.name(base)}"
+    elif not os.path.isfile(file):
+        yield f"missing: {name}"
+    elif (blob := Blob(file)).sha256() != listing.sha256:
+        yield f"changed: {name}: listed sha256 {listing.sha256[:12]}, now {blob.sha256()[:12]}"
+    elif listing.size not in (None, blob.size):
+        yield f"wrong size: {name}: listed {listing.size} bytes, now {blob.size}"
+
+
+CHECK = Check(
+    summary="Files are as their manifest lists them.",
+    schema={
+        **RUN_KEY,
+        "file": path("The manifest.", required=True),
+        "base": path("Where its paths start; default: its folder."),
+        "covers": globs("Globs, from the root, of files that must be listed."),
+    },
+    judge=judge,
+    inputs=files_at_rest,
+)

@@ -1,0 +1,176 @@
+"""`rows`: each row goes through stages, and the outcomes are counted and pinned."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from lanerunner.checks.common import matchers
+from lanerunner.checks.common.base import Check, Complaints, Evidence, Plan, Verdict
+from lanerunner.checks.common.json_schema import schema_files
+from lanerunner.checks.common.pinned import hold_to_pin
+from lanerunner.checks.common.rules import (
+    DATA_SUBJECT,
+    STORE,
+    flag,
+    integer,
+    jsonpath,
+    list_of,
+    mapping,
+    number,
+    record,
+)
+from lanerunner.checks.common.stages import STAGE, Stage
+from lanerunner.errors import Mismatch, NotPinned, NoVerdict
+from lanerunner.files.blob import Blob
+from lanerunner.model import Case, Spec, Status
+from lanerunner.views.canonical import canonical, compact
+from lanerunner.views.decode import DecodeError, json_lines, parse_json
+from lanerunner.views.paths import MISSING, query
+from lanerunner.views.show import listed, outline, show
+from lanerunner.views.values import exact
+from lanerunner.views.view import DATA_KEYS, format_for, undecodable
+
+_EXAMPLES = 5
+
+
+def judge(case: Case, evidence: Evidence) -> Verdict:
+    spec = case.spec
+    stages = [Stage(stage, evidence.places) for stage in spec["stages"]]
+    before = _pinned_outcomes(evidence) if spec.get("pin") else {}
+    outcomes, reasons = _play(spec, _rows(spec, evidence), stages, before)
+    for stage in stages:
+        if stage.blind_fields:
+            raise NoVerdict(f"{stage.name}: no row's expected value has {', '.join(stage.blind_fields)} to compare")
+    counts = {stage.name: stage.counts for stage in stages}
+    miscounts = [line for stage in stages for line in _miscount(stage, spec, len(outcomes), reasons)]
+
+    def moved(_old: bytes, _new: bytes) -> Iterator[str]:
+        for key in sorted(before.keys() | outcomes.keys()):
+            if before.get(key) != outcomes.get(key):
+                reason = f" ({reasons[key][1]})" if key in reasons else ""
+                yield f"row {key}: pinned {before.get(key, 'absent')}, now {outcomes.get(key, 'absent')}{reason}"
+
+    verdict = Verdict()
+    if spec.get("pin"):
+        try:
+            verdict = hold_to_pin(case, evidence, Blob(canonical(outcomes)), moved)
+        except NotPinned:
+            if not miscounts:
+                raise
+        verdict = verdict._replace(pinned={**verdict.pinned, "counts": counts})
+    verdict = verdict._replace(details={**verdict.details, "counts": counts, "rows": len(outcomes)})
+    if not miscounts:
+        return verdict
+    message = "\n".join(filter(None, [*miscounts, verdict.message]))
+    return verdict._replace(status=Status.REGRESSION, message=message, next_step=None)
+
+
+def _pinned_outcomes(evidence: Evidence) -> dict[str, str]:
+    with suppress(NotPinned, ValueError):
+        stored = parse_json((evidence.pinned_output(evidence.pinned_digest()) or b"").decode())
+        return stored if isinstance(stored, dict) else {}
+    return {}
+
+
+def _rows(spec: Spec, evidence: Evidence) -> Iterator[Any]:
+    """JSON Lines with no other view key are read a row at a time."""
+    documents = evidence.documents()
+    reshaped = any(key in spec for key in (*DATA_KEYS, "redact"))
+    if not reshaped and all(format_for(spec, name, data=True) == "jsonl" for name, _ in documents):
+        for name, blob in documents:
+            try:
+                yield from json_lines(blob)
+            except DecodeError as error:
+                raise undecodable(name, "jsonl", error) from None
+        return
+    for view in evidence.views(data=True):
+        if type(view.value) is not list:
+            raise Mismatch(f"{view.name}: expected a list of rows, got {outline(view.value)}")
+        yield from view.value
+
+
+def _play(
+    spec: Spec, rows: Iterator[Any], stages: list[Stage], before: dict[str, str]
+) -> tuple[dict[str, str], dict[str, tuple[str, str]]]:
+    """Each row's outcome by key, and the stage and reason of the first few failures that the pin doesn't hold."""
+    outcomes: dict[str, str] = {}
+    reasons: dict[str, tuple[str, str]] = {}
+    failed_at = {stage.name: f"failed {stage.name}" for stage in stages}
+    examples = dict.fromkeys(failed_at, 0)
+    key_path = query(spec["key"])
+    for position, row in enumerate(rows, 1):
+        key = key_path.get(row)
+        if key is MISSING or key is None:
+            raise Mismatch(f"row {position} has no key {spec['key']}: it is {outline(row)}")
+        key = key if isinstance(key, str) else compact(key, sort_keys=True).decode()
+        if key in outcomes:
+            raise Mismatch(f"row {position} has the duplicate key {show(key)}")
+        outcome = "pass"
+        parsed: dict[str, Any] = {}
+        for stage in stages:
+            if outcome != "pass":
+                stage.counts["not_run"] += 1
+            elif (fault := stage.fault(row, parsed)) is None:
+                stage.counts["pass"] += 1
+            else:
+                stage.counts["fail"] += 1
+                outcome = failed_at[stage.name]
+                if before.get(key) != outcome and examples[stage.name] < _EXAMPLES:
+                    examples[stage.name] += 1
+                    reasons[key] = stage.name, fault
+        outcomes[key] = outcome
+    if not outcomes:
+        raise NoVerdict("there are no rows, and no rows prove nothing")
+    return outcomes, reasons
+
+
+def _miscount(stage: Stage, spec: Spec, total: int, reasons: dict[str, tuple[str, str]]) -> Iterator[str]:
+    wanted, got = spec.get("counts", {}).get(stage.name, {"fail": 0}), stage.counts
+    faults = [
+        f"expected {wanted[kind]} {kind}, got {got[kind]}" for kind in got if wanted.get(kind, got[kind]) != got[kind]
+    ]
+    if got["pass"] < exact(wanted.get("min_pass_rate", 0)) * total:
+        rate = f"{got['pass'] / total:.3f} ({got['pass']} of {total} rows)"
+        faults.append(f"expected a pass rate of at least {wanted['min_pass_rate']!r}, got {rate}")
+    if faults:
+        examples = (f"row {key}: {reason}" for key, (name, reason) in reasons.items() if name == stage.name)
+        yield listed(f"stage {stage.name}: {'; '.join(faults)}", examples)
+
+
+def complaints(spec: Spec) -> Complaints:
+    names = [stage["name"] for stage in spec["stages"]]
+    for index, stage in enumerate(spec["stages"]):
+        if stage["name"] in names[:index]:
+            yield ("stages", index, "name"), f"duplicate stage {stage['name']}"
+        if stage.keys() <= {"name", "compare"}:
+            yield ("stages", index), "this stage has nothing to check; add `parse`, `expect`, `schema` or `same_as`"
+        elif "compare" in stage and "same_as" not in stage:
+            yield ("stages", index, "compare"), "`compare` needs `same_as`"
+        yield from matchers.complaints(stage.get("expect", ()), ("stages", index, "expect"))
+    for name in spec.get("counts", ()):
+        if name not in names:
+            yield ("counts", name), f"there is no stage {name}; the stages are {', '.join(names)}"
+
+
+_COUNTS = {
+    **{kind: integer(min=0) for kind in ("pass", "fail", "not_run")},
+    "min_pass_rate": number("The least share of all rows that pass this stage.", min=0, max=1),
+}
+
+CHECK = Check(
+    summary="Rows pass through stages in the expected numbers.",
+    schema={
+        **DATA_SUBJECT,
+        **STORE,
+        "key": jsonpath("What names a row; present and unique in every one.", required=True),
+        "stages": list_of("A row that fails a stage is not run in the later ones.", STAGE, required=True),
+        "counts": mapping("By stage; one that isn't named must have no failure.", record("", _COUNTS, empty=False)),
+        "pin": flag("Pin each row's outcome, by key."),
+    },
+    judge=judge,
+    complaints=complaints,
+    plan=lambda spec: Plan(digested=bool(spec.get("pin"))),
+    inputs=lambda spec, places: [
+        file for stage in spec["stages"] if "schema" in stage for file in schema_files(stage["schema"], places)
+    ],
+)

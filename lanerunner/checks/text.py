@@ -1,0 +1,96 @@
+"""`text`: the text equals, contains or matches what it should."""
+
+import re
+from collections.abc import Iterator
+
+from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, files_at_rest, named
+from lanerunner.checks.common.rules import DATA_SUBJECT, SUBJECT, either, flag, list_of, record, text
+from lanerunner.errors import Mismatch, NoVerdict
+from lanerunner.model import Case, Spec
+from lanerunner.views.show import bounded, joined, show, show_pair
+
+_MATCHERS = ("equals", "contains", "not_contains", "matches", "in_order")
+
+
+def judge(case: Case, evidence: Evidence) -> Verdict:
+    spec, wanted = case.spec, []
+    if "contains" in spec:
+        from lanerunner.checks.common.strings import strings_of
+
+        wanted = [string for _, string in strings_of(spec, "contains", evidence)]
+        if not wanted:
+            raise NoVerdict("the subject of `contains` holds no strings, so there is nothing to look for")
+    findings = []
+    for view in evidence.views():
+        findings += named(view, spec, _unmet(spec, wanted, view.text()))
+    if findings:
+        raise Mismatch(joined(findings, "unmet expectation"))
+    return Verdict()
+
+
+def _unmet(spec: Spec, wanted: list[str], actual: str) -> Iterator[str]:
+    ignore_case = bool(spec.get("ignore_case"))
+    fold = str.casefold if ignore_case else str
+    folded = fold(actual)
+    if "equals" in spec and fold(spec["equals"]).removesuffix("\n") != folded.removesuffix("\n"):
+        yield from _inequality(spec["equals"].removesuffix("\n"), actual.removesuffix("\n"))
+    for string in _absent(wanted, folded, ignore_case):
+        yield f"expected to contain {show(string)}, got {show(actual)}"
+    for string in spec.get("not_contains", ()):
+        if (at := folded.find(fold(string))) >= 0:
+            line = folded.count("\n", 0, at)
+            yield f"line {line + 1}: expected no {show(string)}, got {show(actual.split(chr(10))[line])}"
+    for pattern in spec.get("matches", ()):
+        if not re.search(pattern, actual, re.MULTILINE | (re.IGNORECASE if ignore_case else 0)):
+            yield f"expected a match of /{pattern}/, got {show(actual)}"
+    position, previous = 0, None
+    for string in spec.get("in_order", ()):
+        if (at := folded.find(fold(string), position)) < 0:
+            found = "only before it" if fold(string) in folded else "nowhere"
+            yield f"expected {show(string)}{f' after {show(previous)}' if previous else ''}, but it is {found}"
+            break
+        position, previous = at + len(fold(string)), string
+
+
+def _absent(wanted: list[str], folded: str, ignore_case: bool) -> list[str]:
+    keys = [string.casefold() for string in wanted] if ignore_case else wanted
+    if len(keys) > 500:  # one pass for all, not one each
+        from lanerunner.views.needles import Finder, Needle
+
+        found = {keys[number] for number, _, _ in Finder(map(Needle, keys)).find(folded)}
+    else:
+        found = {key for key in keys if key in folded}
+    return [string for string, key in zip(wanted, keys, strict=True) if key not in found]
+
+
+def _inequality(expected: str, actual: str) -> list[str]:
+    if "\n" not in expected or expected.rstrip("\n") == actual.rstrip("\n"):
+        return ["expected {}, got {}".format(*show_pair(expected, actual))]
+    from lanerunner.views.diff import describe_lines
+
+    return bounded(describe_lines(expected, actual, ("expected", "got")), 10)
+
+
+def complaints(spec: Spec) -> Complaints:
+    if not any(key in spec for key in _MATCHERS):
+        yield (), f"this case has nothing to check; add one of {', '.join(_MATCHERS)}"
+
+
+CHECK = Check(
+    summary="The text equals, contains or matches what it should.",
+    schema={
+        **SUBJECT,
+        "equals": text("The whole text, but for one final newline.", empty=True),
+        "contains": either(
+            "Texts that must appear, or a subject that holds them.", list_of(""), record("", DATA_SUBJECT)
+        ),
+        "not_contains": list_of("Texts that must not appear."),
+        "matches": list_of("Regular expressions that must be found.", text(like="regex")),
+        "in_order": list_of("Texts that must appear in this order."),
+        "ignore_case": flag("Compare without regard to case."),
+    },
+    judge=judge,
+    complaints=complaints,
+    second_subject="contains",
+    inputs=lambda spec, places: files_at_rest(spec.get("contains"), places),
+)

@@ -1,0 +1,62 @@
+"""`lanerunner audit`."""
+
+import argparse
+import sys
+from typing import Any
+
+from lanerunner.cli import options
+from lanerunner.cli.console import Console
+from lanerunner.reports.common import inert
+from lanerunner.reports.json_report import dumps
+from lanerunner.units import plural
+from lanerunner.views.show import listed
+from lanerunner.workflows.audit import LaneAudit, audit
+
+EXAMPLES = """\
+  lanerunner audit
+  lanerunner audit public_demo --json"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="LANE", help="default: all but the opt-in lanes")
+    options.add_json(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    console = Console(sys.stderr if arguments.json else sys.stdout)
+    lanes = []
+    for lane in audit(options.project_of(arguments), arguments.names):
+        lanes.append(lane)
+        _show(console, lane)
+    controls = [control for lane in lanes for control in lane.controls]
+    failed = sum(bool(control.faults) for control in controls)
+    if failed:
+        console.line(console.paint(f"Red: {failed} of {plural(len(controls), 'control')} proved nothing", "red"))
+    elif controls:
+        console.line(console.paint(f"Green: {plural(len(controls), 'control')}, each caught", "green"))
+    else:
+        console.line("No controls to try: add `controls` to prove that the cases can go red")
+    if arguments.json:
+        Console(sys.stdout).write(dumps({"version": 1, "exit_code": int(failed > 0), "lanes": list(map(_data, lanes))}))
+    return int(failed > 0)
+
+
+def _show(console: Console, lane: LaneAudit) -> None:
+    console.line(console.paint(inert(lane.lane), "bold"))
+    for control in lane.controls:
+        status = console.paint("FAILED ", "red") if control.faults else console.paint("caught ", "green")
+        console.line(f"  {status} {inert(listed(control.id, control.faults).replace(chr(10), chr(10) + '  '))}")
+    if lane.without_control:
+        console.say(f"  no control for: {', '.join(lane.without_control)}")
+    for output in lane.outputs:
+        sample = f" (a sample of {output.fields:,})" if output.altered < output.fields else ""
+        headline = (
+            f"{output.output}: some case notices {output.noticed} of {plural(output.altered, 'altered field')}{sample}"
+        )
+        console.say("  " + listed(headline, (f"  unnoticed: {name}" for name in output.unnoticed)))
+    console.line()
+
+
+def _data(lane: LaneAudit) -> dict[str, Any]:
+    controls = [{**control._asdict(), "caught": not control.faults} for control in lane.controls]
+    return {**lane._asdict(), "controls": controls, "outputs": [output._asdict() for output in lane.outputs]}

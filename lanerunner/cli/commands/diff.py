@@ -1,0 +1,47 @@
+"""`lanerunner diff`."""
+
+import argparse
+import sys
+
+from lanerunner.cli import options
+from lanerunner.cli.console import Console
+from lanerunner.reports.json_report import dumps
+from lanerunner.reports.templating import markdown_text
+from lanerunner.workflows import history
+
+EXAMPLES = """\
+  lanerunner diff public_demo
+  lanerunner diff --since v1.4.0 >> release-notes.md"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="LANE[:CASE]", help="default: all")
+    parser.add_argument("--since", metavar="REF", help="every pin, budget and reason that changed since, as Markdown")
+    options.add_json(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    project, console, ref = options.project_of(arguments), Console(sys.stdout), arguments.since
+    lanes = history.since(project, ref, arguments.names) if ref else history.last_run(project, arguments.names)
+    if arguments.json:
+        found = [
+            {"lane": lane, "changes": None if items is None else [item._asdict() for item in items]}
+            for lane, items in lanes.items()
+        ]
+        console.write(dumps({"version": 1, "since": ref, "lanes": found}))
+    elif ref:
+        console.say(f"## Pins since {markdown_text(ref)}" + ("" if lanes else "\n\nNo pin has changed."))
+        for lane, items in lanes.items():
+            console.say(f"\n### {markdown_text(lane)}\n")
+            for case_id, text, lines in items or ():
+                console.say("- " + (f"**{markdown_text(case_id)}**: " if case_id else "") + markdown_text(text))
+                for line in lines:
+                    console.say(f"  - {markdown_text(line)}")
+    else:
+        for lane, items in lanes.items():
+            if not items:
+                said = f"not run yet (lanerunner run {lane})" if items is None else "nothing differed in the last run"
+                console.say(f"{lane}: {said}")
+            for case_id, text, lines in items or ():
+                console.say("\n  ".join([f"{lane}:{case_id}: {text}", *lines]))
+    return 0

@@ -1,0 +1,47 @@
+"""`lanerunner init`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from lanerunner.cli.console import Console
+from lanerunner.errors import LanerunnerError
+from lanerunner.model import Project
+from lanerunner.process.family import FAMILY
+from lanerunner.spec.project import find_project, load_project
+from lanerunner.workflows import scaffold
+
+EXAMPLES = """\
+  lanerunner init report -- python3 report.py --json
+  lanerunner init findings --exit 1 -- ruff check --output-format json src
+  lanerunner init --example public_demo"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s NAME [--exit N] -- COMMAND...\n       %(prog)s --example public_demo"
+    parser.add_argument(
+        "name", nargs="?", metavar="NAME", help="the new lane; COMMAND is run three times, from the root"
+    )
+    parser.add_argument("--exit", type=int, action="append", default=[], metavar="N", help="an accepted exit status")
+    parser.add_argument("--example", choices=scaffold.EXAMPLES, help="copy a bundled lane, with its pin")
+    parser.set_defaults(command=[])
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    name, console = arguments.example or arguments.name, Console(sys.stdout)
+    if (arguments.name or arguments.command) if arguments.example else not (name and arguments.command):
+        raise LanerunnerError("write either `init NAME -- COMMAND...` or `init --example public_demo`")
+    project = load_project(arguments.root) if arguments.root else find_project(Path.cwd()) or Project(Path.cwd())
+    folder = project.root / project.lanes / name
+    place = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    if arguments.example:
+        scaffold.from_example(project, name)
+        console.say(f"wrote {place}/ and its pin\nnext: lanerunner run {name}")
+        return 0
+    FAMILY.adopt_orphans()
+    recording = scaffold.from_command(project, name, arguments.command, arguments.exit)
+    console.say(f"wrote {place}/cases.yaml and contract.md")
+    for rule, reason in recording.why.items():
+        console.say(f"  {rule} {reason}")
+    console.say(f"next: read them, then: lanerunner pin {name}")
+    return 0

@@ -1,0 +1,78 @@
+"""`lanerunner list`."""
+
+import argparse
+import sys
+from typing import Any
+
+from lanerunner.cli import options
+from lanerunner.cli.console import Console
+from lanerunner.model import Lane, Project
+from lanerunner.pins.store import PinStore
+from lanerunner.reports.json_report import dumps
+from lanerunner.reports.templating import markdown_text
+from lanerunner.workflows.selection import lanes_of, tags_of
+
+EXAMPLES = """\
+  lanerunner list
+  lanerunner list public_demo --json
+  lanerunner list --markdown > CLAIMS.md"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="LANE", help="default: all")
+    forms = parser.add_mutually_exclusive_group()
+    options.add_json(forms)
+    forms.add_argument("--markdown", action="store_true", help="a claims table: lane, invariants, pin digest")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    project, console = options.project_of(arguments), Console(sys.stdout)
+    lanes = [_describe(project, lane) for lane in lanes_of(project, arguments.names)]
+    if arguments.json:
+        console.write(dumps({"version": 1, "lanes": lanes}))
+    elif arguments.markdown:
+        console.say("| lane | invariants | pin (sha256) |\n| --- | --- | --- |")
+        for lane in lanes:
+            digest = f"`{lane['pin_sha256']}`" if lane["pin_sha256"] else "not pinned"
+            console.say(
+                f"| {markdown_text(lane['lane'])} | {markdown_text(', '.join(lane['invariants']))} | {digest} |"
+            )
+    else:
+        console.table(["lane:case", "check", "pin", "tags"], [row for lane in lanes for row in _rows(lane)])
+    return 0
+
+
+def _describe(project: Project, lane: Lane) -> dict[str, Any]:
+    store = PinStore(project, lane.name)
+    entries = store.pin.entries if store.pin else {}
+    cases = [
+        {
+            "case_id": case.id,
+            "check": case.check,
+            "invariant": case.spec.get("invariant"),
+            "tags": sorted(tags_of(lane, case)),
+            "location": case.location._asdict(),
+            "pinned": case.id in entries and entries[case.id]["status"] == "pass",
+            "sha256": store.pin.digest_of(case.id) if store.pin else None,
+        }
+        for case in lane.cases
+    ]
+    return {
+        "lane": lane.name,
+        "opt_in": lane.opt_in,
+        "frozen": bool(lane.spec.get("frozen")),
+        "pin_sha256": store.sha256 if store.pin else None,
+        "pin_fault": str(store.fault) if store.fault else None,
+        "invariants": list(dict.fromkeys(case.spec["invariant"] for case in lane.cases if "invariant" in case.spec)),
+        "cases": cases,
+    }
+
+
+def _rows(lane: dict[str, Any]) -> list[list[str]]:
+    marks = ", ".join(mark for key, mark in (("opt_in", "opt-in"), ("frozen", "frozen")) if lane[key])
+    pin = lane["pin_fault"] or (lane["pin_sha256"] or "not pinned")[:12]
+    rows = [[lane["lane"] + (f" ({marks})" if marks else ""), "", pin, ""]]
+    for case in lane["cases"]:
+        pinned = (case["sha256"] or "pinned")[:12] if case["pinned"] else "not pinned"
+        rows.append([f"{lane['lane']}:{case['case_id']}", case["check"], pinned, " ".join(case["tags"])])
+    return rows

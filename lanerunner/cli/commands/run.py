@@ -1,0 +1,70 @@
+"""`lanerunner run`."""
+
+import argparse
+import re
+from pathlib import Path
+
+from lanerunner.cli import options
+from lanerunner.cli.progress import Progress
+from lanerunner.cli.publishing import Publisher, check_writable
+from lanerunner.engine.engine import Listener, Options
+from lanerunner.errors import LanerunnerError
+from lanerunner.model import Project, Report
+from lanerunner.workflows.run import run
+from lanerunner.workflows.selection import select
+
+EXAMPLES = """\
+  lanerunner run
+  lanerunner run public_demo:all_claims_supported
+  lanerunner run --tag fast -j auto --report junit=reports/lanes.xml"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="LANE[:CASE]", help="default: all but the opt-in lanes")
+    parser.add_argument(
+        "--tag", action="append", default=[], help="only cases with this tag; repeat it for any of several"
+    )
+    options.add_jobs(parser)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="copy every $LANE_OUT into DIR")
+    parser.add_argument("--strict", action="store_true", help="a missing requirement is an error, not a skip")
+    options.add_reporting(parser)
+    parser.add_argument("--against", metavar="REF", help="hold infra cases to this commit's time on this machine")
+    parser.add_argument("--shard", type=options.parsed_by(_shard), metavar="I/N", help="run part I of N; see merge")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run each lane on this Dask cluster")
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ValueError(f"{text} is not I/N with I from 1 to N, as in 2/4")
+    return int(match[1]), int(match[2])
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    project = options.project_of(arguments)
+    publisher = Publisher(arguments, project.root)
+    if arguments.scheduler and (arguments.shard or arguments.keep or arguments.against):
+        raise LanerunnerError("--scheduler doesn't go with --shard, --keep or --against")
+    if arguments.keep:
+        check_writable(arguments.keep / ".keep", "--keep")
+    with Progress(publisher.console) as progress:
+        report = _run(project, arguments, progress)
+    exit_code = publisher.publish(report)
+    publisher.close(report)
+    return exit_code
+
+
+def _run(project: Project, arguments: argparse.Namespace, listener: Listener) -> Report:
+    how = Options(arguments.jobs, arguments.strict, arguments.keep)
+    names, tags, allow_infra = arguments.names, arguments.tag, arguments.allow_infra
+    if arguments.scheduler:
+        from lanerunner.workflows.cluster import run_on_cluster
+
+        return run_on_cluster(project, arguments.scheduler, names, tags, how, listener, allow_infra=allow_infra)
+    selection = select(project, names, tags)
+    if not arguments.shard:
+        return run(project, selection, how, listener, allow_infra=allow_infra, against=arguments.against)
+    from lanerunner.workflows import shards
+
+    part, about = shards.split(project, selection, *arguments.shard)
+    return shards.as_shard(run(project, part, how, listener, allow_infra=allow_infra, against=arguments.against), about)

@@ -1,0 +1,82 @@
+"""`lanerunner verify`."""
+
+import argparse
+from pathlib import Path
+
+from lanerunner.cli import options
+from lanerunner.cli.console import Console
+from lanerunner.cli.progress import Progress
+from lanerunner.cli.publishing import Publisher, check_writable
+from lanerunner.engine.engine import Options
+from lanerunner.errors import LanerunnerError
+from lanerunner.files.writing import write_atomically
+from lanerunner.model import EXIT_INFRA, Problem, Report, Status
+from lanerunner.pins.store import PinStore
+from lanerunner.reports import attestation
+from lanerunner.reports.common import tally
+from lanerunner.workflows.verify import Request, Verification, verify
+
+EXAMPLES = """\
+  lanerunner verify
+  lanerunner verify --static
+  lanerunner verify --allow-infra --attest attestation.json"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="LANE", help="default: all but the opt-in lanes")
+    parser.add_argument("--static", action="store_true", help="run nothing: only hold the pins against the files")
+    parser.add_argument("--allow-dirty", action="store_true", help="accept uncommitted changes, or no git")
+    parser.add_argument("--attest", type=Path, metavar="FILE", help="write an in-toto statement for the commit")
+    options.add_jobs(parser)
+    options.add_reporting(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    project = options.project_of(arguments)
+    publisher, statement = Publisher(arguments, project.root), arguments.attest
+    if statement and arguments.static:
+        raise LanerunnerError("--attest vouches for a run, so it doesn't go with --static")
+    if statement:
+        check_writable(statement, "--attest")
+    own_files = [*publisher.files, *([statement.resolve()] if statement else [])]
+    request = Request(arguments.static, arguments.allow_dirty, arguments.allow_infra, bool(statement), own_files)
+    with Progress(publisher.console) as progress:
+        verification = verify(project, arguments.names, request, Options(arguments.jobs), progress)
+    report, commit = verification
+    exit_code = publisher.publish(report)
+    if statement and commit and not report.interrupted:
+        pins = {lane.lane: PinStore(project, lane.lane).pin_file for lane in report.lanes}
+        write_atomically(statement, attestation.render(report, project.root.name, commit, pins).encode())
+    _conclude(publisher.console, verification._replace(report=report._replace(exit_code=exit_code)), arguments.static)
+    return exit_code
+
+
+def _conclude(console: Console, verification: Verification, static: bool) -> None:
+    report, commit = verification
+    console.line()
+    console.table(["lane", "pin (sha256)", "result"], _rows(report))
+    if report.left_out:
+        console.say(f"\nleft out (opt-in, or not named): {', '.join(report.left_out)}")
+    if report.exit_code == EXIT_INFRA:
+        answer = "Not ready to tag: the content holds, but the machine was too slow to prove the budgets."
+    elif report.exit_code:
+        answer = f"Not ready to tag: {'interrupted' if report.interrupted else tally(report)}."
+    elif static:
+        answer = "The pins match the files. Nothing was run: before you tag, verify without --static."
+    else:
+        infra = " Budgets that were infra are not proven." if report.counts()[Status.INFRA] else ""
+        answer = f"Ready to tag {commit[:12] if commit else 'once this very tree is committed'}.{infra}"
+    console.line("\n" + console.paint(answer, "red" if report.exit_code else "green"))
+
+
+def _rows(report: Report) -> list[list[str]]:
+    problems: dict[str | None, list[Problem]] = {}
+    for problem in report.problems:
+        problems.setdefault(problem.lane, []).append(problem)
+    rows = []
+    for lane in report.lanes:
+        own = Report(0, (lane,), tuple(problems.pop(lane.lane, ())))
+        rows.append(
+            [lane.lane, (lane.pin_sha256 or "none")[:16], tally(own) if lane.cases or own.problems else "matches"]
+        )
+    return rows + [[name, "", f"{len(found)} to mend"] for name, found in problems.items() if name]

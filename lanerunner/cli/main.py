@@ -1,0 +1,122 @@
+"""Finds the command, parses its arguments, and turns whatever it raises into a message and an exit code."""
+
+import argparse
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+
+from lanerunner.cli.console import Console
+from lanerunner.errors import Interrupted, LanerunnerError, SpecError, explain, suggest
+from lanerunner.version import __version__
+
+COMMANDS = {
+    "run": "run lanes or single cases",
+    "pin": "record a green run as the lane's pin",
+    "verify": "the release gate: ready to tag, or not",
+    "diff": "the last run against the pins, or the pins since a tag",
+    "lint": "check specs and contracts, and run nothing",
+    "list": "list lanes, cases and pins",
+    "init": "write a lane from a command, or copy the example",
+    "audit": "prove that cases can go red, and find their blind spots",
+    "bisect": "find the commit that turned a case red",
+    "merge": "join the JSON reports of shards",
+    "kit": "pack a lane to share, or fetch one",
+}
+_HELP = """\
+usage: lanerunner COMMAND [options]
+
+Runs contract lanes: a promise in prose (contract.md), and the same promise as cases (cases.yaml).
+
+commands:
+{commands}
+
+examples:
+  lanerunner init --example public_demo && lanerunner run public_demo
+  lanerunner init report -- python3 report.py --json
+  lanerunner pin report --reason "totals now include tax"
+  lanerunner verify --attest attestation.json
+
+exit codes: 0 green, 1 red, 2 a mistake in a spec or the arguments, 75 only the machine was slow
+See also: lanerunner COMMAND --help, lanerunner --version"""
+
+
+def main() -> int:
+    if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
+        # Specs are UTF-8, so paths and arguments have to be; the flag, unlike a variable, doesn't reach commands.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "lanerunner", *sys.argv[1:]])
+    gc.set_threshold(200_000, 50, 50)  # parsing makes millions of objects, and no cycles
+    _trap_signals()
+    errors = Console(sys.stderr)
+    try:
+        return _dispatch(sys.argv[1:])
+    except Interrupted as interrupt:
+        errors.say("lanerunner: interrupted")
+        return interrupt.exit_code
+    except SpecError as error:
+        errors.say(str(error))
+        return error.exit_code
+    except LanerunnerError as error:
+        errors.say(f"lanerunner: {error}")
+        return error.exit_code
+    except OSError as error:
+        errors.say(f"lanerunner: {explain(error)}")
+        return 1
+    except MemoryError:
+        errors.say("lanerunner: out of memory")
+        return 1
+    finally:
+        gc.freeze()  # spares the collection at exit
+
+
+def _trap_signals() -> None:
+    """Only the first signal interrupts: a second would cut short the stopping of commands, which takes 2 s at most."""
+    trapped = [one for one in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(one) != signal.SIG_IGN]
+
+    def interrupt(number: int, _frame: object) -> None:
+        for one in trapped:
+            signal.signal(one, lambda *_: None)
+        raise Interrupted(number)
+
+    for one in trapped:
+        signal.signal(one, interrupt)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it came ignored, no exit status could be had
+
+
+def _dispatch(words: list[str]) -> int:
+    first = words[0] if words else ""
+    skip = 2 if first == "--root" else 1 if first.startswith("--root=") else 0
+    name = words[skip] if len(words) > skip else ""
+    if name == "--version":
+        Console(sys.stdout).say(f"lanerunner {__version__}")
+        return 0
+    if name in ("", "-h", "--help", "help"):
+        commands = "\n".join(f"  {command:<8}{summary}" for command, summary in COMMANDS.items())
+        Console(sys.stdout if name else sys.stderr).say(_HELP.format(commands=commands))
+        return 0 if name else 2
+    if name not in COMMANDS:
+        raise LanerunnerError(f"there is no command {name}{suggest(name, COMMANDS) or '; see: lanerunner --help'}")
+    command = import_module(f"lanerunner.cli.commands.{name}")
+    parser = argparse.ArgumentParser(
+        prog=f"lanerunner {name}",
+        description=COMMANDS[name],
+        epilog=f"examples:\n{command.EXAMPLES}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--root", metavar="DIR", help="the project; default: the nearest folder upward that is one")
+    command.configure(parser)
+    return int(command.execute(_parse(parser, [*words[:skip], *words[skip + 1 :]])))
+
+
+def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """Names and options may mix. A command that takes another command gets all that follows `--`."""
+    tail: list[str] = []
+    if parser.get_default("command") is not None and "--" in words:
+        words, tail = words[: words.index("--")], words[words.index("--") + 1 :]
+    arguments, left_over = parser.parse_known_args(words)
+    if left_over:
+        arguments = parser.parse_intermixed_args(words)
+    arguments.command = tail
+    return arguments

@@ -1,0 +1,66 @@
+"""Options that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from lanerunner.errors import suggest
+from lanerunner.model import Project
+from lanerunner.process.family import FAMILY
+from lanerunner.reports.registry import MODULES
+from lanerunner.spec.project import load_project, parse_jobs
+
+Value = TypeVar("Value")
+
+
+def parsed_by(parse: Callable[[str], Value]) -> Callable[[str], Value]:
+    """Lets argparse show a parser's own message."""
+
+    def convert(text: str) -> Value:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
+
+
+def project_of(arguments: argparse.Namespace) -> Project:
+    FAMILY.adopt_orphans()
+    return load_project(arguments.root)
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-j", "--jobs", type=parsed_by(parse_jobs), metavar="N", help="cases at a time, or auto; default 1"
+    )
+
+
+def add_json(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON on stdout, and all else on stderr")
+
+
+def add_reporting(parser: argparse.ArgumentParser) -> None:
+    add_json(parser)
+    parser.add_argument("--allow-infra", action="store_true", help="exit 0, not 75, if only the machine was slow")
+    parser.add_argument(
+        "--report",
+        action="append",
+        default=[],
+        type=parsed_by(_report),
+        metavar="KIND=PATH",
+        help=f"also write a report: {', '.join(MODULES)}",
+    )
+    parser.add_argument("--annotate", choices=["github", "azure", "none"], help="default: by the CI system's variables")
+
+
+def _report(text: str) -> tuple[str, Path]:
+    kind, _, path = text.partition("=")
+    if kind not in MODULES:
+        raise ValueError(
+            f"there is no report kind {kind}{suggest(kind, MODULES) or '; they are ' + ', '.join(MODULES)}"
+        )
+    if not path:
+        raise ValueError(f"{kind} needs a path, as in {kind}=FILE")
+    return kind, Path(path)

@@ -1,0 +1,1 @@
+"""Files on disk: contents, globs, the variables in paths, atomic writes, caches and scratch folders."""

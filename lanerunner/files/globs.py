@@ -1,0 +1,57 @@
+"""Glob matching: `**` spans folders, dotfiles match, and tool folders never do."""
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from lanerunner.model import STATE_FOLDER
+
+NEVER_MATCHED = frozenset({".git", STATE_FOLDER, "__pycache__"})
+_MAGIC = re.compile(r"[*?[]")
+_ESCAPED = re.compile(r"\[([*?[])\]")
+
+
+def escape(text: str) -> str:
+    """A pattern that matches just this text."""
+    return _MAGIC.sub(r"[\g<0>]", text)
+
+
+def split_literal(pattern: str) -> tuple[str, list[str]]:
+    """An absolute pattern's leading part without wildcards, as a path, and the segments after it."""
+    segments = [segment for segment in pattern.split("/") if segment]
+    fixed = 0
+    while fixed < len(segments) and not _MAGIC.search(_ESCAPED.sub("", segments[fixed])):
+        fixed += 1
+    return os.path.normpath("/" + _ESCAPED.sub(r"\1", "/".join(segments[:fixed]))), segments[fixed:]
+
+
+def matches(pattern: str, *, folders: bool = False) -> set[str]:
+    """The files, and folders if asked, that an absolute pattern matches. A final `/` matches only folders."""
+    found = _walk(*split_literal(pattern))
+    if pattern.endswith("/"):
+        return {path for path in found if folders and os.path.isdir(path)}
+    return {path for path in found if os.path.isfile(path) or (folders and os.path.lexists(path))}
+
+
+def _walk(folder: str, segments: list[str]) -> Iterator[str]:
+    if not segments:
+        yield folder
+        return
+    segment, rest = segments[0], segments[1:]
+    if segment == "**" and rest:
+        yield from _walk(folder, rest)
+    try:
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if entry.name not in NEVER_MATCHED]
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    for entry in entries:
+        if segment != "**":
+            if fnmatchcase(entry.name, segment):
+                yield from _walk(entry.path, rest)
+            continue
+        if not rest:
+            yield entry.path
+        if entry.is_dir(follow_symlinks=False):
+            yield from _walk(entry.path, segments)

@@ -1,0 +1,85 @@
+"""Folders for work in progress. Each is locked by its owner, so the next process can clear what a killed one left."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from lanerunner.errors import LanerunnerError
+
+
+def make_ignored(folder: Path) -> Path:
+    """Create a folder that ignores itself in git."""
+    ignore = folder / ".gitignore"
+    if not ignore.exists() or not ignore.stat().st_size:
+        folder.mkdir(parents=True, exist_ok=True)
+        ignore.write_bytes(b"*\n")
+    return folder
+
+
+def own_temp_folder() -> Path:
+    """This user's folder in the system's place for temporary files."""
+    import tempfile
+
+    folder = Path(tempfile.gettempdir()).resolve() / f"lanerunner-{os.getuid()}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.lstat().st_uid != os.getuid():
+        raise LanerunnerError(f"{folder} belongs to another user; remove it, or set TMPDIR")
+    return folder
+
+
+def remove_tree(path: str | Path) -> None:
+    """Remove a folder as far as possible, even if a command made parts of it read-only."""
+    try:
+        os.rmdir(path)
+    except FileNotFoundError:
+        pass
+    except OSError:
+        shutil.rmtree(path, ignore_errors=True)
+        if os.path.isdir(path) and not os.path.islink(path):
+            _make_writable(str(path))
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def _make_writable(folder: str) -> None:
+    with suppress(OSError):
+        os.chmod(folder, 0o700)
+        for entry in list(os.scandir(folder)):
+            if entry.is_dir(follow_symlinks=False):
+                _make_writable(entry.path)
+
+
+@contextmanager
+def locked(folder: Path, *, wait: bool = True) -> Iterator[int]:
+    """Hold an exclusive lock on a folder; the kernel drops it when the process ends, however it ends."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except OSError:
+            if not wait:  # a waiter fails only where the file system has no locks, and then goes on without
+                raise
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def scratch_folder(parent: Path, remove: Callable[[Path], None] = remove_tree) -> Iterator[Path]:
+    """A new folder under `parent`, gone afterwards. Its siblings that nobody holds any more go first."""
+    parent.mkdir(parents=True, exist_ok=True)
+    folder = parent / os.urandom(4).hex()
+    hold = locked(folder)
+    with locked(parent):
+        for sibling in parent.iterdir():
+            with suppress(OSError), locked(sibling, wait=False):
+                remove(sibling)
+        folder.mkdir()
+        hold.__enter__()
+    try:
+        yield folder
+    finally:
+        remove(folder)
+        hold.__exit__(None, None, None)

@@ -1,0 +1,187 @@
+"""The values that pass between the layers: Project, Lane, Case, CaseResult, Report.
+
+They are named tuples, which are immutable and cost a fifth of a dataclass at start-up.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+Spec = Mapping[str, Any]
+"""A validated mapping from cases.yaml, as it was written: no defaults, no unit conversion."""
+
+EMPTY: Mapping[str, Any] = MappingProxyType({})
+STATE_FOLDER = ".lanerunner"
+CONTRACTS_FOLDER = "contracts"
+EXIT_INFRA = 75
+
+
+class Status(StrEnum):
+    """A case's verdict. The order is that of reports: content first."""
+
+    REGRESSION = "regression"
+    ERROR = "error"
+    OVER_BUDGET = "over_budget"
+    INFRA = "infra"
+    SKIPPED = "skipped"
+    PASS = "pass"
+
+    @property
+    def red(self) -> bool:
+        return self in (Status.REGRESSION, Status.ERROR, Status.OVER_BUDGET)
+
+
+class Cause(StrEnum):
+    """What decided a case that did not pass."""
+
+    CHECK = "check"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    INPUT = "input"
+    PIN = "pin"
+    REQUIREMENT = "requirement"
+    INTERRUPT = "interrupt"
+
+
+class Location(NamedTuple):
+    file: str
+    line: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Project(NamedTuple):
+    """A root and its settings. Folders are relative to the root."""
+
+    root: Path
+    lanes: str = "lanes"
+    results: str = "results"
+    jobs: int = 1
+    setup: str | tuple[str, ...] | None = None
+    python_path: tuple[str, ...] = ()
+    """Folders put first on every command's PYTHONPATH; scratch trees have them."""
+
+    @property
+    def state(self) -> Path:
+        return self.root / STATE_FOLDER
+
+
+class Case(NamedTuple):
+    """One case, after `for_each` has been expanded."""
+
+    lane: str
+    id: str
+    spec: Spec
+    location: Location
+    item: str | None = None
+    problem: str | None = None
+    """Why `for_each` gave no items, if it didn't."""
+
+    @property
+    def check(self) -> str:
+        return str(self.spec["check"])
+
+    @property
+    def address(self) -> str:
+        return f"{self.lane}:{self.id}"
+
+    def answers_to(self, name: str) -> bool:
+        """Whether `name` is this case's id, or the id that it was expanded from."""
+        return name in (self.id, self.spec["id"])
+
+
+class Lane(NamedTuple):
+    name: str
+    folder: str
+    spec_file: str
+    spec: Spec
+    """The lane's own keys: everything but `cases`."""
+    cases: tuple[Case, ...]
+    contract: str
+
+    @property
+    def contract_file(self) -> str:
+        return f"{self.folder}/contract.md"
+
+    @property
+    def opt_in(self) -> bool:
+        return bool(self.spec.get("opt_in"))
+
+
+class Selected(NamedTuple):
+    """The cases of one lane that are to run."""
+
+    lane: Lane
+    cases: tuple[Case, ...]
+    gone: tuple[str, ...] = ()
+    """Ids that the pin holds and the spec no longer does."""
+
+
+class CaseResult(NamedTuple):
+    case_id: str
+    check: str
+    status: Status
+    location: Location
+    divergence: str | None = None
+    details: Mapping[str, Any] = EMPTY
+    cause: Cause | None = None
+    next_step: str | None = None
+    warnings: tuple[str, ...] = ()
+    kept: Mapping[str, str] = EMPTY
+    """Where the whole `output` and the `lane_out` folder of a red case lie, from the root."""
+    seconds: float = 0.0
+    invariant: str | None = None
+    description: str | None = None
+
+
+class Problem(NamedTuple):
+    """A fault that belongs to no execution: a stale pin, a contract that disagrees, a dirty tree."""
+
+    lane: str | None
+    message: str
+    location: Location
+    next_step: str | None = None
+
+
+class LaneResult(NamedTuple):
+    lane: str
+    cases: tuple[CaseResult, ...]
+    warnings: tuple[str, ...] = ()
+    review: tuple[str, ...] = ()
+    contract: str = ""
+    pin_sha256: str | None = None
+
+
+class Report(NamedTuple):
+    """All that a run, a verification or a merge found."""
+
+    exit_code: int
+    lanes: tuple[LaneResult, ...]
+    problems: tuple[Problem, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Lanes of the project that `verify` did not run."""
+    warnings: tuple[str, ...] = ()
+    seconds: float = 0.0
+    shard: Mapping[str, Any] | None = None
+
+    @property
+    def interrupted(self) -> bool:
+        return self.exit_code > 128
+
+    def results(self) -> Iterator[tuple[str, CaseResult]]:
+        """Each case's result, with the name of its lane."""
+        return ((lane.lane, case) for lane in self.lanes for case in lane.cases)
+
+    def counts(self) -> Counter[Status]:
+        return Counter(case.status for _, case in self.results())
+
+
+def exit_code_of(statuses: Counter[Status], *, allow_infra: bool, problems: bool = False) -> int:
+    """1 outranks 75, and a run in which every case was skipped has earned nothing."""
+    if problems or any(status.red for status in statuses) or set(statuses) == {Status.SKIPPED}:
+        return 1
+    return EXIT_INFRA if Status.INFRA in statuses and not allow_infra else 0

@@ -1,0 +1,1 @@
+"""Reads and writes results/: pins, the outputs behind them, and references."""

@@ -1,0 +1,81 @@
+"""What a pin says of a lane and its cases. These digests must never change between releases."""
+
+import os
+from typing import Any
+
+from lanerunner.checks.common.base import subjects_of
+from lanerunner.checks.registry import check_named
+from lanerunner.errors import NoVerdict
+from lanerunner.files.blob import Blob, sha256
+from lanerunner.files.places import Places
+from lanerunner.model import Case, Lane, Project, Spec
+from lanerunner.pins.format import UNPINNED, Entry
+from lanerunner.views.canonical import canonical
+from lanerunner.views.decode import DecodeError, text_of
+from lanerunner.views.view import MAX_VIEW_BYTES
+
+
+def contract_digest(lane: Lane) -> str:
+    return sha256(lane.contract.encode())
+
+
+def spec_digest(lane: Lane, case: Case) -> str:
+    """Of the case and the named runs that it reaches. `for_each` is left out, so a new item moves no other entry."""
+    runs: dict[str, Spec] = {}
+    pending = [
+        subject["run"] for subject in subjects_of(case.spec, check_named(case.check)).values() if "run" in subject
+    ]
+    while pending:
+        run = pending.pop()
+        if isinstance(run, dict):
+            pending += run.get("needs", ())
+        elif run not in runs:
+            runs[run] = lane.spec["runs"][run]
+            pending.append(runs[run])
+    written = {key: value for key, value in case.spec.items() if key not in ("description", "for_each")}
+    return sha256(canonical({"case": written, "runs": runs}))
+
+
+def input_digests(project: Project, lane: Lane, case: Case) -> dict[str, str]:
+    """By path from the root. A file outside the project is known by its name, since its place is one machine's."""
+    places = Places.of(str(project.root), lane.folder, case.item)
+    try:
+        files = [file for file in check_named(case.check).inputs(case.spec, places) if os.path.isfile(file)]
+    except NoVerdict:
+        return {}
+    digests: dict[str, str] = {}
+    for file in dict.fromkeys(files):
+        name = places.name(file)
+        if name.startswith("../"):
+            name = f".../{os.path.basename(file)}"
+            name += f" ({len(digests)})" if name in digests else ""
+        digests[name] = _content_digest(Blob(file))
+    return digests
+
+
+def _content_digest(blob: Blob) -> str:
+    """Of the text view, if it is text, so that a checkout with other line ends has the same inputs."""
+    try:
+        text = text_of(blob.read()) if blob.size <= MAX_VIEW_BYTES else "\0"
+    except DecodeError:
+        text = "\0"
+    return blob.sha256() if "\0" in text else sha256(text.encode())
+
+
+def entry_for(project: Project, lane: Lane, case: Case, details: Spec | None) -> dict[str, Any]:
+    """Without `details` the case has no verdict, and is written as unpinned."""
+    return {
+        "case_id": case.id,
+        "check": case.check,
+        "invariant": case.spec.get("invariant"),
+        "status": UNPINNED if details is None else "pass",
+        "divergence": None,
+        "spec_sha256": spec_digest(lane, case),
+        "inputs": input_digests(project, lane, case),
+        "details": dict(details or {}),
+        "reason": None,
+    }
+
+
+def changed_inputs(entry: Entry, now: Spec) -> list[str]:
+    return [name for name in sorted(entry["inputs"].keys() | now.keys()) if entry["inputs"].get(name) != now.get(name)]

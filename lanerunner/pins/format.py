@@ -1,0 +1,70 @@
+"""The pin file: what it holds, and its bytes."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from lanerunner.errors import LanerunnerError
+from lanerunner.views.canonical import canonical
+from lanerunner.views.decode import DecodeError, parse_json, text_of
+
+VERSION = 1
+UNPINNED = "unpinned"
+
+Entry = Mapping[str, Any]
+
+_PIN_FIELDS = {"lane": str, "meta": dict, "frozen": bool, "contract_sha256": str, "cases": list}
+_ENTRY_FIELDS = {"case_id": str, "check": str, "status": str, "spec_sha256": str, "inputs": dict, "details": dict}
+
+
+class DamagedPin(LanerunnerError):
+    """A pin that doesn't parse. `pin --reason` may replace it."""
+
+
+class NewerPin(LanerunnerError):
+    """A pin that a later lanerunner wrote. Nothing may replace it."""
+
+
+class Pin(NamedTuple):
+    lane: str
+    meta: Mapping[str, Any]
+    frozen: bool
+    contract_sha256: str
+    entries: Mapping[str, Entry]
+
+    def to_bytes(self) -> bytes:
+        head = {field: getattr(self, field) for field in ("lane", "meta", "frozen", "contract_sha256")}
+        return canonical({"version": VERSION, **head, "cases": [self.entries[name] for name in sorted(self.entries)]})
+
+    def digest_of(self, case_id: str) -> str | None:
+        """The digest of the case's output, if one is pinned."""
+        entry = self.entries.get(case_id)
+        return entry["details"].get("sha256") if entry and entry["status"] != UNPINNED else None
+
+
+def parse_pin(data: bytes, file: str) -> Pin:
+    try:
+        pin = parse_json(text_of(data), limit_depth=False)
+    except DecodeError as error:
+        conflict = re.search(rb"(?m)^<{7}", data)
+        raise DamagedPin(f"{file} {'has a merge conflict' if conflict else 'does not parse'}: {error}") from None
+    version = pin.get("version") if isinstance(pin, dict) else None
+    if type(version) is int and version > VERSION:
+        raise NewerPin(f"{file} has format version {version}, and this lanerunner reads up to {VERSION}; upgrade it")
+    if type(version) is not int or version != VERSION:
+        raise DamagedPin(f"{file} is not a pin: it has no `version`")
+    _require(pin, _PIN_FIELDS, file)
+    entries: dict[str, Entry] = {}
+    for number, entry in enumerate(pin["cases"], 1):
+        _require(entry, _ENTRY_FIELDS, f"entry {number} of {file}")
+        if entry["status"] not in ("pass", UNPINNED) or not isinstance(entry["details"].get("sha256", ""), str):
+            raise DamagedPin(f"entry {number} of {file} has a status or digest that no pin holds")
+        if entries.setdefault(entry["case_id"], entry) is not entry:
+            raise DamagedPin(f"{file} has two entries for {entry['case_id']}")
+    return Pin(pin["lane"], pin["meta"], pin["frozen"], pin["contract_sha256"], entries)
+
+
+def _require(value: Any, fields: Mapping[str, type], where: str) -> None:
+    for field, kind in fields.items():
+        if not isinstance(value, dict) or not isinstance(value.get(field), kind):
+            raise DamagedPin(f"{where} has no valid `{field}`")

@@ -1,0 +1,1 @@
+"""The only layer that starts users' commands: spawn, capture, measure, stop."""

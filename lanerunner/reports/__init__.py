@@ -1,0 +1,1 @@
+"""One pure function per format, from a Report to text."""

@@ -1,0 +1,55 @@
+"""The JSON report, written and read back. `contracts/report.schema.json` describes it."""
+
+import json
+from typing import Any
+
+from lanerunner.model import CaseResult, Cause, LaneResult, Location, Problem, Report, Status
+
+VERSION = 1
+
+
+def dumps(value: Any) -> str:
+    """JSON for a log too: ASCII, and with `##`, which starts CI commands, escaped."""
+    return json.dumps(value, indent=2, default=dict).replace("##", "#\\u0023") + "\n"
+
+
+def render(report: Report) -> str:
+    lanes = [{**lane._asdict(), "cases": list(map(_case, lane.cases))} for lane in report.lanes]
+    problems = list(map(problem_data, report.problems))
+    data = {"version": VERSION, **report._asdict(), "lanes": lanes, "problems": problems}
+    return dumps(data | {"seconds": round(report.seconds, 3)})
+
+
+def problem_data(problem: Problem) -> dict[str, Any]:
+    return problem._asdict() | {"location": problem.location._asdict()}
+
+
+def _case(case: CaseResult) -> dict[str, Any]:
+    return case._asdict() | {"location": case.location._asdict(), "seconds": round(case.seconds, 4)}
+
+
+def parse(text: str) -> Report:
+    """Raises ValueError for anything but a report of this version."""
+    try:
+        data = json.loads(text)
+        if data["version"] != VERSION:
+            raise ValueError(f"its version is {data['version']}, not {VERSION}")
+        lanes = tuple(_build(LaneResult, lane, cases=tuple(map(_read_case, lane["cases"]))) for lane in data["lanes"])
+        problems = tuple(_build(Problem, found, location=Location(**found["location"])) for found in data["problems"])
+        report: Report = _build(Report, data, lanes=lanes, problems=problems)
+    except (KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise ValueError(f"a field is missing or wrong: {error}") from None
+    return report
+
+
+def _read_case(data: dict[str, Any]) -> Any:
+    cause = Cause(data["cause"]) if data["cause"] else None
+    return _build(CaseResult, data, status=Status(data["status"]), location=Location(**data["location"]), cause=cause)
+
+
+def _build(kind: Any, data: dict[str, Any], **converted: Any) -> Any:
+    """Keys that a later release added are passed over."""
+    known = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in data.items() if key in kind._fields
+    }
+    return kind(**known | converted)

@@ -1,0 +1,51 @@
+"""SARIF 2.1.0, with what GitHub code scanning requires. A rule is a status."""
+
+import os
+from typing import Any
+from urllib.parse import quote
+
+from lanerunner.model import Report, Status
+from lanerunner.reports.common import Finding, findings, fingerprint, printable
+from lanerunner.reports.json_report import dumps
+from lanerunner.version import __version__
+
+_RULES = {
+    Status.REGRESSION: ("The content diverges from its contract.", "Mend the code, or re-pin with a reason."),
+    Status.ERROR: ("The case has no verdict.", "Provide what is missing, as the message says."),
+    Status.OVER_BUDGET: ("Over budget, and the machine doesn't explain it.", "Find the commit with lanerunner bisect."),
+    Status.INFRA: ("Over budget, and the machine explains it.", "Run it on a quieter machine; leave the budget."),
+    Status.SKIPPED: ("A requirement is missing, or an earlier case failed.", "Provide it to have the case judged."),
+}
+
+
+def render(report: Report) -> str:
+    rules = [
+        {
+            "id": f"lanerunner/{status}",
+            "shortDescription": {"text": meaning},
+            "fullDescription": {"text": f"{meaning} {advice}"},
+            "help": {"text": advice},
+        }
+        for status, (meaning, advice) in _RULES.items()
+    ]
+    run = {
+        "tool": {"driver": {"name": "lanerunner", "version": __version__, "rules": rules}},
+        "invocations": [{"executionSuccessful": not report.interrupted, "exitCode": report.exit_code}],
+        "results": list(map(_result, findings(report))),
+    }
+    return dumps({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+
+
+def _result(finding: Finding) -> dict[str, Any]:
+    case = finding.case
+    place = {
+        "artifactLocation": {"uri": quote(os.fsencode(case.location.file))},
+        "region": {"startLine": case.location.line},
+    }
+    return {
+        "ruleId": f"lanerunner/{case.status}",
+        "level": "error" if case.status.red else "warning",
+        "message": {"text": printable(f"{finding.address}: {finding.text}")},
+        "locations": [{"physicalLocation": place}],
+        "partialFingerprints": {"lanerunnerCase/v1": fingerprint(finding)},
+    }

@@ -1,0 +1,68 @@
+"""What a person reads in a terminal or a log. Colour adds nothing that the words don't say."""
+
+from collections.abc import Callable, Iterator
+from textwrap import indent
+
+from lanerunner.model import CaseResult, Cause, Report, Status
+from lanerunner.reports.common import SECTIONS, Finding, findings, inert, tally, verdict, warnings_of
+from lanerunner.units import plural, show_duration
+
+Paint = Callable[[str, str], str]
+"""Takes a text and the name of a style."""
+
+STYLE = {
+    Status.PASS: "green",
+    Status.SKIPPED: "yellow",
+    Status.INFRA: "yellow",
+    Status.OVER_BUDGET: "red",
+    Status.REGRESSION: "red",
+    Status.ERROR: "red",
+}
+
+
+def case_line(address: str, result: CaseResult, paint: Paint) -> str:
+    status = paint(f"{result.status:<11}", STYLE[result.status])
+    measured = result.details.get("measurement")
+    seconds = measured["wall"] if measured else result.seconds  # a shared run's time falls to its first case
+    return f"{status} {inert(address)}" + (f"  {paint(show_duration(seconds), 'dim')}" if seconds >= 0.001 else "")
+
+
+def details(report: Report, paint: Paint) -> Iterator[str]:
+    """The warnings, what is left to a person, and the failures, as lines."""
+    notes = [f"{paint('warning:', 'yellow')} {inert(warning)}" for warning in warnings_of(report)]
+    notes += [
+        f"{paint('review:', 'bold')} {inert(f'{lane.lane}: {point}')}" for lane in report.lanes for point in lane.review
+    ]
+    if notes:
+        yield from ("", *notes)
+    found = [finding for finding in findings(report) if finding.case.cause is not Cause.INTERRUPT]
+    for title, statuses in SECTIONS:
+        section = [finding for finding in found if finding.case.status in statuses]
+        if section:
+            yield from ("", paint(f"== {title} ({len(section)})", "bold"))
+        told: dict[tuple[str, str | None], str] = {}
+        for finding in section:
+            earlier = told.setdefault((finding.lane, finding.case.divergence), finding.address)
+            shared = earlier != finding.address and finding.case.cause in (Cause.CRASH, Cause.TIMEOUT)
+            yield from _finding(finding, paint, earlier if shared else None)
+
+
+def _finding(finding: Finding, paint: Paint, same_as: str | None) -> Iterator[str]:
+    case = finding.case
+    name = finding.lane if case.check == "verify" else finding.address
+    head = f"{paint(case.status, STYLE[case.status])} {paint(inert(name), 'bold')}"
+    if case.status is Status.SKIPPED:
+        yield f"{head}: {inert(finding.headline)}"
+        return
+    yield from ("", f"{head}  {paint(inert(str(case.location)), 'dim')}")
+    yield inert(indent(f"the same failure as {same_as}" if same_as else finding.text, "  "))
+
+
+def closing_line(report: Report, paint: Paint) -> str:
+    style = "red" if report.exit_code not in (0, 75) else "yellow" if report.counts()[Status.INFRA] else "green"
+    figures = tally(report)
+    if report.interrupted:
+        unfinished = sum(case.cause is Cause.INTERRUPT for _, case in report.results())
+        figures += f"; {plural(unfinished, 'case')} had no verdict yet"
+    shard = f", shard {report.shard['index']}/{report.shard['count']}" if report.shard else ""
+    return f"{paint(verdict(report), style)} ({figures}; {show_duration(report.seconds)}{shard})"

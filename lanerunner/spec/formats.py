@@ -1,0 +1,63 @@
+"""The forms that a text may have to take. Each raises ValueError with the reason."""
+
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from lanerunner.files.places import VARIABLE
+from lanerunner.units import parse_duration, parse_size
+from lanerunner.views.paths import query
+from lanerunner.views.reshape import is_path
+
+
+def _positive(parse: Callable[[str], float]) -> Callable[[str], None]:
+    def check(text: str) -> None:
+        if parse(text) <= 0:
+            raise ValueError(f"{text!r} must be more than nothing")
+
+    return check
+
+
+def _regex(text: str) -> None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(text)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"{text!r} is not a regular expression: {error}") from None
+
+
+def _strip_rule(text: str) -> None:
+    if text == "$":
+        raise ValueError("$ is the whole value; name a part of it")
+    if is_path(text):
+        query(text)
+
+
+def _sha256(text: str) -> None:
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", text):
+        raise ValueError(f"{text!r} is not a SHA-256 digest of 64 hexadecimal digits")
+
+
+def _path(text: str) -> None:
+    if "\0" in text:
+        raise ValueError("a path can't hold a NUL")
+    if unknown := re.search(r"\$\{?LANE_\w*", VARIABLE.sub("", text)):
+        raise ValueError(f"{unknown[0]} is none of $LANE_ROOT, $LANE_DIR, $LANE_OUT and $LANE_ITEM")
+
+
+def _not_nan(number: float) -> None:
+    if number != number:
+        raise ValueError("must be a number")
+
+
+FORMATS: dict[str, Callable[[Any], object]] = {
+    "duration": _positive(parse_duration),
+    "size": _positive(parse_size),
+    "regex": _regex,
+    "jsonpath": query,
+    "strip_rule": _strip_rule,
+    "sha256": _sha256,
+    "path": _path,
+    "not_nan": _not_nan,
+}

@@ -1,0 +1,99 @@
+"""Loads lanes: reads each spec, through the cache, and expands `for_each`."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+from lanerunner.errors import NoVerdict, SpecError, explain
+from lanerunner.files.cache import Cache
+from lanerunner.files.places import Places
+from lanerunner.model import Case, Lane, Location, Project, Spec
+from lanerunner.spec.project import require_lane, spec_files
+from lanerunner.views.canonical import compact
+from lanerunner.views.decode import DecodeError, parse_json, text_of
+
+MAX_FILE_BYTES = 16 << 20
+
+
+def load_lanes(project: Project, names: Iterable[str], *, cached: bool = True) -> list[Lane]:
+    """Raises one SpecError with the mistakes of all of them."""
+    lanes, problems = [], []
+    cache = Cache(project.state if cached else None)
+    for name in dict.fromkeys(names):
+        try:
+            lanes.append(_load(project, name, cache))
+        except SpecError as error:
+            problems += error.problems
+    if problems:
+        raise SpecError(problems)
+    return lanes
+
+
+def _load(project: Project, name: str, cache: Cache) -> Lane:
+    require_lane(project, name)
+    file, *others = spec_files(project, name)
+    folder = os.path.dirname(file)
+    problems = [f"{other}:1:1: the lane has {file} too; keep one" for other in others]
+    if ":" in name or "@" in name:
+        problems.append(f"{file}:1:1: a lane's name can't hold : or @; rename {folder}")
+    try:
+        contract = _contract(project, f"{folder}/contract.md")
+    except SpecError as error:
+        problems += error.problems
+    try:
+        parsed = _parsed(_read(project, file, "the spec"), file, cache)
+    except SpecError as error:
+        problems += error.problems
+    if problems:
+        raise SpecError(problems)
+    places = Places.of(str(project.root), folder)
+    cases: dict[str, Case] = {}
+    for spec, line in zip(parsed["cases"], parsed["lines"], strict=True):
+        for case in _expanded(Case(name, spec["id"], spec, Location(file, line)), places):
+            if cases.setdefault(case.id, case) is not case:
+                raise SpecError(
+                    [f"{file}:{line}:1: duplicate id {case.id} (first on line {cases[case.id].location.line})"]
+                )
+    return Lane(name, folder, file, parsed["lane"], tuple(cases.values()), contract)
+
+
+def _read(project: Project, file: str, what: str) -> bytes:
+    try:
+        with open(f"{project.root}/{file}", "rb") as stream:
+            size = os.fstat(stream.fileno()).st_size
+            data = stream.read(min(size, MAX_FILE_BYTES))
+    except OSError as error:
+        raise SpecError([f"{file}:1:1: can't read {explain(error, what)}"]) from None
+    if size > MAX_FILE_BYTES:
+        raise SpecError([f"{file}:1:1: {what} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB"])
+    return data
+
+
+def _contract(project: Project, file: str) -> str:
+    try:
+        return text_of(_read(project, file, "the contract, which every lane needs"))
+    except DecodeError as error:
+        raise SpecError([f"{file}:{error.line}:1: {error.problem}; save the file as UTF-8"]) from None
+
+
+def _parsed(data: bytes, file: str, cache: Cache) -> Spec:
+    if payload := cache.get(file, data):
+        return dict(parse_json(payload.decode(), limit_depth=False))
+    from lanerunner.spec.parsing import parse_spec
+
+    parsed = parse_spec(data, file)
+    cache.put(file, compact(parsed), data)
+    return parsed
+
+
+def _expanded(case: Case, places: Places) -> Iterator[Case]:
+    items = case.spec.get("for_each")
+    if items is None:
+        yield case
+        return
+    if isinstance(items, dict):
+        try:
+            items = [places.name(path) for path in places.existing(items["glob"], folders=True)]
+        except NoVerdict as failure:
+            yield case._replace(problem=f"for_each: {failure}")
+            return
+    yield from (case._replace(id=f"{case.id}[{item}]", item=item) for item in items)

@@ -1,0 +1,150 @@
+"""From YAML nodes to validated data. The schema guides the reading; Cerberus does all the judging."""
+
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import cerberus
+from cerberus import errors
+from cerberus.schema import UnvalidatedSchema
+
+from lanerunner.checks.common.base import Complaints
+from lanerunner.checks.common.rules import Rule
+from lanerunner.errors import suggest
+from lanerunner.spec.formats import FORMATS
+from lanerunner.views.paths import Steps
+from lanerunner.views.show import show
+from lanerunner.views.yaml_nodes import Node
+
+_TYPES = {
+    "string": "text",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "number": "a number",
+    "list": "a list",
+    "dict": "a mapping",
+}
+
+
+def read(node: Node, rule: Rule, shape: list[Hashable]) -> Any:
+    """A node's value under a rule: text stays as typed, and one value stands for a list of one.
+
+    `shape` gets all that validation can depend on, so that two values of one shape need validating once.
+    """
+    if "anyof" in rule:
+        rule = _option(node, rule["anyof"])
+    kind, value = rule.get("type"), node.value
+    blank = node.plain and not value
+    if kind == "string" and isinstance(value, str) and not blank and not (rule.get("nullable") and node.data() is None):
+        shape.append(value if "check_with" in rule or "allowed" in rule else bool(value))
+        return value
+    if kind == "list" and not blank:
+        elements = [read(member, rule["schema"], shape) for member in (value if isinstance(value, list) else [node])]
+        shape.append(("list", len(elements)))
+        return elements
+    if kind == "dict" and isinstance(value, dict):
+        rules, other = rule.get("schema", {}), rule.get("valuesrules", {})
+        names = tuple(key for key in value if not (rules and key.startswith("x-")))
+        shape.append(("keys", *names))
+        return {key: read(value[key], rules.get(key, other), shape) for key in names}
+    data = node.data()
+    shape.append(("value", repr(data) if kind else None))
+    return data
+
+
+def _option(node: Node, options: list[Rule]) -> Rule:
+    by_type = {option["type"]: option for option in options}
+    if isinstance(node.value, str):
+        wanted = ["boolean"] if isinstance(node.data(), bool) else []
+        wanted += ["string", "list"]
+    else:
+        wanted = ["list" if isinstance(node.value, list) else "dict"]
+    return next((by_type[kind] for kind in wanted if kind in by_type), options[0])
+
+
+def _format_rule(check: Callable[[Any], object]) -> Callable[[Any, str, Any], None]:
+    def rule(validator: Any, field: str, value: Any) -> None:
+        try:
+            check(value)
+        except ValueError as error:
+            validator._error(field, str(error))
+
+    return rule
+
+
+SpecValidator: Any = type(cerberus.Validator)(
+    "SpecValidator",
+    (cerberus.Validator,),
+    {
+        # Cerberus takes True for an integer unless told otherwise.
+        "types_mapping": {
+            **cerberus.Validator.types_mapping,
+            "integer": cerberus.TypeDefinition("integer", (int,), (bool,)),
+        },
+        **{f"_check_with_{name}": _format_rule(check) for name, check in FORMATS.items()},
+    },
+)
+
+
+def violations(value: Any, rule: Rule) -> Complaints:
+    """What Cerberus finds wrong with a value. The schemas themselves are validated by a test, not on every start."""
+    validator = SpecValidator(UnvalidatedSchema({"": rule}))
+    validator.validate({"": value}, normalize=False)
+    for error in _causes(validator._errors):
+        place: Steps = error.document_path[1:]
+        name = next((f"`{step}`" for step in reversed(place) if isinstance(step, str)), "this")
+        yield place, _message(error, name, _rule_at(rule, place[:-1]))
+
+
+def _causes(found: Any) -> Iterator[Any]:
+    for error in found:
+        if error.code == errors.ANYOF.code:
+            fitting = [
+                causes
+                for causes in error.definitions_errors.values()
+                if not any(
+                    cause.rule in ("type", "nullable") and cause.document_path == error.document_path
+                    for cause in causes
+                )
+            ]
+            yield from _causes(fitting[0]) if fitting else [error]
+        elif error.is_group_error:
+            yield from _causes(error.child_errors)
+        else:
+            yield error
+
+
+def _rule_at(rule: Rule, place: Steps) -> Rule:
+    for step in (*place, None):
+        wanted = "list" if isinstance(step, int) else "dict"
+        rule = next((option for option in rule.get("anyof", ()) if option["type"] == wanted), rule)
+        if step is not None:
+            rule = (
+                rule.get("schema", {})
+                if wanted == "list"
+                else rule.get("valuesrules") or rule.get("schema", {}).get(step, {})
+            )
+    return rule
+
+
+def _message(error: Any, name: str, holder: Rule) -> str:
+    limit, got = error.constraint, show(error.value)
+    if error.code == errors.UNKNOWN_FIELD.code:
+        known = holder.get("schema", ())
+        return f"unknown key {name}{suggest(error.field, known) or '; the keys here are ' + ', '.join(sorted(known))}"
+    if error.code == errors.CUSTOM.code:
+        return f"{name}: {error.info[0]}"
+    match error.rule:
+        case "required":
+            return f"{name} is missing"
+        case "nullable":
+            return f"{name} has no value"
+        case "empty":
+            return f"{name} is empty"
+        case "type":
+            return f"{name} must be {_TYPES[limit]}, not {got}"
+        case "anyof":
+            return f"{name} must be {' or '.join(_TYPES[option['type']] for option in limit)}, not {got}"
+        case "allowed":
+            options = [option if isinstance(option, str) else show(option) for option in limit]
+            return f"{name} can't be {got}{suggest(str(error.value), options) or '; it takes ' + ', '.join(options)}"
+    return f"{name} must be at {'least' if error.rule == 'min' else 'most'} {limit}, not {got}"

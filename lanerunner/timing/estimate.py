@@ -1,0 +1,125 @@
+"""What a run would have taken on the reference machine, excusing only what its tags allow."""
+
+from typing import NamedTuple
+
+from lanerunner.timing.records import Calibration, Measurement, Reference
+from lanerunner.units import plural, show_duration
+
+NOISE = 0.10
+"""A smaller share of the active time than this is within the sampler's error, and excuses nothing."""
+SAME_SPEED = 1.15
+"""Calibrations closer than this are taken for the same processor."""
+START_ALLOWANCE = 1.5
+"""How many calibrated process starts' worth of each process's CPU time counts as starting."""
+PLAUSIBLE = 0.6
+"""Scaled CPU time under this share of the reference's shows a calibration that doesn't describe the run."""
+
+
+class Tags(NamedTuple):
+    cpu: bool = False
+    disk: bool = False
+    asleep: str | None = None
+    """The tag, `network` or `gpu`, that excuses time asleep."""
+    excuse_up_to: float = 0.0
+
+
+class Estimate(NamedTuple):
+    wall: float
+    cpu: float
+    reasons: tuple[str, ...]
+    """What was excused and what was not, as clauses with figures."""
+
+
+def estimate(run: Measurement, reference: Reference | None, here: Calibration | None, tags: Tags) -> Estimate:
+    reasons: list[str] = []
+    cpu = _reference_cpu(run, reference, here, reasons) if tags.cpu and reference and here else run.cpu
+    wall = _active(run, cpu, reference, tags, reasons) + _disk(run, reference, tags, reasons)
+    wall += (run.asleep or 0.0) - _excused_sleep(run, tags, reasons)
+    return Estimate(max(wall, 0.0), cpu, tuple(reasons))
+
+
+def _reference_cpu(run: Measurement, reference: Reference, here: Calibration, reasons: list[str]) -> float:
+    """The run's CPU time on the reference's processor. Starting processes has a speed of its own."""
+    there = reference.calibration
+    starting = min(run.cpu, run.processes * START_ALLOWANCE * here.start)
+
+    def scaled(slowness: float) -> float:
+        if 1 / SAME_SPEED < slowness < SAME_SPEED:
+            return run.cpu
+        return starting * there.start / here.start + (run.cpu - starting) / slowness
+
+    cpu = scaled(here.native / there.native)
+    if here.interpreter == there.interpreter:
+        by_interpreter = scaled(here.interpreted / there.interpreted)
+        cpu = by_interpreter if by_interpreter >= PLAUSIBLE * reference.measurement.cpu else max(cpu, by_interpreter)
+    if cpu < run.cpu:
+        reasons.append(f"a processor {run.cpu / cpu:.1f} times slower than the reference's")
+    elif cpu > run.cpu:
+        reasons.append(f"a processor {cpu / run.cpu:.1f} times faster than the reference's")
+    if cpu > 1.25 * reference.measurement.cpu + 0.02:
+        reasons.append(
+            f"{show_duration(cpu)} of CPU work where the reference did {show_duration(reference.measurement.cpu)}"
+        )
+    return cpu
+
+
+def _active(run: Measurement, cpu: float, reference: Reference | None, tags: Tags, reasons: list[str]) -> float:
+    waited = run.waiting > NOISE * run.active and run.waiting > NOISE * run.wall / 2
+    if waited:
+        unexcused = "" if tags.cpu else ", which only `sensitivity: cpu` or `hardware` excuses"
+        reasons.append(f"{show_duration(run.waiting)} waiting for a core{unexcused}")
+    if not tags.cpu:
+        return run.active
+    if run.asleep is None:
+        reasons.append("this system doesn't show thread states, so waiting for a core could not be excused")
+        return run.active - (run.cpu - cpu) / run.cores
+    cores = reference.measurement.cores if reference else run.cores
+    width = run.parallelism(cores)
+    if reference:
+        # Load inflates the count of runnable threads, and a program's own processes can fight each other.
+        before = reference.measurement.achieved
+        if before > 1.25 * width:
+            reasons.append(f"work for {width:.1f} cores at a time where the reference kept {before:.1f} busy")
+        width = min(width, before)
+        if width > run.cores:
+            reasons.append(f"{plural(run.cores, 'core')} where the reference had {cores}")
+    active = cpu / max(width, min(run.achieved, cores))
+    return run.active if abs(active - run.active) < NOISE * run.active else active
+
+
+def _disk(run: Measurement, reference: Reference | None, tags: Tags, reasons: list[str]) -> float:
+    if run.disk < NOISE * run.wall / 2:
+        return run.disk
+    waited = f"{show_duration(run.disk)} waiting for the disk"
+    if not tags.disk:
+        objection = "which only `sensitivity: disk` or `hardware` excuses"
+    elif reference is None:
+        objection = "not excused without a reference"
+    else:
+        before = reference.measurement
+        objection = _more_traffic(run.io_bytes, before.io_bytes, "bytes") or _more_traffic(
+            run.io_operations, before.io_operations, "operations"
+        )
+        if not objection:
+            reasons.append(waited)
+            return min(run.disk, before.disk)
+    reasons.append(f"{waited}, {objection}")
+    return run.disk
+
+
+def _more_traffic(now: int | None, before: int | None, unit: str) -> str:
+    if now is None or before is None:
+        return f"not excused since the system didn't count its {unit}"
+    return f"not excused: {now:,} {unit} against the reference's {before:,}" if now > 2 * before else ""
+
+
+def _excused_sleep(run: Measurement, tags: Tags, reasons: list[str]) -> float:
+    asleep = max(run.wall - run.cpu, 0.0) if run.asleep is None and tags.asleep else run.asleep or 0.0
+    excused = min(asleep, tags.excuse_up_to) if tags.asleep else 0.0
+    if excused:
+        state = "off the CPU (this system doesn't show thread states)" if run.asleep is None else "asleep"
+        share = "" if excused == asleep else f"{show_duration(excused)} of it "
+        reasons.append(f"{show_duration(asleep)} {state}, {share}excused by the tag {tags.asleep}, not by evidence")
+    elif asleep > NOISE * run.wall:
+        reasons.append(f"{show_duration(asleep)} asleep, which is not the machine's doing")
+    return excused

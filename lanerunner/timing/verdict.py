@@ -1,0 +1,83 @@
+"""A budget's verdict: inside, outside because of the machine, or outside because of the code."""
+
+from typing import NamedTuple
+
+from lanerunner.model import Status
+from lanerunner.timing.estimate import Estimate, Tags, estimate
+from lanerunner.timing.records import Calibration, Measurement, Reference
+from lanerunner.units import show_duration, show_size
+
+NEARLY = 0.8
+
+
+class Limits(NamedTuple):
+    wall: float | None = None
+    cpu: float | None = None
+    memory: int | None = None
+
+
+class Spent(NamedTuple):
+    """One limit, and what the run used of it."""
+
+    name: str
+    used: float
+    limit: float
+
+    def show(self, amount: float) -> str:
+        return show_size(amount) if self.name == "memory" else show_duration(amount)
+
+    @property
+    def over(self) -> bool:
+        return self.used > self.limit
+
+
+class Ruling(NamedTuple):
+    status: Status
+    message: str | None
+    warnings: tuple[str, ...]
+    estimate: Estimate | None
+
+
+def spending(run: Measurement, limits: Limits, reported: float | None) -> list[Spent]:
+    """With `reported`, the wall limit is held against that time and not the measured one."""
+    wall = ("wall", run.wall) if reported is None else ("reported", reported)
+    figures = zip((wall, ("cpu", run.cpu), ("memory", run.memory or 0)), limits, strict=True)
+    return [Spent(name, used, limit) for (name, used), limit in figures if limit is not None]
+
+
+def rule(
+    run: Measurement,
+    limits: Limits,
+    tags: Tags,
+    reference: Reference | None = None,
+    here: Calibration | None = None,
+    reported: float | None = None,
+) -> Ruling:
+    spent = spending(run, limits, reported)
+    warnings = tuple(
+        f"used {item.used / item.limit:.0%} of its {item.name} budget of {item.show(item.limit)}"
+        for item in spent
+        if NEARLY * item.limit < item.used <= item.limit
+    )
+    if not any(item.over for item in spent):
+        return Ruling(Status.PASS, None, warnings, None)
+    guess = estimate(run, reference, here, tags)
+    findings = [_overrun(item, run, guess, reference) for item in spent if item.over]
+    status = Status.INFRA if all(excused for excused, _ in findings) else Status.OVER_BUDGET
+    return Ruling(status, "\n".join(message for _, message in findings), warnings, guess)
+
+
+def _overrun(item: Spent, run: Measurement, guess: Estimate, reference: Reference | None) -> tuple[bool, str]:
+    clauses = [f"{'' if item.name == 'wall' else item.name + ' '}{item.show(item.used)} > {item.show(item.limit)}"]
+    if item.name == "memory":
+        return False, f"{clauses[0]}; memory is never excused"
+    if item.name == "cpu":
+        expected = guess.cpu
+        clauses += [reason for reason in guess.reasons if "processor" in reason or "CPU work" in reason]
+    else:
+        expected = item.used * guess.wall / run.wall
+        clauses += guess.reasons
+    if abs(expected - item.used) < 0.005 * item.used:
+        return False, "; ".join([*clauses, "nothing excuses it"])
+    where = "on the reference machine" if reference else "without that (no reference is pinned)"
+    return expected <= item.limit, "; ".join([*clauses, f"about {item.show(expected)} {where}"])

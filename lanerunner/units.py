@@ -1,0 +1,49 @@
+"""Durations, sizes and counts, read as people type them and written as people read them."""
+
+import re
+
+SECONDS_IN = {
+    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 0.001),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hr", "hour", "hours"), 3600.0),
+}
+_BYTES_IN: dict[str, int] = {
+    "b": 1,
+    **{f"{prefix}b": 1000**power for power, prefix in enumerate("kmgt", 1)},
+    **{f"{prefix}ib": 1024**power for power, prefix in enumerate("kmgt", 1)},
+}
+_QUANTITY = re.compile(r"\s*([0-9]{1,15}(?:\.[0-9]+)?|\.[0-9]+)\s*([A-Za-z]*)\s*")
+
+
+def parse_duration(text: str) -> float:
+    """Seconds. A bare number is seconds."""
+    match = _QUANTITY.fullmatch(text)
+    if not match or (unit := match[2].lower() or "s") not in SECONDS_IN:
+        raise ValueError(f"{text!r} is not a duration such as 500ms, 30s, 2m or 1h")
+    return round(float(match[1]) * SECONDS_IN[unit], 9)
+
+
+def parse_size(text: str) -> int:
+    """Bytes. A bare number is bytes."""
+    match = _QUANTITY.fullmatch(text)
+    if not match or (unit := match[2].lower() or "b") not in _BYTES_IN:
+        raise ValueError(f"{text!r} is not a size such as 512MiB or 2GB")
+    return round(float(match[1]) * _BYTES_IN[unit])
+
+
+def show_duration(seconds: float) -> str:
+    if seconds < 0.9995:
+        return f"{round(seconds * 1000, 1 if seconds < 0.01 else 0):g}ms"
+    return f"{round(seconds, 2 if seconds < 10 else 1):.12g}s"
+
+
+def show_size(size: float) -> str:
+    for unit, scale in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if size >= scale:
+            return f"{round(size / scale, 1):g}{unit}"
+    return f"{size:.0f}B"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

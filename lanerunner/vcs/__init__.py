@@ -1,0 +1,1 @@
+"""git, and scratch trees made from a project."""

@@ -1,0 +1,82 @@
+"""The few questions that lanerunner asks git."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from lanerunner.errors import LanerunnerError, explain
+
+_REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+"""Set inside hooks, where they would aim a scratch tree's commands at the user's checkout."""
+
+
+class GitError(LanerunnerError):
+    pass
+
+
+def call(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    env = {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
+    command = ["git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.hooksPath=/dev/null", *arguments]
+    try:
+        return subprocess.run(
+            command, cwd=folder, env=env | {"LC_ALL": "C"}, stdin=subprocess.DEVNULL, capture_output=True
+        )
+    except OSError as error:
+        raise GitError(f"can't run {explain(error)}") from None
+
+
+def git(folder: Path, *arguments: str) -> str:
+    done = call(folder, *arguments)
+    if done.returncode:
+        raise GitError(f"git {arguments[0]}: {os.fsdecode(done.stderr or done.stdout).strip()}")
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def _paths(folder: Path, *arguments: str) -> list[str]:
+    return [path for path in git(folder, arguments[0], "-z", *arguments[1:]).split("\0") if path]
+
+
+def head(folder: Path) -> str | None:
+    """None outside git, and before the first commit."""
+    try:
+        return git(folder, "rev-parse", "--verify", "HEAD")
+    except GitError:
+        return None
+
+
+def commit_of(folder: Path, ref: str) -> str:
+    git(folder, "rev-parse", "--git-dir")
+    try:
+        return git(folder, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    except GitError:
+        raise GitError(f"git knows no commit {ref}; in a shallow clone, fetch it first") from None
+
+
+def top_of(folder: Path) -> Path:
+    """The top of the checkout that holds a folder, or else the folder itself. Needs no git."""
+    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+
+
+def uncommitted(folder: Path, *, untracked: bool = True) -> list[Path]:
+    """What differs from HEAD, in the whole checkout."""
+    mode = f"--untracked-files={'all' if untracked else 'no'}"
+    return [top_of(folder) / line[3:] for line in _paths(folder, "status", "--porcelain", "--no-renames", mode)]
+
+
+def ignored(folder: Path, *paths: str) -> list[str]:
+    """The files under these paths that git ignores, and so no commit holds."""
+    return _paths(folder, "ls-files", "--others", "--ignored", "--exclude-standard", "--", *paths)
+
+
+def visible_files(folder: Path) -> list[str]:
+    """Tracked files, and those untracked ones that aren't ignored."""
+    return _paths(folder, "ls-files", "--cached", "--others", "--exclude-standard")
+
+
+def names_at(folder: Path, commit: str, directory: str) -> list[str]:
+    return [os.path.basename(path) for path in _paths(folder, "ls-tree", "--name-only", commit, "--", f"{directory}/")]
+
+
+def file_at(folder: Path, commit: str, path: str) -> bytes | None:
+    done = call(folder, "cat-file", "blob", f"{commit}:./{path}")
+    return None if done.returncode else done.stdout

@@ -1,0 +1,117 @@
+"""RFC 9535 JSONPath queries, and how a place in a document is written."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import Any
+
+from lanerunner.views.values import MAX_DEPTH
+
+Steps = tuple[str | int, ...]
+Match = tuple[Steps, Any]
+
+_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+_PLAIN_STEP = re.compile(rf"\.({_NAME})|\[(0|[1-9][0-9]{{0,8}})\]|\[\*\]")
+
+
+class Query:
+    """A compiled path. Names, indexes and `[*]` are walked here; the library, slow to load, takes all else."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._steps: list[str | int | None] = []
+        self._compiled: Any = None
+        if text.startswith("$") and _is_contiguous(text):
+            self._steps = [name or (int(index) if index else None) for name, index in _PLAIN_STEP.findall(text)]
+            self.singular = None not in self._steps
+        else:
+            self._compiled = _compile(text)
+            self.singular = self._compiled.singular_query()
+
+    def find(self, value: Any) -> list[Match]:
+        if self._compiled is not None:
+            return [(node.location, node.value) for node in self._compiled.finditer(value)]
+        found: list[Match] = [((), value)]
+        for step in self._steps:
+            found = [((*place, key), holder[key]) for place, holder in found for key in _keys(holder, step)]
+        return found
+
+    def get(self, value: Any) -> Any:
+        """A singular query's value, or any other's list of matches; MISSING if nothing matches."""
+        if self.singular and self._compiled is None:
+            for step in self._steps:
+                if not _keys(value, step):
+                    return MISSING
+                value = value[step]
+            return value
+        values = [member for _, member in self.find(value)]
+        return MISSING if not values else values[0] if self.singular else values
+
+
+class _Missing:
+    def __repr__(self) -> str:
+        return "nothing"
+
+
+MISSING: Any = _Missing()
+
+
+def _is_contiguous(text: str) -> bool:
+    return sum(len(step[0]) for step in _PLAIN_STEP.finditer(text)) == len(text) - 1
+
+
+def _keys(holder: Any, step: str | int | None) -> Any:
+    if type(holder) is dict:
+        return holder if step is None else (step,) if step in holder else ()
+    if type(holder) is list:
+        return range(len(holder)) if step is None else (step,) if type(step) is int and step < len(holder) else ()
+    return ()
+
+
+@cache
+def _environment() -> Any:
+    from jsonpath_rfc9535 import JSONPathEnvironment
+
+    environment = JSONPathEnvironment()
+    environment.max_recursion_depth = MAX_DEPTH + 2
+    return environment
+
+
+def _compile(text: str) -> Any:
+    from jsonpath_rfc9535 import JSONPathError
+
+    if not text.startswith("$"):
+        raise ValueError(f"{text!r} is not a JSONPath; one starts with $, as in $.{text}")
+    try:
+        return _environment().compile(text)
+    except (JSONPathError, RecursionError, OverflowError) as error:
+        raise ValueError(f"{text!r} is not a JSONPath: {error}") from None
+
+
+@lru_cache(maxsize=4096)
+def query(text: str) -> Query:
+    """Compile a path, or raise ValueError."""
+    return Query(text)
+
+
+def show_path(steps: Steps, *, any_index: bool = False) -> str:
+    """The JSONPath of a place; with `any_index`, of the same place in every element."""
+    parts = ["$"]
+    for step in steps:
+        if isinstance(step, int):
+            parts.append("[*]" if any_index else f"[{step}]")
+        elif re.fullmatch(_NAME, step):
+            parts.append(f".{step}")
+        else:
+            escaped = step.replace("\\", "\\\\").replace("'", "\\'")
+            parts.append("['" + re.sub(r"[\x00-\x1f]", lambda match: f"\\u{ord(match[0]):04x}", escaped) + "']")
+    return "".join(parts)
+
+
+def leaves(value: Any, place: Steps = ()) -> Iterator[Match]:
+    """Every scalar with its place, in document order."""
+    if type(value) is dict or type(value) is list:
+        for key in _keys(value, None):
+            yield from leaves(value[key], (*place, key))
+    else:
+        yield place, value

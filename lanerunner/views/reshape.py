@@ -1,0 +1,140 @@
+"""The steps of a data view after decoding: select, fields, strip, redact, unordered.
+
+The value is freshly parsed and belongs to the view, so steps change it in place.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from lanerunner.errors import Mismatch
+from lanerunner.model import Spec
+from lanerunner.views.canonical import canonical, compact
+from lanerunner.views.decode import parse_json
+from lanerunner.views.paths import MISSING, Steps, query, show_path
+from lanerunner.views.show import outline
+
+
+def reshape(value: Any, spec: Spec, name: str) -> tuple[Any, set[str]]:
+    """The reshaped value, and the rules that matched nothing."""
+    idle: set[str] = set()
+    if "select" in spec:
+        selected = query(spec["select"]).get(value)
+        if selected is MISSING:
+            raise Mismatch(f"select: {spec['select']} matches nothing in {name}, which is {outline(value)}")
+        value = selected
+    if "fields" in spec:
+        value = _project(value, spec["fields"], name)
+    if "strip" in spec and ("fields" in spec or not query(spec.get("select", "$")).singular):
+        value = _unshared(value)
+    if "strip" in spec:
+        idle |= {f"strip rule {rule}" for rule in _strip(value, spec["strip"])}
+    if "redact" in spec:
+        value, unmatched = redact(value, spec["redact"])
+        idle |= unmatched
+    if "unordered" in spec:
+        idle |= {f"unordered path {path}" for path in _sort(value, spec["unordered"])}
+    return value, idle
+
+
+def _unshared(value: Any) -> Any:
+    """A copy in which no part stands twice; overlapping matches do, and would be changed twice."""
+    return parse_json(compact(value).decode())
+
+
+def _project(value: Any, fields: Spec, name: str) -> Any:
+    def rebuild(element: Any, place: Steps) -> dict[str, Any]:
+        rebuilt = {}
+        for field, path in fields.items():
+            found = query(path).get(element)
+            if found is MISSING and query(path).singular:
+                raise Mismatch(
+                    f"fields: {field}: {path} matches nothing in {show_path(place)} of {name}, "
+                    f"which is {outline(element)}"
+                )
+            rebuilt[field] = [] if found is MISSING else found
+        return rebuilt
+
+    if type(value) is list:
+        return [rebuild(element, (index,)) for index, element in enumerate(value)]
+    return rebuild(value, ())
+
+
+def _strip(value: Any, rules: Iterable[str]) -> set[str]:
+    """All paths are matched before anything is dropped, so the order of rules doesn't matter."""
+    names = {rule for rule in rules if not is_path(rule)}
+    found = {rule: query(rule).find(value) for rule in rules if is_path(rule)}
+    doomed: dict[Steps, set[Any]] = {}
+    for matches in found.values():
+        for place, _ in matches:
+            doomed.setdefault(place[:-1], set()).add(place[-1])
+    for place in sorted(doomed, key=len, reverse=True):
+        holder, keys = _at(value, place), doomed[place]
+        if type(holder) is list:
+            holder[:] = [member for index, member in enumerate(holder) if index not in keys]
+        else:
+            for key in keys:
+                del holder[key]
+    return {rule for rule, matches in found.items() if not matches} | (names - _drop_names(value, names))
+
+
+def is_path(rule: str) -> bool:
+    """Whether a strip rule is a JSONPath. `$schema` and `$id` are bare names."""
+    return rule == "$" or rule.startswith(("$.", "$["))
+
+
+def _drop_names(value: Any, names: set[str]) -> set[str]:
+    dropped = set()
+    pending = [value] if names and type(value) in (dict, list) else []
+    while pending:
+        holder = pending.pop()
+        if type(holder) is dict:
+            for name in names:
+                if name in holder:
+                    del holder[name]
+                    dropped.add(name)
+            holder = holder.values()
+        for member in holder:
+            if type(member) is dict or type(member) is list:
+                pending.append(member)
+    return dropped
+
+
+def redact(value: Any, rules: Iterable[Spec]) -> tuple[Any, set[str]]:
+    """Apply each pattern to a text, or to every string of data. Also returns the rules that matched nothing."""
+    idle = set()
+    for rule in rules:
+        hits = 0
+
+        def substitute(text: str, rule: Spec = rule) -> str:
+            nonlocal hits
+            text, count = re.subn(rule["pattern"], rule.get("with", ""), text, flags=re.MULTILINE)
+            hits += count
+            return text
+
+        value = _map_strings(value, substitute)
+        if not hits:
+            idle.add(f"redact pattern {rule['pattern']}")
+    return value, idle
+
+
+def _map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    if type(value) is dict:
+        return {key: _map_strings(member, change) for key, member in value.items()}
+    if type(value) is list:
+        return [_map_strings(member, change) for member in value]
+    return change(value) if type(value) is str else value
+
+
+def _sort(value: Any, paths: Iterable[str]) -> set[str]:
+    found = {path: [match for match in query(path).find(value) if type(match[1]) is list] for path in paths}
+    arrays = [match for matches in found.values() for match in matches]
+    for _, array in sorted(arrays, key=lambda match: -len(match[0])):
+        array.sort(key=canonical)
+    return {path for path, matches in found.items() if not matches}
+
+
+def _at(value: Any, place: Steps) -> Any:
+    for step in place:
+        value = value[step]
+    return value

@@ -1,0 +1,60 @@
+"""Values and lists of findings, short enough for a message."""
+
+from collections.abc import Iterable
+from itertools import islice
+from os.path import commonpath
+from typing import Any
+
+from lanerunner.units import plural
+from lanerunner.views.canonical import compact
+from lanerunner.views.paths import MISSING
+
+WIDTH = 100
+LINES = 12
+CUT = "…"
+"""Marks each place where a value was cut; masking looks for the halves of secrets beside it."""
+
+
+def clip(text: str, start: int = 0, width: int = WIDTH) -> str:
+    return (CUT if start else "") + text[start : start + width] + (CUT if len(text) > start + width else "")
+
+
+def _written(value: Any) -> str:
+    return "nothing" if value is MISSING else compact(value).decode()
+
+
+def show(value: Any) -> str:
+    return clip(_written(value[: WIDTH + 1] if isinstance(value, str | list) else value))
+
+
+def show_pair(left: Any, right: Any) -> tuple[str, str]:
+    """Two values, both cut so that their first difference is in sight."""
+    texts = _written(left), _written(right)
+    common = len(commonpath(texts))
+    start = common - 30 if common > WIDTH - 20 and max(map(len, texts)) > WIDTH else 0
+    return clip(texts[0], start), clip(texts[1], start)
+
+
+def outline(value: Any) -> str:
+    """What kind of value this is, for a path that found nothing in it."""
+    if type(value) is dict:
+        return f"an object with the keys {clip(', '.join(value))}" if value else "an empty object"
+    return f"a list of {plural(len(value), 'element')}" if type(value) is list else show(value)
+
+
+def bounded(lines: Iterable[str], limit: int = LINES) -> list[str]:
+    """The first lines, and a count of the rest."""
+    lines = iter(lines)
+    first = list(islice(lines, limit))
+    more = sum(1 for _ in lines)
+    return [*first, f"and {more:,} more"] if more else first
+
+
+def listed(headline: str, lines: Iterable[str]) -> str:
+    """A headline with its findings indented below it."""
+    return "\n  ".join([headline, *bounded(lines)])
+
+
+def joined(findings: list[str], noun: str) -> str:
+    """One finding as it is; several under a count."""
+    return findings[0] if len(findings) == 1 else listed(plural(len(findings), noun), findings)

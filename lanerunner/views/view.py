@@ -1,0 +1,73 @@
+"""A view: what a check sees of one document."""
+
+from typing import Any, Literal, NamedTuple
+
+from lanerunner.errors import Mismatch, NoVerdict
+from lanerunner.files.blob import Blob, Document
+from lanerunner.model import Spec
+from lanerunner.units import show_size
+from lanerunner.views.canonical import canonical
+from lanerunner.views.decode import DecodeError, TooLarge, format_of, loose_text, parse, text_bytes
+
+MAX_VIEW_BYTES = 256 << 20
+DATA_KEYS = ("select", "fields", "strip", "unordered", "canonical")
+
+
+class View(NamedTuple):
+    name: str
+    kind: Literal["bytes", "text", "data"]
+    value: Any
+    """A Blob, a str or a JSON value, by `kind`."""
+    spec: Spec
+    idle: frozenset[str] = frozenset()
+    """The view's rules that matched nothing in this document."""
+
+    def blob(self) -> Blob:
+        """The bytes that digests are taken of."""
+        if self.kind == "data":
+            return Blob(canonical(self.value, **self.spec.get("canonical", {})))
+        return Blob(text_bytes(self.value)) if self.kind == "text" else self.value
+
+    def text(self) -> str:
+        if self.kind == "bytes":
+            return loose_text(read_whole(Document(self.name, self.value)))
+        return self.value if isinstance(self.value, str) else self.blob().read().decode()
+
+
+def format_for(spec: Spec, name: str, *, data: bool) -> str:
+    if "format" in spec:
+        return str(spec["format"])
+    if data or any(key in spec for key in DATA_KEYS):
+        return format_of(name)
+    return "text" if "redact" in spec else "bytes"
+
+
+def view_of(document: Document, spec: Spec, *, data: bool = False) -> View:
+    """Apply the view keys of `spec`. With `data`, the check needs a value and not bytes."""
+    format = format_for(spec, document.name, data=data)
+    if format == "bytes":
+        return View(document.name, "bytes", document.blob, spec)
+    try:
+        value = loose_text(read_whole(document)) if format == "text" else parse(read_whole(document), format)
+    except DecodeError as error:
+        raise undecodable(document.name, format, error) from None
+    from lanerunner.views.reshape import reshape
+
+    value, idle = reshape(value, spec, document.name)
+    return View(document.name, "text" if format == "text" else "data", value, spec, frozenset(idle))
+
+
+def undecodable(name: str, format: str, error: DecodeError) -> Mismatch | NoVerdict:
+    if isinstance(error, TooLarge):
+        return NoVerdict(f"{name} {error}")
+    return Mismatch(f"{name} is not valid {format.upper()}: {error}")
+
+
+def read_whole(document: Document) -> bytes:
+    if document.blob.size > MAX_VIEW_BYTES:
+        raise NoVerdict(
+            f"{document.name} is {show_size(document.blob.size)}; the limit for text and data is "
+            f"{show_size(MAX_VIEW_BYTES)}",
+            "pin its raw bytes with sha_pin, or judge JSON Lines with rows: both stream",
+        )
+    return document.blob.read()

@@ -1,0 +1,73 @@
+"""`bisect`: the first commit that turns a case red, found by git in a scratch work tree."""
+
+import re
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from lanerunner.errors import LanerunnerError, Refusal
+from lanerunner.model import CaseResult, Project, Status
+from lanerunner.vcs import git, trees
+from lanerunner.workflows.elsewhere import SETUP_HINT, SetupFailed, move_to, results_in
+from lanerunner.workflows.selection import select
+
+_RED = (Status.REGRESSION, Status.OVER_BUDGET)
+
+
+class Step(NamedTuple):
+    commit: str
+    subject: str
+    verdict: Literal["good", "bad", "skip"]
+    why: str
+    red: tuple[str, ...] = ()
+
+
+def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Step], None]) -> Step:
+    """Only the cases that are red at the bad end are followed, so that one without a verdict there hides no other."""
+    [(lane, cases, _)] = select(project, [name])
+    ends = git.commit_of(project.root, good), git.commit_of(project.root, bad)
+    if git.call(project.root, "merge-base", "--is-ancestor", *ends).returncode:
+        raise LanerunnerError(f"{good} is not an ancestor of {bad}, so no line of commits leads from one to the other")
+    with trees.scratch_tree(project, ends[1]) as tree:
+        top, steps = git.top_of(tree.root), {}
+
+        def judge(commit: str, ids: tuple[str, ...]) -> Step:
+            subject = git.git(top, "log", "-1", "--format=%s", commit)
+            try:
+                move_to(tree, project, commit, lane.name)
+                steps[commit] = _step(commit, subject, ids, results_in(tree, lane.name, ids))
+            except SetupFailed as failure:
+                steps[commit] = Step(commit, subject, "skip", str(failure))
+            tell(steps[commit])
+            return steps[commit]
+
+        last = judge(ends[1], tuple(case.id for case in cases))
+        if last.verdict == "good":
+            raise LanerunnerError(
+                f"{name} is green at {bad}; if it is red in your checkout, the cause is not committed"
+            )
+        if last.verdict == "skip":
+            raise LanerunnerError(f"{name} has no verdict at {bad}: {last.why}\n{SETUP_HINT}")
+        if (first := judge(ends[0], last.red)).verdict != "good":
+            raise LanerunnerError(f"{name} is not green at {good}: {first.why}\ngive another --good; {SETUP_HINT}")
+        said = git.call(top, "bisect", "start", "--no-checkout", ends[1], ends[0])
+        while not (found := re.search(rb"(?m)^([0-9a-f]{40,64}) is the first '?bad'? commit", said.stdout)):
+            if said.returncode:
+                suspects = b"\n".join(re.findall(rb"(?m)^[0-9a-f]{40,64}$", said.stdout)).decode()
+                if not suspects:
+                    raise git.GitError(f"git bisect: {(said.stderr or said.stdout).decode(errors='replace').strip()}")
+                raise Refusal(f"commits with no verdict hide the first red one; it is one of:\n{suspects}")
+            step = judge(git.commit_of(top, "BISECT_HEAD"), last.red)
+            said = git.call(top, "bisect", step.verdict, step.commit)
+        return steps[found[1].decode()]
+
+
+def _step(commit: str, subject: str, ids: tuple[str, ...], results: dict[str, CaseResult]) -> Step:
+    """`infra` is good: the machine explains it, not the commit."""
+    judged = [results[name] for name in ids if name in results]
+    if red := [case for case in judged if case.status in _RED]:
+        return Step(
+            commit, subject, "bad", f"{red[0].case_id}: {red[0].divergence}", tuple(case.case_id for case in red)
+        )
+    if unjudged := [case for case in judged if case.status in (Status.ERROR, Status.SKIPPED)]:
+        return Step(commit, subject, "skip", f"{unjudged[0].case_id}: {unjudged[0].divergence}")
+    return Step(commit, subject, "good", "") if judged else Step(commit, subject, "skip", "the case has no item here")

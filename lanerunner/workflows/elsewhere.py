@@ -1,0 +1,65 @@
+"""Running a lane in a scratch tree: at another commit, or in a copy."""
+
+import os
+from collections.abc import Iterable
+
+from lanerunner.engine.commands import inherited_environment, last_words
+from lanerunner.engine.engine import Options, run_selection
+from lanerunner.errors import LanerunnerError, explain
+from lanerunner.files.scratch import make_ignored, remove_tree
+from lanerunner.model import CONTRACTS_FOLDER, CaseResult, Project
+from lanerunner.pins.store import PinStore
+from lanerunner.process.spawn import Command, StartError, observe
+from lanerunner.spec.lanes import load_lanes
+from lanerunner.spec.project import spec_files
+from lanerunner.vcs import trees
+from lanerunner.workflows.selection import select_in
+
+SETUP_TIMEOUT = 3600.0
+SETUP_HINT = "a scratch tree has nothing that git ignores; `setup` in the project's settings can build or link it"
+
+
+class SetupFailed(LanerunnerError):
+    pass
+
+
+def set_up(tree: Project, checkout: Project) -> None:
+    """Run the project's `setup` command, if it has one."""
+    if tree.setup is None:
+        return
+    scratch = make_ignored(tree.state) / "setup"
+    scratch.mkdir(exist_ok=True)
+    env = inherited_environment()
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, [*tree.python_path, env.get("PYTHONPATH")]))
+    env |= dict.fromkeys(("PWD", "LANE_ROOT"), str(tree.root))
+    env |= {"LANE_OUT": str(scratch), "LANE_CHECKOUT": str(checkout.root)}
+    argv = ("/bin/sh", "-c", tree.setup) if isinstance(tree.setup, str) else tree.setup
+    try:
+        ended = observe(Command(argv, str(tree.root), env, timeout=SETUP_TIMEOUT), str(scratch))
+    except StartError as error:
+        raise SetupFailed(f"the setup command can't start: {explain(error)}") from None
+    if ended.exit_status or ended.stopped_by:
+        how = f"was stopped at its {ended.stopped_by}" if ended.stopped_by else f"exited with {ended.exit_status}"
+        raise SetupFailed(f"the setup command {how}{last_words(ended)}")
+
+
+def move_to(tree: Project, checkout: Project, commit: str, lane: str) -> None:
+    """That commit, with today's spec and pin, and those files of the lane and of contracts/ that it lacks."""
+    trees.check_out(tree, commit)
+    store = PinStore(checkout, lane)
+    for file in (*spec_files(tree, lane), store.pin_file):
+        (tree.root / file).unlink(missing_ok=True)
+    remove_tree(tree.root / store.folder)
+    from_today = (f"{checkout.lanes}/{lane}", CONTRACTS_FOLDER, store.pin_file, store.folder)
+    trees.copy_files(checkout.root, tree.root, from_today, replace=False)
+    set_up(tree, checkout)
+
+
+def results_in(tree: Project, lane_name: str, ids: Iterable[str]) -> dict[str, CaseResult]:
+    """By id. A case that the tree lacks, as a `for_each` item may be, is left out."""
+    [lane] = load_lanes(tree, [lane_name], cached=False)
+    present = {case.id for case in lane.cases}.intersection(ids)
+    outcome = run_selection(tree, [select_in(tree, lane, present)._replace(gone=())], Options(cached=False))
+    if outcome.interrupt:
+        raise outcome.interrupt
+    return {case.case_id: case for case in outcome.lanes[0].cases}

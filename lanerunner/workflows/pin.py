@@ -1,0 +1,202 @@
+"""`pin`: runs lanes, and moves each one's pin if its run was green and its moves have a reason."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from lanerunner.engine.engine import Listener, Options, run_selection
+from lanerunner.engine.ledger import Ledger
+from lanerunner.errors import LanerunnerError
+from lanerunner.files.scratch import locked
+from lanerunner.model import EXIT_INFRA, Project, Report, Status
+from lanerunner.pins.changes import Change, entry_changes, lane_changes, same_entry
+from lanerunner.pins.entries import contract_digest, entry_for
+from lanerunner.pins.format import VERSION, Entry, NewerPin, Pin
+from lanerunner.pins.store import DamagedReference, PinStore
+from lanerunner.pins.writing import write_results
+from lanerunner.spec.contract import disagreements
+from lanerunner.timing.records import Measurement, Reference
+from lanerunner.units import plural
+from lanerunner.vcs import git
+from lanerunner.views.canonical import canonical
+from lanerunner.views.diff import describe_bytes
+from lanerunner.views.show import listed
+from lanerunner.workflows.run import summed_up
+from lanerunner.workflows.selection import default_lanes, lanes_of, select_in
+
+
+class Request(NamedTuple):
+    reason: str | None = None
+    reference: bool = False
+    allow_infra: bool = False
+
+
+class Pinning(NamedTuple):
+    """What came of one lane."""
+
+    lane: str
+    exit_code: int
+    outcome: str
+    moves: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+
+def pin(
+    project: Project, names: Sequence[str], request: Request, options: Options, listener: Listener | None = None
+) -> tuple[Report, list[Pinning]]:
+    """Without names, every lane but the opt-in ones."""
+    began = time.monotonic()
+    selection, refused = [], []
+    for lane in default_lanes(lanes_of(project, names), names):
+        if isinstance(fault := PinStore(project, lane.name).fault, NewerPin):
+            refused.append(Pinning(lane.name, 2, f"not pinned: {fault}"))
+        else:
+            selection.append(select_in(project, lane)._replace(gone=()))
+    outcome = run_selection(project, selection, options._replace(repinning=True), listener)
+    report = summed_up(outcome, (), began, allow_infra=request.allow_infra)
+    if outcome.interrupt:
+        return report, []
+    commit = git.head(project.root)
+    with locked(project.root):
+        return report, [*refused, *(_pin_lane(ledger, request, commit) for ledger in outcome.ledgers.values())]
+
+
+def exit_code_of(pinnings: Sequence[Pinning]) -> int:
+    return min((pinning.exit_code for pinning in pinnings if pinning.exit_code), default=0)
+
+
+def _pin_lane(ledger: Ledger, request: Request, commit: str | None) -> Pinning:
+    lane = ledger.selected.lane
+    statuses = [judged.result.status for judged in ledger.judged.values()]
+    if red := sum(status.red for status in statuses):
+        return Pinning(lane.name, 1, f"not pinned: {plural(red, 'case')} red, and a pin comes only from a green run")
+    if set(statuses) == {Status.SKIPPED}:
+        return Pinning(lane.name, 1, "not pinned: every case was skipped")
+    store = PinStore(ledger.store.project, lane.name)  # read again, under the lock: another `pin` may have been quicker
+    old = store.pin.entries if store.pin else {}
+    entries = {entry["case_id"]: entry for entry in _entries(ledger, old, request.reason)}
+    new = Pin(lane.name, lane.spec.get("meta", {}), lane.spec.get("frozen", False), contract_digest(lane), entries)
+    changes = list(entry_changes(old, entries))
+    moves = list(_moves(store, new, changes, ledger))
+    if refusal := _refusal(store, new, changes, request, Status.INFRA in statuses):
+        return Pinning(lane.name, refusal[0], f"not pinned: {refusal[1]}", moves)
+    try:
+        files = {
+            **_outputs(store, new, ledger),
+            **_side_files(store, new, ledger, request),
+            store.pin_file: new.to_bytes(),
+        }
+        written = write_results(store, files)
+    except LanerunnerError as error:
+        return Pinning(lane.name, error.exit_code, f"not pinned: {error}", moves)
+    warnings = [
+        *_machine_traces(ledger, commit),
+        *(f"{found.location}: {found.message}" for found in disagreements(lane)),
+    ]
+    if store.pin_file in written:
+        return Pinning(lane.name, 0, f"pinned in {store.pin_file}", moves, warnings)
+    outcome = f"the pin is unchanged; brought up to date: {', '.join(written)}" if written else "nothing to change"
+    return Pinning(lane.name, 0, outcome, moves, warnings)
+
+
+def _entries(ledger: Ledger, old: Any, reason: str | None) -> Iterator[Entry]:
+    lane, project = ledger.selected.lane, ledger.store.project
+    for case in lane.cases:
+        judged, before = ledger.judged[case.id], old.get(case.id)
+        passed = judged.result.status is Status.PASS
+        entry = entry_for(project, lane, case, judged.pinned if passed else None)
+        untouched = before and all(before[key] == entry[key] for key in ("spec_sha256", "inputs"))
+        if before and (same_entry(before, entry) or (untouched and not passed)):
+            yield before
+        else:
+            yield entry | {"reason": reason or (before and before.get("reason"))}
+
+
+def _moves(store: PinStore, new: Pin, changes: list[Change], ledger: Ledger) -> Iterator[str]:
+    if store.pin:
+        yield from lane_changes(store.pin, new)
+        if store.pin.contract_sha256 != new.contract_sha256:
+            yield "contract.md changed"
+    added = [change for change in changes if change.kind == "added" and not change.what]
+    if len(added) > 10:
+        yield f"{plural(len(added), 'case')} added"
+        changes = [change for change in changes if change.kind != "added" or change.what]
+    for change in changes:
+        digest = store.pin.digest_of(change.case_id) if store.pin and change.kind == "moved" else None
+        before = digest and store.output(change.case_id, digest)
+        output = ledger.judged[change.case_id].output if before and digest != new.digest_of(change.case_id) else None
+        lines = describe_bytes(before, output.read(), ("pinned", "now")) if before and output else ()
+        yield listed(str(change), (ledger.mask.apply(line) for line in lines) if ledger.mask else lines)
+
+
+def _refusal(store: PinStore, new: Pin, changes: list[Change], request: Request, infra: bool) -> tuple[int, str] | None:
+    again = f'lanerunner pin {store.lane} --reason "why"'
+    if isinstance(store.fault, NewerPin):
+        return 2, str(store.fault)
+    if store.pin and store.pin.frozen and (changes or any(lane_changes(store.pin, new))):
+        return 1, f"{store.pin_file} is frozen; restore what changed, or copy the lane under a new name"
+    if store.fault and not request.reason:
+        return 2, f"{store.fault}\nnext: {store.remedy}"
+    if not request.reason and any(change.kind != "added" for change in changes):
+        return 2, f"entries would move or go, and that needs a reason\nnext: {again}"
+    if infra and not request.allow_infra:
+        return (
+            EXIT_INFRA,
+            "a budget is infra\nnext: pin on a quieter machine, or pin just the content with --allow-infra",
+        )
+    return None
+
+
+def _outputs(store: PinStore, new: Pin, ledger: Ledger) -> dict[str, bytes | None]:
+    files: dict[str, bytes | None] = dict.fromkeys(store.stored_files())
+    for case in ledger.selected.lane.cases:
+        judged, digest = ledger.judged[case.id], new.digest_of(case.id)
+        if digest and case.spec.get("store", True):
+            if judged.result.status is not Status.PASS:
+                files[store.output_file(case.id)] = store.output(case.id, digest)
+            elif judged.output:
+                files[store.output_file(case.id)] = judged.output.read()
+    return files
+
+
+def _side_files(store: PinStore, new: Pin, ledger: Ledger, request: Request) -> dict[str, bytes | None]:
+    """The references of budgets, and the reasons for cases that went."""
+    try:
+        references = {name: stored for name, stored in store.references.items() if name in new.entries}
+    except DamagedReference:
+        if not request.reference:
+            raise
+        references = {}
+    measured = {
+        name: Measurement(**result.details["measurement"])
+        for name, (result, _, _) in ledger.judged.items()
+        if result.status is Status.PASS
+        and "measurement" in result.details
+        and (request.reference or name not in references)
+    }
+    if measured:
+        from lanerunner.process.calibrate import calibrate
+        from lanerunner.process.system import describe_machine
+
+        calibration, machine = calibrate(), describe_machine()
+        references |= {
+            name: {**Reference(run, calibration).as_data(), "machine": machine} for name, run in measured.items()
+        }
+    reasons = store.removals() | dict.fromkeys(store.pin.entries if store.pin else (), request.reason)
+    removed = {name: reason for name, reason in reasons.items() if name not in new.entries}
+    return {
+        store.reference_file: canonical({"version": VERSION, "cases": references}) if references else None,
+        store.removed_file: canonical(removed) if removed else None,
+    }
+
+
+def _machine_traces(ledger: Ledger, commit: str | None) -> Iterator[str]:
+    """Pinned bytes that can't be the same in another folder, or after the next commit."""
+    root = str(ledger.store.project.root)
+    traces = {"the project's own path": root if len(root) > 4 else None, "the current commit id": commit and commit[:7]}
+    for name, (result, _, output) in ledger.judged.items():
+        data = output.read() if output and "sha256" in result.details else b""
+        for what, trace in traces.items():
+            if trace and os.fsencode(trace) in data:
+                yield f"{name}: the pinned bytes hold {what}, so the pin won't last; `strip` or `redact` it"

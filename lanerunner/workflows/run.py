@@ -1,0 +1,70 @@
+"""`run`: judges a selection and sums it up."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from lanerunner.engine.engine import Listener, Options, Outcome, run_selection
+from lanerunner.engine.ledger import Ledger
+from lanerunner.model import LaneResult, Location, Problem, Project, Report, Selected, exit_code_of
+from lanerunner.pins.entries import spec_digest
+from lanerunner.pins.store import PinStore
+from lanerunner.spec.contract import disagreements
+
+
+def run(
+    project: Project,
+    selection: Sequence[Selected],
+    options: Options,
+    listener: Listener | None = None,
+    *,
+    allow_infra: bool = False,
+    against: str | None = None,
+) -> Report:
+    began = time.monotonic()
+    if against:
+        from lanerunner.workflows.against import Baseline
+
+        baseline = Baseline(project, against)
+    outcome = run_selection(project, selection, options, listener)
+    if against and not outcome.interrupt:
+        outcome = baseline.settle(outcome)
+    lanes = [lane._replace(warnings=_warnings(outcome.ledgers[lane.lane])) for lane in outcome.lanes]
+    problems = [problem for ledger in outcome.ledgers.values() for problem in _unreported_fault(ledger)]
+    return summed_up(outcome._replace(lanes=tuple(lanes)), problems, began, allow_infra=allow_infra)
+
+
+def summed_up(outcome: Outcome, problems: Sequence[Problem], began: float, *, allow_infra: bool) -> Report:
+    report = report_of(outcome.lanes, problems, allow_infra=allow_infra)._replace(seconds=time.monotonic() - began)
+    return report._replace(exit_code=outcome.interrupt.exit_code) if outcome.interrupt else report
+
+
+def report_of(lanes: Sequence[LaneResult], problems: Sequence[Problem], *, allow_infra: bool) -> Report:
+    statuses = Counter(case.status for lane in lanes for case in lane.cases)
+    return Report(
+        exit_code_of(statuses, allow_infra=allow_infra, problems=bool(problems)), tuple(lanes), tuple(problems)
+    )
+
+
+def pin_fault(store: PinStore) -> Problem:
+    return Problem(store.lane, str(store.fault), Location(store.pin_file), store.remedy)
+
+
+def _unreported_fault(ledger: Ledger) -> Iterable[Problem]:
+    """A pin that can't be read may hide cases that are gone, or a freeze, so it is red even if no case needs it."""
+    fault = ledger.store.fault
+    if fault and all(judged.result.divergence != str(fault) for judged in ledger.judged.values()):
+        yield pin_fault(ledger.store)
+
+
+def _warnings(ledger: Ledger) -> tuple[str, ...]:
+    (lane, cases, _), pin = ledger.selected, ledger.store.pin
+    warnings = [f"{problem.location}: {problem.message}" for problem in disagreements(lane)]
+    entries = pin.entries if pin else {}
+    edited = [
+        case.id for case in cases if case.id in entries and entries[case.id]["spec_sha256"] != spec_digest(lane, case)
+    ]
+    if edited:
+        names = ", ".join(edited[:5]) + (f" and {len(edited) - 5} more" if len(edited) > 5 else "")
+        warnings.append(f"changed since the lane was pinned, which `verify` will refuse: {names}")
+    return tuple(warnings)

@@ -1,0 +1,74 @@
+"""`init`: writes a new lane, from a command or from the bundled example."""
+
+import math
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from lanerunner.errors import LanerunnerError
+from lanerunner.files.writing import write_atomically
+from lanerunner.model import CONTRACTS_FOLDER, Project
+from lanerunner.pins.store import PinStore
+from lanerunner.pins.writing import write_results
+from lanerunner.reports.templating import fill
+from lanerunner.spec.json_schema import cases_schema_text
+from lanerunner.vcs.trees import files_under
+from lanerunner.views.volatile import quoted
+from lanerunner.workflows.record import Recording, record
+
+EXAMPLES = ("public_demo",)
+SCHEMA_FILE = f"{CONTRACTS_FOLDER}/cases.schema.json"
+HEADROOM = 3
+
+
+def from_command(project: Project, name: str, command: Sequence[str], exits: Sequence[int]) -> Recording:
+    folder = _new_folder(project, name)
+    recording = record(project, folder, command, exits)
+    values = {
+        "name": name,
+        "typed": shlex.join(command),
+        "schema": os.path.relpath(SCHEMA_FILE, folder),
+        "wall": max(2, math.ceil(HEADROOM * recording.seconds)),
+        "headroom": HEADROOM,
+        "quoted": quoted,
+        **recording._asdict(),
+    }
+    for file in ("contract.md", "cases.yaml"):
+        write_atomically(project.root / folder / file, fill("lanerunner.workflows", f"{file}.j2", **values).encode())
+    _write_schema(project)
+    return recording
+
+
+def from_example(project: Project, name: str) -> None:
+    """A wheel holds the examples inside the package; in a checkout they are the project's own lanes."""
+    package = Path(__file__).parent.parent
+    source = Project(package / "examples" if (package / "examples").is_dir() else package.parent)
+    folder, theirs, ours = _new_folder(project, name), PinStore(source, name), PinStore(project, name)
+    for file in files_under(source.root / source.lanes / name, "."):
+        write_atomically(project.root / folder / file, (source.root / source.lanes / name / file).read_bytes())
+    pinned = (theirs.pin_file, *files_under(source.root, theirs.folder))
+    write_results(ours, {project.results + file.removeprefix(source.results): theirs.read(file) for file in pinned})
+    _write_schema(project)
+
+
+def _new_folder(project: Project, name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise LanerunnerError(f"{name!r} can't name a lane: use letters, digits, _, - and .")
+    folder = f"{project.lanes}/{name}"
+    for path in (
+        f"{folder}/cases.yaml",
+        f"{folder}/cases.yml",
+        f"{folder}/contract.md",
+        PinStore(project, name).pin_file,
+    ):
+        if os.path.lexists(project.root / path):
+            raise LanerunnerError(f"{path} already exists, and init never overwrites; choose another name")
+    return folder
+
+
+def _write_schema(project: Project) -> None:
+    """For completion in editors."""
+    if not (project.root / SCHEMA_FILE).exists():
+        write_atomically(project.root / SCHEMA_FILE, cases_schema_text().encode())

@@ -1,0 +1,79 @@
+"""From `LANE[:CASE]` names and tags to the cases that are to run."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from lanerunner.errors import LanerunnerError, suggest
+from lanerunner.model import Case, Lane, Project, Selected
+from lanerunner.pins.store import PinStore
+from lanerunner.spec.lanes import load_lanes
+from lanerunner.spec.project import lane_names
+
+
+def lanes_of(project: Project, names: Sequence[str], *, cached: bool = True) -> list[Lane]:
+    """The named lanes, or else all, opt-in ones too."""
+    lanes = load_lanes(project, names or lane_names(project), cached=cached)
+    if not lanes:
+        raise LanerunnerError(
+            f"there are no lanes in {project.root / project.lanes}\nstart one with: lanerunner init NAME -- COMMAND"
+        )
+    return lanes
+
+
+def default_lanes(lanes: Sequence[Lane], names: Sequence[str]) -> list[Lane]:
+    """Without the opt-in lanes, unless they were named."""
+    chosen = [lane for lane in lanes if names or not lane.opt_in]
+    if not chosen:
+        raise LanerunnerError(f"every lane is opt-in, so none is selected; name one, such as {lanes[0].name}")
+    return chosen
+
+
+def select(project: Project, names: Sequence[str] = (), tags: Collection[str] = ()) -> list[Selected]:
+    """Names and tags intersect. A name or a filter that selects nothing is an error."""
+    wanted: dict[str, list[str]] = {}
+    for name in names:
+        lane_name, colon, case_name = name.partition(":")
+        if colon and not case_name:
+            raise LanerunnerError(f"{name} names no case; write LANE or LANE:CASE")
+        wanted.setdefault(lane_name, []).append(case_name)
+    lanes = lanes_of(project, list(wanted))
+    selection = [
+        selected
+        for lane in (lanes if tags else default_lanes(lanes, names))
+        if (selected := select_in(project, lane, wanted.get(lane.name, [""]), tags)).cases
+    ]
+    if not selection:
+        known = sorted({tag for lane in lanes for case in lane.cases for tag in tags_of(lane, case)})
+        hint = suggest(next(iter(tags)), set(known) - set(tags)) or f"; the tags are: {', '.join(known) or 'none'}"
+        raise LanerunnerError(f"no {'named ' if names else ''}case has the tag {' or '.join(tags)}{hint}")
+    return selection
+
+
+def tags_of(lane: Lane, case: Case) -> set[str]:
+    return {*lane.spec.get("tags", ()), *case.spec.get("tags", ())}
+
+
+def select_in(project: Project, lane: Lane, names: Iterable[str] = ("",), tags: Collection[str] = ()) -> Selected:
+    """The name "" stands for every case."""
+    asked = set(names)
+    known = {name for case in lane.cases for name in (case.id, case.spec["id"])}
+    if unknown := sorted(asked - known - {""}):
+        hint = suggest(unknown[0], known) or f"; see: lanerunner list {lane.name}"
+        raise LanerunnerError(f"the lane {lane.name} has no case {unknown[0]}{hint}")
+    cases: list[Case] = []
+    gates: set[str] = set()
+    for case in reversed(lane.cases):
+        its_names = {case.id, case.spec["id"]}
+        if its_names & gates or (("" in asked or its_names & asked) and (not tags or tags_of(lane, case) & set(tags))):
+            cases.append(case)
+            gates.update(case.spec.get("after", ()))
+    return Selected(lane, tuple(reversed(cases)), _gone(project, lane, cases, asked))
+
+
+def _gone(project: Project, lane: Lane, cases: list[Case], asked: set[str]) -> tuple[str, ...]:
+    """Pinned entries without a case: all, for a whole lane; else those of the `for_each` cases that run whole."""
+    pin = PinStore(project, lane.name).pin
+    gone = sorted(pin.entries.keys() - {case.id for case in lane.cases}) if pin else []
+    if "" in asked and len(cases) == len(lane.cases):
+        return tuple(gone)
+    families = {case.spec["id"] for case in cases if "" in asked or case.spec["id"] in asked}
+    return tuple(name for name in gone if name.partition("[")[0] in families)

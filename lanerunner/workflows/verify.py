@@ -1,0 +1,101 @@
+"""`verify`: the release gate."""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from lanerunner.engine.engine import Listener, Options, Outcome, run_selection
+from lanerunner.model import Lane, LaneResult, Location, Problem, Project, Report, Status
+from lanerunner.pins.entries import spec_digest
+from lanerunner.pins.store import PinStore
+from lanerunner.spec.project import lane_names
+from lanerunner.vcs import git
+from lanerunner.views.show import listed
+from lanerunner.workflows.lint import contract_problems, unchecked_promises
+from lanerunner.workflows.run import summed_up
+from lanerunner.workflows.selection import default_lanes, lanes_of, select_in
+from lanerunner.workflows.staleness import pins_without_lanes, stale
+
+
+class Request(NamedTuple):
+    static: bool = False
+    allow_dirty: bool = False
+    allow_infra: bool = False
+    attest: bool = False
+    own_files: Collection[Path] = ()
+    """The reports that this very command writes; one left by its last call doesn't make the tree dirty."""
+
+
+class Verification(NamedTuple):
+    report: Report
+    commit: str | None
+    """The commit that was verified; None if the tree was not exactly one, or nothing ran."""
+
+
+def verify(
+    project: Project, names: Sequence[str], request: Request, options: Options, listener: Listener | None = None
+) -> Verification:
+    began = time.monotonic()
+    lanes = lanes_of(project, names, cached=request.static)
+    chosen = default_lanes(lanes, names)
+    stores = {lane.name: PinStore(project, lane.name) for lane in lanes}
+    problems = contract_problems(lanes)
+    for lane in lanes:
+        if names or not lane.opt_in or stores[lane.name].sha256:
+            problems += stale(lane, stores[lane.name])
+    problems += [] if names else pins_without_lanes(project)
+    warnings, commit = list(unchecked_promises(project)), None
+    if request.static:
+        results = (
+            LaneResult(lane.name, (), contract=lane.contract, pin_sha256=stores[lane.name].sha256) for lane in chosen
+        )
+        outcome = Outcome(tuple(results), {}, None)
+    else:
+        commit, dirt = _tree(project, chosen, request)
+        if dirt and (request.attest or not request.allow_dirty):
+            step = "commit it: a dirty tree is never attested" if request.attest else "commit it, or pass --allow-dirty"
+            problems.append(Problem(None, dirt, Location(chosen[0].spec_file), step))
+        selection = [select_in(project, lane) for lane in chosen]
+        outcome = run_selection(project, selection, options._replace(strict=True, cached=False), listener)
+        problems += _not_reproduced(outcome)
+        if commit and (touched := _names(project, git.uncommitted(project.root), request.own_files)):
+            warnings.append(
+                listed("the run left the tree dirty; write outputs to $LANE_OUT, or have git ignore them", touched)
+            )
+    left_out = sorted(set(lane_names(project) if names else stores) - {lane.name for lane in chosen})
+    report = summed_up(outcome, problems, began, allow_infra=request.allow_infra)
+    return Verification(report._replace(left_out=tuple(left_out), warnings=tuple(warnings)), commit)
+
+
+def _tree(project: Project, lanes: Sequence[Lane], request: Request) -> tuple[str | None, str | None]:
+    """The commit that the tree is, or else why it is none."""
+    commit = git.head(project.root)
+    if commit is None:
+        return None, "the tree counts as dirty: it is not in git, or has no commit yet"
+    if dirty := _names(project, git.uncommitted(project.root), request.own_files):
+        return None, listed("the tree is dirty, so what is verified is not what would be tagged; uncommitted:", dirty)
+    needed = [
+        file for lane in lanes for file in (lane.spec_file, lane.contract_file, PinStore(project, lane.name).pin_file)
+    ]
+    if ignored := git.ignored(project.root, *needed):
+        return None, listed("git ignores these, so they are uncommitted and a tag would lack them:", ignored)
+    return commit, None
+
+
+def _names(project: Project, paths: list[Path], but: Collection[Path]) -> list[str]:
+    top = git.top_of(project.root)
+    return [str(path.relative_to(top)) for path in paths if path not in but]
+
+
+def _not_reproduced(outcome: Outcome) -> Iterator[Problem]:
+    """Entries that an unchanged, passing case would not write: edited by hand, or badly merged."""
+    for name, ledger in outcome.ledgers.items():
+        lane, entries = ledger.selected.lane, ledger.store.pin.entries if ledger.store.pin else {}
+        for case in lane.cases:
+            entry, (result, pinned, _) = entries.get(case.id), ledger.judged[case.id]
+            if not entry or not entry["status"] == result.status == Status.PASS or entry["details"] == pinned:
+                continue
+            if entry["spec_sha256"] == spec_digest(lane, case):
+                message = f"the entry of {case.id} is not what its run gives"
+                yield Problem(name, message, Location(ledger.store.pin_file), "restore the pin from git")
