@@ -11,7 +11,8 @@ from lanerunner.files.blob import Blob, Document
 from lanerunner.files.manifests import Listing
 from lanerunner.files.places import Places
 from lanerunner.model import Case
-from lanerunner.views.decode import format_of, loose_text, parse
+from lanerunner.views.decode import loose_text
+from lanerunner.views.formats import format_of, parse
 from lanerunner.views.show import joined
 from lanerunner.views.view import read_whole
 

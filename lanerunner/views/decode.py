@@ -1,4 +1,4 @@
-"""Bytes to text, and text to data, in each format that a view can name."""
+"""Bytes to text, and text to JSON values, with errors that say where."""
 
 import codecs
 import io
@@ -12,7 +12,6 @@ from lanerunner.files.blob import Blob
 from lanerunner.views.values import MAX_DEPTH, TOO_DEEP, Spelled, read_float, read_int, too_deep
 
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_BY_EXTENSION = {"jsonl": "jsonl", "ndjson": "jsonl", "yaml": "yaml", "yml": "yaml", "csv": "csv", "env": "dotenv"}
 
 
 class DecodeError(ValueError):
@@ -26,11 +25,6 @@ class DecodeError(ValueError):
 
 class TooLarge(DecodeError):
     """Text that may be well formed, but is past one of lanerunner's limits."""
-
-
-def format_of(name: str) -> str:
-    """The data format that a file's name suggests."""
-    return _BY_EXTENSION.get(name.rpartition(".")[2].lower(), "json") if "." in name else "json"
 
 
 def characters(data: bytes, errors: str = "strict") -> str:
@@ -58,20 +52,6 @@ def loose_text(data: bytes) -> str:
 
 def text_bytes(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
-
-
-def parse(data: bytes, format: str) -> Any:
-    if format == "json":
-        return parse_json(characters(data))
-    if format == "jsonl":
-        return list(json_lines(Blob(data)))
-    if format == "yaml":
-        from lanerunner.views.yaml_nodes import parse_yaml
-
-        return parse_yaml(text_of(data))
-    from lanerunner.views.tables import parse_csv, parse_dotenv
-
-    return (parse_csv if format == "csv" else parse_dotenv)(text_of(data))
 
 
 class _DuplicateKey(Exception):

@@ -8,8 +8,9 @@ from lanerunner.errors import NoVerdict
 from lanerunner.files.blob import Document
 from lanerunner.views import volatile
 from lanerunner.views.canonical import canonical
-from lanerunner.views.decode import DecodeError, loose_text, parse
+from lanerunner.views.decode import DecodeError, loose_text
 from lanerunner.views.diff import Difference, differences, line_differences, same_spelling
+from lanerunner.views.formats import parse
 from lanerunner.views.paths import MISSING, Steps, leaves, show_path
 from lanerunner.views.view import read_whole, view_of
 

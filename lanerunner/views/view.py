@@ -7,7 +7,8 @@ from lanerunner.files.blob import Blob, Document
 from lanerunner.model import Spec
 from lanerunner.units import show_size
 from lanerunner.views.canonical import canonical
-from lanerunner.views.decode import DecodeError, TooLarge, format_of, loose_text, parse, text_bytes
+from lanerunner.views.decode import DecodeError, TooLarge, loose_text, text_bytes
+from lanerunner.views.formats import format_of, parse
 
 MAX_VIEW_BYTES = 256 << 20
 DATA_KEYS = ("select", "fields", "strip", "unordered", "canonical")

@@ -19,7 +19,7 @@ from lanerunner.units import show_size
 from lanerunner.vcs import git
 from lanerunner.vcs.trees import files_under
 from lanerunner.views.canonical import canonical
-from lanerunner.views.decode import parse
+from lanerunner.views.formats import parse
 from lanerunner.workflows.download import Downloader, check_url
 
 MANIFEST = "manifest.json"

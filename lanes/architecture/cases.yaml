@@ -1,6 +1,10 @@
 # yaml-language-server: $schema=../../contracts/cases.schema.json
 # An entry may always be imported, so the four modules at the bottom are entries of each layer above them.
-x-bottom: [&model lanerunner/model.py, &errors lanerunner/errors.py, &units lanerunner/units.py, &version lanerunner/version.py]
+x-bottom:
+  - &model lanerunner/model.py
+  - &errors lanerunner/errors.py
+  - &units lanerunner/units.py
+  - &version lanerunner/version.py
 x-layer: &layer {check: import_gate, invariant: imports_run_downward, transitive: false}
 
 cases:
@@ -31,8 +35,7 @@ cases:
     entry: [lanerunner/engine/**/*.py, *model, *errors, *units, *version]
     allow:
       [lanerunner.engine, lanerunner.pins, lanerunner.checks.common, lanerunner.checks.registry,
-       lanerunner.process, lanerunner.timing,
-       lanerunner.views, lanerunner.files]
+       lanerunner.process, lanerunner.timing, lanerunner.views, lanerunner.files]
 
   - <<: *layer
     id: pins

@@ -9,7 +9,8 @@ from urllib.parse import unquote, urlsplit
 from lanerunner.checks.common.rules import either, mapping, path
 from lanerunner.errors import CaseFailure, NoVerdict, explain
 from lanerunner.files.places import Places, in_lane_out
-from lanerunner.views.decode import DecodeError, format_of, parse
+from lanerunner.views.decode import DecodeError
+from lanerunner.views.formats import format_of, parse
 from lanerunner.views.paths import leaves, show_path
 from lanerunner.views.show import clip, show
 from lanerunner.views.values import Spelled, exact

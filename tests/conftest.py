@@ -1,0 +1,11 @@
+"""The `project` fixture: a real folder, driven through the real command line or the API."""
+
+import pytest
+from harness import Sandbox, clean_environment
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty project, in a folder with a space and an accent in its name."""
+    clean_environment(monkeypatch, tmp_path)
+    return Sandbox(tmp_path.resolve() / "my projéct")
