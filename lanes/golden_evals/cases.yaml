@@ -55,7 +55,7 @@ cases:
   - <<: [*read_order, *negative]
     id: rejects_wrong_read_order
     file: $LANE_DIR/bad_packets/wrong_read_order/SETUP.md
-    expect_fail: 'VARIABLES\.md'
+    expect_fail: 'VARIABLES\.md.*MAP\.md.*before'
 
   # standard: runs the scanner
   - <<: *each_project
@@ -72,6 +72,12 @@ cases:
     file: $LANE_OUT/signals.json
     expect: [{path: "$.signals[?@ == 'email' || @ == 'scheduled_job' || @ == 'websockets']", absent: true}]
     tags: [standard]
+  - <<: *each_project
+    id: map_lists_files
+    invariant: golden_packet_shape
+    check: text
+    file: $LANE_OUT/MAP.md
+    contains: {file: "$LANE_DIR/expected/${LANE_ITEM}.json", select: $.files}
   - <<: *each_project
     id: variable_names_survive
     invariant: golden_names_without_values
@@ -156,6 +162,9 @@ controls:
   - id: scanner_claims_everything
     edit: {file: $LANE_DIR/scan.py, replace: "if packages & found:", with: "if packages:"}
     fails: [no_false_signals]
+  - id: files_left_off_the_map
+    edit: {file: $LANE_DIR/scan.py, replace: "for place in files)", with: "for place in files[1:])"}
+    fails: [map_lists_files]
   - id: code_not_searched_for_names
     edit: {file: $LANE_DIR/scan.py, replace: "VARIABLE_USE.findall(text)", with: "[]"}
     fails: [variable_names_survive, replay_leaves_blank_settings]
