@@ -112,4 +112,4 @@ class PinStore:
 
 
 def pinned_lanes(project: Project) -> list[str]:
-    return sorted(path.stem for path in Path(project.root, project.results).glob("*.json"))
+    return sorted(path.stem for path in Path(project.root, project.results).glob("[!.]*.json") if not path.is_dir())

@@ -14,8 +14,9 @@ _ATTRIBUTES = b"# Pins and stored outputs are exact bytes.\n* -text\n"
 def write_results(store: PinStore, files: Mapping[str, bytes | None]) -> list[str]:
     """Bring these files to this content, None meaning gone, and return those that changed. The caller holds the lock.
 
-    All is first written to a staging folder, so a full disk changes nothing. The pin is then renamed into
-    place before the rest: if the process is killed between, the next `pin` mends the rest and needs no reason.
+    All is first written to a staging folder, so a full disk changes nothing. The renames are ordered for a
+    process that is killed between them: before the pin, what is harmless beside the old one and can't be made
+    again; after it, what the next `pin` mends without a reason.
     """
     root, results = store.project.root, store.project.results
     staging = root / results / ".staging"
@@ -23,12 +24,12 @@ def write_results(store: PinStore, files: Mapping[str, bytes | None]) -> list[st
     changed = {file: data for file, data in files.items() if store.read(file) != data}
     if not changed:
         return []
-    attributes = store.read(f"{results}/.gitattributes") or b""
+    attributes_file = f"{results}/.gitattributes"
+    attributes = store.read(attributes_file) or b""
     if b"* -text" not in attributes.splitlines():
-        changed[f"{results}/.gitattributes"] = (
-            attributes + (b"\n" if attributes[-1:] not in b"\n" else b"") + _ATTRIBUTES
-        )
-    order = sorted(changed, key=lambda file: file != store.pin_file)
+        changed[attributes_file] = attributes + (b"" if attributes[-1:] in b"\n" else b"\n") + _ATTRIBUTES
+    ranks = {attributes_file: 0, store.removed_file: 0, store.pin_file: 1}
+    order = sorted(changed, key=lambda file: ranks.get(file, 2))
     try:
         make_ignored(staging)
         for number, file in enumerate(order):
@@ -50,7 +51,7 @@ def write_results(store: PinStore, files: Mapping[str, bytes | None]) -> list[st
         ) from None
     finally:
         remove_tree(staging)
-        for folder in (store.outputs_folder, store.folder):
+        for folder in (store.outputs_folder, store.folder, results):
             with suppress(OSError):
                 (root / folder).rmdir()
     return order

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 from lanerunner.errors import LanerunnerError, explain
@@ -49,7 +50,7 @@ def commit_of(folder: Path, ref: str) -> str:
     try:
         return git(folder, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     except GitError:
-        raise GitError(f"git knows no commit {ref}; in a shallow clone, fetch it first") from None
+        raise GitError(f"git knows no commit {ref or 'by an empty name'}; in a shallow clone, fetch it first") from None
 
 
 def top_of(folder: Path) -> Path:
@@ -60,12 +61,28 @@ def top_of(folder: Path) -> Path:
 def uncommitted(folder: Path, *, untracked: bool = True) -> list[Path]:
     """What differs from HEAD, in the whole checkout."""
     mode = f"--untracked-files={'all' if untracked else 'no'}"
-    return [top_of(folder) / line[3:] for line in _paths(folder, "status", "--porcelain", "--no-renames", mode)]
+    top = top_of(folder)
+    lines = _paths(folder, "status", "--porcelain", "--no-renames", "--ignore-submodules=none", mode)
+    return [top / name for name in dict.fromkeys([*(line[3:] for line in lines), *_changed_unseen(top)])]
+
+
+def _changed_unseen(top: Path) -> Iterator[str]:
+    """Edits that `git status` passes over: to files marked assume-unchanged or skip-worktree."""
+    for line in _paths(top, "ls-files", "-v", "--stage"):
+        about, _, name = line.partition("\t")
+        tag, mode, digest, _ = about.split()
+        marked = tag in "hsS" and mode.startswith("100") and (top / name).is_file()
+        if marked and git(top, "hash-object", "--", name) != digest:
+            yield name
 
 
 def ignored(folder: Path, *paths: str) -> list[str]:
     """The files under these paths that git ignores, and so no commit holds."""
     return _paths(folder, "ls-files", "--others", "--ignored", "--exclude-standard", "--", *paths)
+
+
+def tracked_files(folder: Path) -> list[str]:
+    return _paths(folder, "ls-files", "--cached")
 
 
 def visible_files(folder: Path) -> list[str]:

@@ -1,7 +1,7 @@
 """`--against REF`: the same budget at another commit, on this machine, now. It can convict, and never excuses."""
 
 from lanerunner.engine.engine import Outcome
-from lanerunner.errors import Interrupted
+from lanerunner.errors import Interrupted, LanerunnerError
 from lanerunner.model import CaseResult, LaneResult, Project, Status
 from lanerunner.units import show_duration
 from lanerunner.vcs import git, trees
@@ -25,19 +25,19 @@ class Baseline:
         excused = {case.case_id for case in lane.cases if case.status is Status.INFRA}
         if not excused:
             return lane
-        with trees.scratch_tree(self._project, self._commit) as tree:
-            try:
+        try:
+            with trees.scratch_tree(self._project, self._commit) as tree:
                 move_to(tree, self._project, self._commit, lane.lane)
                 before, trouble = results_in(tree, lane.lane, excused), "the case has no time there"
-            except SetupFailed:
-                before, trouble = {}, "its setup command failed"
+        except (LanerunnerError, OSError) as error:  # today's verdicts stand; what `setup` printed may hold a secret
+            before, trouble = {}, "its setup command failed" if isinstance(error, SetupFailed) else str(error)
         cases = (
-            self._compare(lane.lane, case, before.get(case.case_id), trouble) if case.case_id in excused else case
+            self._compare(case, before.get(case.case_id), trouble) if case.case_id in excused else case
             for case in lane.cases
         )
         return lane._replace(cases=tuple(cases))
 
-    def _compare(self, lane: str, today: CaseResult, before: CaseResult | None, trouble: str) -> CaseResult:
+    def _compare(self, today: CaseResult, before: CaseResult | None, trouble: str) -> CaseResult:
         if before is None or "reported" not in before.details:
             why = f"the case is {before.status} there" if before else trouble
             return today._replace(warnings=(*today.warnings, f"--against {self._ref} settles nothing: {why}"))

@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lanerunner.engine.engine import Options, open_engine
-from lanerunner.errors import LanerunnerError, NoVerdict, SpecError, explain
+from lanerunner.errors import LanerunnerError, NoVerdict, explain
 from lanerunner.files.places import Places
 from lanerunner.model import Case, CaseResult, Cause, Lane, Project, Spec, Status
 from lanerunner.spec.lanes import load_lanes
 from lanerunner.vcs.trees import scratch_copy
 from lanerunner.views.show import listed
 from lanerunner.workflows.blind_spots import Coverage, coverage
-from lanerunner.workflows.elsewhere import SETUP_HINT, SetupFailed, results_in, set_up
+from lanerunner.workflows.elsewhere import SETUP_HINT, results_in, set_up
+from lanerunner.workflows.secrecy import hider
 from lanerunner.workflows.selection import default_lanes, lanes_of, select_in
 
 
@@ -32,9 +33,13 @@ class LaneAudit(NamedTuple):
 
 def audit(project: Project, names: Sequence[str]) -> Iterator[LaneAudit]:
     for lane in default_lanes(lanes_of(project, names), names):
-        before, outputs = _unedited(project, lane)
+        hide = hider(project, lane)
+        try:
+            before, outputs = _unedited(project, lane)
+        except LanerunnerError as error:
+            raise LanerunnerError(hide(str(error))) from None
         controls = lane.spec.get("controls", ())
-        results = [ControlResult(control["id"], _faults(project, lane, control, before)) for control in controls]
+        results = [ControlResult(one["id"], list(map(hide, _faults(project, lane, one, before)))) for one in controls]
         controlled = {case.spec["id"] for control in controls for case in _targets(control, lane)}
         bare = list(dict.fromkeys(case.spec["id"] for case in lane.cases if case.spec["id"] not in controlled))
         yield LaneAudit(lane.name, results, bare, outputs)
@@ -77,7 +82,7 @@ def _faults(project: Project, lane: Lane, control: Spec, before: dict[str, Statu
             _edit(control["edit"], Places.of(str(copy.root), lane.folder))
             set_up(copy, project)
             after = results_in(copy, lane.name, ids)
-        except (NoVerdict, SetupFailed, SpecError) as failure:
+        except (NoVerdict, LanerunnerError) as failure:
             return [str(failure)]
     faults = ((name, _survival(before.get(name), after.get(name), control.get("message"))) for name in ids)
     return [f"{name} {fault}" for name, fault in faults if fault]
@@ -93,17 +98,11 @@ def _survival(before: Status | None, after: CaseResult | None, pattern: str | No
         return "survived: its check doesn't notice the edit"
     if after.status not in (Status.REGRESSION, Status.OVER_BUDGET):
         return f"is {after.status}, and not red by its check: {said}"
-    if pattern is not None:
-        return (
-            None
-            if re.search(pattern, after.divergence or "", re.MULTILINE)
-            else f"is red, but not with /{pattern}/: {said}"
-        )
-    return (
-        f"only crashed, which counts if the control has a `message` for it: {said}"
-        if after.cause is Cause.CRASH
-        else None
-    )
+    if pattern is not None and not re.search(pattern, after.divergence or "", re.MULTILINE):
+        return f"is red, but not with /{pattern}/: {said}"
+    if pattern is None and after.cause is Cause.CRASH:
+        return f"only crashed, which counts if the control has a `message` for it: {said}"
+    return None
 
 
 def _edit(edit: Spec, places: Places) -> None:
@@ -117,11 +116,14 @@ def _edit(edit: Spec, places: Places) -> None:
         new = _edited(edit, old or b"")
         if new == old:
             raise NoVerdict(f"the edit {'matches' if 'replace' in edit else 'changes'} nothing in {name}")
-        if file.is_symlink() or new is None:
+        mode = None if old is None else file.stat().st_mode
+        if file.is_symlink() or old is not None:
             file.unlink()
         if new is not None:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(new)
+            if mode is not None:
+                file.chmod(mode)
     except OSError as error:
         raise NoVerdict(f"the edit matches nothing: {explain(error, name)}") from None
 

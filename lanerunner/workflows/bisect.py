@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from lanerunner.errors import LanerunnerError, Refusal
+from lanerunner.errors import LanerunnerError, Refusal, SpecError
 from lanerunner.model import CaseResult, Project, Status
 from lanerunner.vcs import git, trees
 from lanerunner.workflows.elsewhere import SETUP_HINT, SetupFailed, move_to, results_in
+from lanerunner.workflows.secrecy import hider
 from lanerunner.workflows.selection import select
 
 _RED = (Status.REGRESSION, Status.OVER_BUDGET)
@@ -28,15 +29,17 @@ def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Ste
     if git.call(project.root, "merge-base", "--is-ancestor", *ends).returncode:
         raise LanerunnerError(f"{good} is not an ancestor of {bad}, so no line of commits leads from one to the other")
     with trees.scratch_tree(project, ends[1]) as tree:
-        top, steps = git.top_of(tree.root), {}
+        top, hide = git.top_of(tree.root), hider(project, lane)
+        steps: dict[str, Step] = {}
 
         def judge(commit: str, ids: tuple[str, ...]) -> Step:
-            subject = git.git(top, "log", "-1", "--format=%s", commit)
+            subject = hide(git.git(top, "log", "-1", "--no-show-signature", "--format=%s", commit))
             try:
                 move_to(tree, project, commit, lane.name)
-                steps[commit] = _step(commit, subject, ids, results_in(tree, lane.name, ids))
-            except SetupFailed as failure:
-                steps[commit] = Step(commit, subject, "skip", str(failure))
+                step = _step(commit, subject, ids, results_in(tree, lane.name, ids))
+            except (SetupFailed, SpecError) as failure:
+                step = Step(commit, subject, "skip", str(failure))
+            steps[commit] = step._replace(why=hide(step.why))
             tell(steps[commit])
             return steps[commit]
 
@@ -52,13 +55,22 @@ def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Ste
         said = git.call(top, "bisect", "start", "--no-checkout", ends[1], ends[0])
         while not (found := re.search(rb"(?m)^([0-9a-f]{40,64}) is the first '?bad'? commit", said.stdout)):
             if said.returncode:
-                suspects = b"\n".join(re.findall(rb"(?m)^[0-9a-f]{40,64}$", said.stdout)).decode()
-                if not suspects:
-                    raise git.GitError(f"git bisect: {(said.stderr or said.stdout).decode(errors='replace').strip()}")
-                raise Refusal(f"commits with no verdict hide the first red one; it is one of:\n{suspects}")
+                raise _undecided(said.stdout + said.stderr, steps)
             step = judge(git.commit_of(top, "BISECT_HEAD"), last.red)
             said = git.call(top, "bisect", step.verdict, step.commit)
         return steps[found[1].decode()]
+
+
+def _undecided(said: bytes, steps: dict[str, Step]) -> LanerunnerError:
+    text = said.decode(errors="replace")
+    suspects = [step for step in steps.values() if re.search(f"(?m)^{step.commit}$", text)]
+    if not suspects:
+        return git.GitError(f"git bisect: {text.strip()}")
+    lines = "".join(f"  {step.commit} {step.subject}\n" for step in suspects)
+    return Refusal(
+        f"commits with no verdict hide the first red one; it is one of:\n{lines}"
+        "next: read those commits, or mend what keeps them from running, with `setup` for instance"
+    )
 
 
 def _step(commit: str, subject: str, ids: tuple[str, ...], results: dict[str, CaseResult]) -> Step:

@@ -35,6 +35,7 @@ class Field(NamedTuple):
 class Coverage(NamedTuple):
     output: str
     fields: int
+    """0 for an output that is empty, binary or too large."""
     altered: int
     noticed: int
     unnoticed: list[str]
@@ -64,8 +65,8 @@ def coverage(engine: Engine, statuses: dict[str, Status]) -> Iterator[Coverage]:
                 for document in evidence.documents(role) if _reads(evidence, role) else ():
                     outputs.setdefault((run, document.name), (document, {}))[1].setdefault(evidence, []).append(role)
     for (run, name), (document, readers) in outputs.items():
-        if fields := _fields(document):
-            yield _probe(f"{name} of {run.label}", document, fields, readers)
+        label, fields = f"{name} of {run.label}", _fields(document)
+        yield _probe(label, document, fields, readers) if fields else Coverage(label, 0, 0, 0, [])
 
 
 def _reads(evidence: CaseEvidence, role: str) -> bool:

@@ -88,6 +88,8 @@ def _clean_commit(project: Project) -> str:
 
 
 def _connect(address: str) -> Any:
+    if not address.strip():
+        raise LanerunnerError("--scheduler needs an address, such as tcp://HOST:8786")
     try:
         from distributed import Client
     except ImportError:
@@ -118,7 +120,8 @@ def _collect(client: Any, pending: dict[Any, Selected]) -> Iterator[tuple[Select
 
 
 def _lost(selected: Selected, message: str, cause: Cause = Cause.INPUT) -> Ended:
-    cases = tuple(result_of(case, Verdict(Status.ERROR, message), cause) for case in selected.cases)
+    step = None if cause is Cause.INTERRUPT else "see that the workers are up and hold this commit, then run it again"
+    cases = tuple(result_of(case, Verdict(Status.ERROR, message, step), cause) for case in selected.cases)
     return LaneResult(selected.lane.name, cases), ()
 
 
@@ -137,20 +140,25 @@ def work(order: Order) -> str:
             )
         if fingerprint(project, select(project, order.names, order.tags)) != order.fingerprint:
             raise LanerunnerError(f"a worker's checkout {project.root} has another spec or pin for this lane")
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "lanerunner",
-            "run",
-            f"--root={project.root}",
-            "--json",
-            "--annotate=none",
-        ]
-        command += [*order.flags, *(f"--tag={tag}" for tag in order.tags), "--", *order.names]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, pass_fds=[lock])
-    if done.returncode not in (0, 1, 75) or not done.stdout:
-        raise LanerunnerError(
-            f"lanerunner exited with {done.returncode}: {done.stderr.decode(errors='replace')[-500:]}"
-        )
-    return done.stdout.decode()
+        flags = [f"--root={project.root}", "--json", "--annotate=none", *(f"--tag={tag}" for tag in order.tags)]
+        return _report_of([*flags, *order.flags, "--", *order.names], lock)
+
+
+def _report_of(arguments: list[str], lock: int) -> str:
+    """Dask can't stop a task that is running, so this one looks whether it is still wanted."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    command, pipe = [sys.executable, "-P", "-m", "lanerunner", "run", *arguments], subprocess.PIPE
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, pass_fds=[lock]) as process:
+        while True:
+            try:
+                report, said = process.communicate(timeout=0.5)
+                break
+            except subprocess.TimeoutExpired:
+                if task.state == "cancelled":
+                    process.terminate()
+    if process.returncode not in (0, 1, 75) or not report:
+        raise LanerunnerError(f"lanerunner exited with {process.returncode}: {said.decode(errors='replace')[-500:]}")
+    return report.decode()

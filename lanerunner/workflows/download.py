@@ -7,7 +7,7 @@ import urllib.request
 from pathlib import Path
 from typing import Any, Self
 from urllib.error import HTTPError
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from lanerunner.errors import LanerunnerError, Refusal
 from lanerunner.units import show_duration
@@ -22,6 +22,7 @@ def _on_loopback(url: str) -> bool:
 
 
 def check_url(url: str) -> str:
+    """The URL as it is sent."""
     try:
         parts = urlsplit(url)
     except ValueError as error:
@@ -30,7 +31,7 @@ def check_url(url: str) -> str:
         raise LanerunnerError("a kit's URL names a folder: it has no user, query or fragment")
     if not parts.hostname or not (parts.scheme == "https" or (parts.scheme == "http" and _on_loopback(url))):
         raise LanerunnerError(f"{url} is refused: a kit comes over HTTPS, or HTTP on a numeric loopback address")
-    return url
+    return parts._replace(path=quote(parts.path, safe="/%:@!$&'()*+,;=", errors="surrogateescape")).geturl()
 
 
 class _NoDowngrade(urllib.request.HTTPRedirectHandler):

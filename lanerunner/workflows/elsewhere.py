@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from lanerunner.engine.commands import inherited_environment, last_words
 from lanerunner.engine.engine import Options, run_selection
 from lanerunner.errors import LanerunnerError, explain
-from lanerunner.files.scratch import make_ignored, remove_tree
+from lanerunner.files.scratch import make_ignored
 from lanerunner.model import CONTRACTS_FOLDER, CaseResult, Project
 from lanerunner.pins.store import PinStore
 from lanerunner.process.spawn import Command, StartError, observe
@@ -47,11 +47,9 @@ def move_to(tree: Project, checkout: Project, commit: str, lane: str) -> None:
     """That commit, with today's spec and pin, and those files of the lane and of contracts/ that it lacks."""
     trees.check_out(tree, commit)
     store = PinStore(checkout, lane)
-    for file in (*spec_files(tree, lane), store.pin_file):
-        (tree.root / file).unlink(missing_ok=True)
-    remove_tree(tree.root / store.folder)
+    trees.discard(tree.root, (*spec_files(tree, lane), store.pin_file, store.folder))
     from_today = (f"{checkout.lanes}/{lane}", CONTRACTS_FOLDER, store.pin_file, store.folder)
-    trees.copy_files(checkout.root, tree.root, from_today, replace=False)
+    trees.copy_missing(checkout.root, tree.root, from_today)
     set_up(tree, checkout)
 
 

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from lanerunner.errors import LanerunnerError, Refusal
 from lanerunner.files import manifests
 from lanerunner.files.blob import Blob
+from lanerunner.files.globs import NEVER_MATCHED
 from lanerunner.files.scratch import remove_tree
 from lanerunner.model import CONTRACTS_FOLDER, Project
 from lanerunner.pins.store import PinStore
@@ -20,10 +21,12 @@ from lanerunner.vcs import git
 from lanerunner.vcs.trees import files_under
 from lanerunner.views.canonical import canonical
 from lanerunner.views.formats import parse
+from lanerunner.views.show import clip
 from lanerunner.workflows.download import Downloader, check_url
 
 MANIFEST = "manifest.json"
 MAX_MANIFEST = 16 << 20
+MAX_DEPTH = 100
 
 
 @contextmanager
@@ -42,17 +45,23 @@ def _staged(target: Path) -> Iterator[Path]:
         remove_tree(staging)
 
 
-def pack(project: Project, name: str, target: Path) -> int:
-    """Returns the number of files. What git ignores stays behind, since that is where local secrets lie."""
+def pack(project: Project, name: str, target: Path) -> tuple[int, list[str]]:
+    """Returns the number of files, and those that stay behind because git ignores them: local secrets lie there."""
     [lane], store = load_lanes(project, [name]), PinStore(project, name)
     if store.pin is None:
         raise store.fault or LanerunnerError(f"{name} has no pin to pack\nnext: lanerunner pin {name}")
     own = (lane.folder, CONTRACTS_FOLDER)
-    ignored = set(git.ignored(project.root, *own) if git.head(project.root) else ())
+    try:
+        ignored = set(git.ignored(project.root, *own))
+    except git.GitError:
+        if (git.top_of(project.root) / ".git").exists():
+            raise
+        ignored = set()
     if lane.spec_file in ignored:  # the whole project is; that says nothing of single files
         ignored = set()
     parts = (*own, store.pin_file, store.folder, f"{project.results}/.gitattributes")
-    files = [file for part in parts for file in files_under(project.root, part) if file not in ignored]
+    found = [file for part in parts for file in files_under(project.root, part)]
+    files = [file for file in found if file not in ignored]
     with _staged(target) as kit:
         for file in files:
             source = (project.root / file).resolve()
@@ -70,7 +79,7 @@ def pack(project: Project, name: str, target: Path) -> int:
             files.append("lanerunner.toml")
         listings = [_listing(kit, file) for file in sorted(files)]
         (kit / MANIFEST).write_bytes(canonical({"version": 1, "lane": name, "files": listings}))
-    return len(files)
+    return len(files), [file for file in found if file in ignored]
 
 
 def _listing(kit: Path, file: str) -> dict[str, object]:
@@ -81,7 +90,7 @@ def _listing(kit: Path, file: str) -> dict[str, object]:
 
 def fetch(url: str, target: Path, *, max_bytes: int, seconds: float) -> int:
     """Returns the number of files. The digests catch a damaged or partial download; trust rests on HTTPS."""
-    base = check_url(url).removesuffix(MANIFEST).rstrip("/")
+    base = check_url(url).removesuffix(f"/{MANIFEST}").rstrip("/")
     with _staged(target) as kit, Downloader(base, seconds) as downloader:
         downloader.save(f"{base}/{MANIFEST}", kit / MANIFEST, min(MAX_MANIFEST, max_bytes))
         listings, executable = _read_manifest(kit / MANIFEST)
@@ -92,11 +101,18 @@ def fetch(url: str, target: Path, *, max_bytes: int, seconds: float) -> int:
             blob = Blob(str(kit / path))
             if (blob.size, blob.sha256()) != (size, digest):
                 raise Refusal(
-                    f"{path} is not what the manifest lists: sha256 {blob.sha256()[:12]}, listed {digest[:12]}"
+                    f"{path} is not what the manifest lists: {blob.size:,} bytes with sha256 {blob.sha256()[:12]}, "
+                    f"listed {size:,} with {digest[:12]}\nnext: fetch it again, or ask its publisher to pack it again"
                 )
             if path in executable:
                 (kit / path).chmod(0o755)
     return len(listings)
+
+
+def _plain(path: str) -> bool:
+    """A file in a tool's folder could run code, or vouch for a spec, unseen by whoever reads the kit."""
+    parts = path.lower().split("/")
+    return "\\" not in path and len(parts) <= MAX_DEPTH and NEVER_MATCHED.isdisjoint(parts)
 
 
 def _read_manifest(file: Path) -> tuple[list[manifests.Listing], set[str]]:
@@ -108,11 +124,7 @@ def _read_manifest(file: Path) -> tuple[list[manifests.Listing], set[str]]:
     except ValueError as error:
         raise Refusal(f"{MANIFEST} is not a kit's manifest: {error}") from None
     faults = list(manifests.unsafe([manifests.Listing(MANIFEST, ""), *listings]))
-    # A file under .git or .lanerunner could run code, or vouch for a spec, before anyone has read the kit.
-    tool_folders = {".git", ".lanerunner"}
-    faults += [
-        f"unsafe path: {path}" for path, _, _ in listings if "\\" in path or tool_folders & set(path.lower().split("/"))
-    ]
+    faults += [f"unsafe path: {clip(listing.path)}" for listing in listings if not _plain(listing.path)]
     if faults:
         raise Refusal(f"{MANIFEST} is refused: {faults[0]}")
     return listings, {entry["path"] for entry in data["files"] if entry.get("executable") is True}

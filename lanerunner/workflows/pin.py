@@ -1,9 +1,10 @@
 """`pin`: runs lanes, and moves each one's pin if its run was green and its moves have a reason."""
 
+import json
 import os
 import time
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from lanerunner.engine.engine import Listener, Options, run_selection
 from lanerunner.engine.ledger import Ledger
@@ -12,16 +13,15 @@ from lanerunner.files.scratch import locked
 from lanerunner.model import EXIT_INFRA, Project, Report, Status
 from lanerunner.pins.changes import Change, entry_changes, lane_changes, same_entry
 from lanerunner.pins.entries import contract_digest, entry_for
-from lanerunner.pins.format import VERSION, Entry, NewerPin, Pin
-from lanerunner.pins.store import DamagedReference, PinStore
+from lanerunner.pins.format import UNPINNED, Entry, NewerPin, Pin
+from lanerunner.pins.store import PinStore
 from lanerunner.pins.writing import write_results
 from lanerunner.spec.contract import disagreements
-from lanerunner.timing.records import Measurement, Reference
 from lanerunner.units import plural
 from lanerunner.vcs import git
-from lanerunner.views.canonical import canonical
 from lanerunner.views.diff import describe_bytes
 from lanerunner.views.show import listed
+from lanerunner.workflows import pin_files
 from lanerunner.workflows.run import summed_up
 from lanerunner.workflows.selection import default_lanes, lanes_of, select_in
 
@@ -83,14 +83,16 @@ def _pin_lane(ledger: Ledger, request: Request, commit: str | None) -> Pinning:
         return Pinning(lane.name, refusal[0], f"not pinned: {refusal[1]}", moves)
     try:
         files = {
-            **_outputs(store, new, ledger),
-            **_side_files(store, new, ledger, request),
+            **pin_files.outputs(store, new, ledger),
+            store.reference_file: pin_files.references(store, new, ledger, replace=request.reference),
+            store.removed_file: pin_files.removals(store, new, request.reason),
             store.pin_file: new.to_bytes(),
         }
         written = write_results(store, files)
     except LanerunnerError as error:
         return Pinning(lane.name, error.exit_code, f"not pinned: {error}", moves)
     warnings = [
+        *_unproven(store, new, ledger, request),
         *_machine_traces(ledger, commit),
         *(f"{found.location}: {found.message}" for found in disagreements(lane)),
     ]
@@ -100,7 +102,7 @@ def _pin_lane(ledger: Ledger, request: Request, commit: str | None) -> Pinning:
     return Pinning(lane.name, 0, outcome, moves, warnings)
 
 
-def _entries(ledger: Ledger, old: Any, reason: str | None) -> Iterator[Entry]:
+def _entries(ledger: Ledger, old: Mapping[str, Entry], reason: str | None) -> Iterator[Entry]:
     lane, project = ledger.selected.lane, ledger.store.project
     for case in lane.cases:
         judged, before = ledger.judged[case.id], old.get(case.id)
@@ -148,47 +150,14 @@ def _refusal(store: PinStore, new: Pin, changes: list[Change], request: Request,
     return None
 
 
-def _outputs(store: PinStore, new: Pin, ledger: Ledger) -> dict[str, bytes | None]:
-    files: dict[str, bytes | None] = dict.fromkeys(store.stored_files())
-    for case in ledger.selected.lane.cases:
-        judged, digest = ledger.judged[case.id], new.digest_of(case.id)
-        if digest and case.spec.get("store", True):
-            if judged.result.status is not Status.PASS:
-                files[store.output_file(case.id)] = store.output(case.id, digest)
-            elif judged.output:
-                files[store.output_file(case.id)] = judged.output.read()
-    return files
-
-
-def _side_files(store: PinStore, new: Pin, ledger: Ledger, request: Request) -> dict[str, bytes | None]:
-    """The references of budgets, and the reasons for cases that went."""
-    try:
-        references = {name: stored for name, stored in store.references.items() if name in new.entries}
-    except DamagedReference:
-        if not request.reference:
-            raise
-        references = {}
-    measured = {
-        name: Measurement(**result.details["measurement"])
-        for name, (result, _, _) in ledger.judged.items()
-        if result.status is Status.PASS
-        and "measurement" in result.details
-        and (request.reference or name not in references)
-    }
-    if measured:
-        from lanerunner.process.calibrate import calibrate
-        from lanerunner.process.system import describe_machine
-
-        calibration, machine = calibrate(), describe_machine()
-        references |= {
-            name: {**Reference(run, calibration).as_data(), "machine": machine} for name, run in measured.items()
-        }
-    reasons = store.removals() | dict.fromkeys(store.pin.entries if store.pin else (), request.reason)
-    removed = {name: reason for name, reason in reasons.items() if name not in new.entries}
-    return {
-        store.reference_file: canonical({"version": VERSION, "cases": references}) if references else None,
-        store.removed_file: canonical(removed) if removed else None,
-    }
+def _unproven(store: PinStore, new: Pin, ledger: Ledger, request: Request) -> Iterator[str]:
+    """What the cases without a verdict leave undone."""
+    if unpinned := [name for name, entry in new.entries.items() if entry["status"] == UNPINNED]:
+        step = f"the lane is frozen, so delete {store.pin_file} and pin" if new.frozen else "pin again"
+        yield listed(f"`verify` refuses unpinned cases; {step} where these give a verdict:", unpinned)
+    for case in ledger.selected.lane.cases if request.reference else ():
+        if case.check == "budget" and (status := ledger.judged[case.id].result.status) is not Status.PASS:
+            yield f"{case.id} is {status}, so its reference was not measured"
 
 
 def _machine_traces(ledger: Ledger, commit: str | None) -> Iterator[str]:
@@ -198,5 +167,5 @@ def _machine_traces(ledger: Ledger, commit: str | None) -> Iterator[str]:
     for name, (result, _, output) in ledger.judged.items():
         data = output.read() if output and "sha256" in result.details else b""
         for what, trace in traces.items():
-            if trace and os.fsencode(trace) in data:
+            if trace and (os.fsencode(trace) in data or json.dumps(trace)[1:-1].encode() in data):
                 yield f"{name}: the pinned bytes hold {what}, so the pin won't last; `strip` or `redact` it"

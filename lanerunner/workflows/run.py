@@ -22,12 +22,12 @@ def run(
     against: str | None = None,
 ) -> Report:
     began = time.monotonic()
-    if against:
+    if against is not None:
         from lanerunner.workflows.against import Baseline
 
         baseline = Baseline(project, against)
     outcome = run_selection(project, selection, options, listener)
-    if against and not outcome.interrupt:
+    if against is not None and not outcome.interrupt:
         outcome = baseline.settle(outcome)
     lanes = [lane._replace(warnings=_warnings(outcome.ledgers[lane.lane])) for lane in outcome.lanes]
     problems = [problem for ledger in outcome.ledgers.values() for problem in _unreported_fault(ledger)]

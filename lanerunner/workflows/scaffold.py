@@ -4,16 +4,18 @@ import math
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lanerunner.errors import LanerunnerError
+from lanerunner.files.scratch import locked
 from lanerunner.files.writing import write_atomically
 from lanerunner.model import CONTRACTS_FOLDER, Project
 from lanerunner.pins.store import PinStore
 from lanerunner.pins.writing import write_results
 from lanerunner.reports.templating import fill
 from lanerunner.spec.json_schema import cases_schema_text
+from lanerunner.spec.project import SPEC_NAMES
 from lanerunner.vcs.trees import files_under
 from lanerunner.views.volatile import quoted
 from lanerunner.workflows.record import Recording, record
@@ -25,6 +27,7 @@ HEADROOM = 3
 
 def from_command(project: Project, name: str, command: Sequence[str], exits: Sequence[int]) -> Recording:
     folder = _new_folder(project, name)
+    command = command if len(command) == 1 and " " in command[0] else [_portable(word, project) for word in command]
     recording = record(project, folder, command, exits)
     values = {
         "name": name,
@@ -41,15 +44,23 @@ def from_command(project: Project, name: str, command: Sequence[str], exits: Seq
     return recording
 
 
+def _portable(word: str, project: Project) -> str:
+    """The root's own path would lead every other checkout, and every scratch tree, back to this one."""
+    return re.sub(rf"(^|=){re.escape(str(project.root))}(?=/|$)", r"\1$LANE_ROOT", word)
+
+
 def from_example(project: Project, name: str) -> None:
     """A wheel holds the examples inside the package; in a checkout they are the project's own lanes."""
     package = Path(__file__).parent.parent
     source = Project(package / "examples" if (package / "examples").is_dir() else package.parent)
     folder, theirs, ours = _new_folder(project, name), PinStore(source, name), PinStore(project, name)
-    for file in files_under(source.root / source.lanes / name, "."):
+    files = list(files_under(source.root / source.lanes / name, "."))
+    _refuse_existing(project, (f"{folder}/{file}" for file in files))
+    for file in files:
         write_atomically(project.root / folder / file, (source.root / source.lanes / name / file).read_bytes())
     pinned = (theirs.pin_file, *files_under(source.root, theirs.folder))
-    write_results(ours, {project.results + file.removeprefix(source.results): theirs.read(file) for file in pinned})
+    with locked(project.root):
+        write_results(ours, {project.results + file.removeprefix(source.results): theirs.read(file) for file in pinned})
     _write_schema(project)
 
 
@@ -57,15 +68,15 @@ def _new_folder(project: Project, name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise LanerunnerError(f"{name!r} can't name a lane: use letters, digits, _, - and .")
     folder = f"{project.lanes}/{name}"
-    for path in (
-        f"{folder}/cases.yaml",
-        f"{folder}/cases.yml",
-        f"{folder}/contract.md",
-        PinStore(project, name).pin_file,
-    ):
+    own = (f"{folder}/{file}" for file in (*SPEC_NAMES, "contract.md"))
+    _refuse_existing(project, (*own, PinStore(project, name).pin_file))
+    return folder
+
+
+def _refuse_existing(project: Project, paths: Iterable[str]) -> None:
+    for path in paths:
         if os.path.lexists(project.root / path):
             raise LanerunnerError(f"{path} already exists, and init never overwrites; choose another name")
-    return folder
 
 
 def _write_schema(project: Project) -> None:

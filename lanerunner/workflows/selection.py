@@ -6,11 +6,14 @@ from lanerunner.errors import LanerunnerError, suggest
 from lanerunner.model import Case, Lane, Project, Selected
 from lanerunner.pins.store import PinStore
 from lanerunner.spec.lanes import load_lanes
-from lanerunner.spec.project import lane_names
+from lanerunner.spec.project import lane_names, spec_files
 
 
 def lanes_of(project: Project, names: Sequence[str], *, cached: bool = True) -> list[Lane]:
     """The named lanes, or else all, opt-in ones too."""
+    for name in names:
+        if ":" in name and not spec_files(project, name):
+            raise LanerunnerError(f"{name} names a case, and this command takes whole lanes: {name.partition(':')[0]}")
     lanes = load_lanes(project, names or lane_names(project), cached=cached)
     if not lanes:
         raise LanerunnerError(
@@ -41,10 +44,10 @@ def select(project: Project, names: Sequence[str] = (), tags: Collection[str] = 
         for lane in (lanes if tags else default_lanes(lanes, names))
         if (selected := select_in(project, lane, wanted.get(lane.name, [""]), tags)).cases
     ]
-    if not selection:
-        known = sorted({tag for lane in lanes for case in lane.cases for tag in tags_of(lane, case)})
-        hint = suggest(next(iter(tags)), set(known) - set(tags)) or f"; the tags are: {', '.join(known) or 'none'}"
-        raise LanerunnerError(f"no {'named ' if names else ''}case has the tag {' or '.join(tags)}{hint}")
+    known = {tag for lane in lanes for case in lane.cases for tag in tags_of(lane, case)} if tags else set()
+    if idle := [tag for tag in tags if not selection or not (names or tag in known)]:
+        hint = suggest(idle[0], known - set(tags)) or f"; the tags are: {', '.join(sorted(known)) or 'none'}"
+        raise LanerunnerError(f"no {'named ' if names else ''}case has the tag {' or '.join(idle)}{hint}")
     return selection
 
 

@@ -29,7 +29,7 @@ def split(
 ) -> tuple[list[Selected], dict[str, Any]]:
     """This shard's part, and what its report says of the whole.
 
-    A group's shard follows from its name alone, so that adding a case moves no other.
+    A group's shard follows from the id of its first case alone, so that adding a case moves no other group.
     """
 
     def mine(lane: str, name: str) -> bool:
@@ -83,6 +83,9 @@ def merge(reports: Sequence[tuple[str, Report]], *, allow_infra: bool) -> Report
     """Takes each report with the name of its file."""
     about = _exact_set(reports)
     lanes = tuple(_joined(lane, ids, [report for _, report in reports]) for lane, ids in about["cases"].items())
+    for name, report in reports:
+        if foreign := [lane.lane for lane in report.lanes if lane.lane not in about["cases"]]:
+            raise LanerunnerError(f"the shards don't add up: the lane {foreign[0]} in {name} is foreign")
     problems = tuple(dict.fromkeys(problem for _, report in reports for problem in report.problems))
     merged = report_of(lanes, problems, allow_infra=allow_infra)
     return merged._replace(seconds=max(report.seconds for _, report in reports))
@@ -99,7 +102,10 @@ def _exact_set(reports: Sequence[tuple[str, Report]]) -> Mapping[str, Any]:
             )
         for key, what in (("count", "number of shards"), ("commit", "commit"), ("selection", "selection, spec or pin")):
             if shard[key] != first[key]:
-                raise LanerunnerError(f"{name} is a foreign shard: its {what} is not that of {first_name}")
+                raise LanerunnerError(
+                    f"{name} is a foreign shard: its {what} is not that of {first_name}\n"
+                    "next: run every shard at one commit, with the same arguments"
+                )
         if shard["index"] in files:
             raise LanerunnerError(f"shard {shard['index']} is repeated: in {files[shard['index']]} and in {name}")
         files[shard["index"]] = name
@@ -114,7 +120,9 @@ def _exact_set(reports: Sequence[tuple[str, Report]]) -> Mapping[str, Any]:
 def _well_formed(shard: dict[str, Any]) -> bool:
     kinds = {"index": int, "count": int, "commit": (str, type(None)), "selection": str, "cases": dict}
     typed = all(isinstance(shard.get(key, ...), kind) for key, kind in kinds.items())  # type: ignore[arg-type]
-    return typed and 1 <= shard["index"] <= shard["count"] and bool(shard["cases"])
+    if not typed or not 1 <= shard["index"] <= shard["count"] or not shard["cases"]:
+        return False
+    return all(type(ids) is list and set(map(type, ids)) == {str} for ids in shard["cases"].values())
 
 
 def _joined(name: str, ids: list[str], reports: list[Report]) -> LaneResult:

@@ -34,7 +34,8 @@ def stale(lane: Lane, store: PinStore) -> Iterator[Problem]:
         step = "undo it: the lane is frozen, and is never pinned again"
     now = Pin(lane.name, lane.spec.get("meta", {}), lane.spec.get("frozen", False), contract_digest(lane), {})
     for change in lane_changes(pin, now):
-        yield Problem(lane.name, f"since the lane was pinned: {change}", Location(lane.spec_file), step)
+        mend = step if pin.frozen else f"undo it; if it is meant, {again}"
+        yield Problem(lane.name, f"since the lane was pinned: {change}", Location(lane.spec_file), mend)
     if pin.contract_sha256 != now.contract_sha256:
         yield Problem(lane.name, "contract.md is not the pinned one", Location(lane.contract_file), again)
     for case in lane.cases:
@@ -54,6 +55,8 @@ def _entry_faults(store: PinStore, pin: Pin, lane: Lane, case: Case) -> Iterator
     entry = pin.entries[case.id]
     if entry["spec_sha256"] != spec_digest(lane, case):
         yield "or its run changed since it was pinned"
+    elif (entry["check"], entry.get("invariant")) != (case.check, case.spec.get("invariant")):
+        yield "has another check or invariant in its entry"
     elif (
         check_named(case.check).plan(case.spec).digested
         and "expect_fail" not in case.spec

@@ -53,16 +53,18 @@ def verify(
         outcome = Outcome(tuple(results), {}, None)
     else:
         commit, dirt = _tree(project, chosen, request)
-        if dirt and (request.attest or not request.allow_dirty):
-            step = "commit it: a dirty tree is never attested" if request.attest else "commit it, or pass --allow-dirty"
-            problems.append(Problem(None, dirt, Location(chosen[0].spec_file), step))
         selection = [select_in(project, lane) for lane in chosen]
         outcome = run_selection(project, selection, options._replace(strict=True, cached=False), listener)
         problems += _not_reproduced(outcome)
-        if commit and (touched := _names(project, git.uncommitted(project.root), request.own_files)):
+        if commit and (dirt := _changed_meanwhile(project, commit, request)):
+            commit = None
+        elif commit and (litter := _uncommitted(project, request)):
             warnings.append(
-                listed("the run left the tree dirty; write outputs to $LANE_OUT, or have git ignore them", touched)
+                listed("the run left these behind; write them to $LANE_OUT, or have git ignore them", litter)
             )
+        if dirt and (request.attest or not request.allow_dirty):
+            step = "commit it: a dirty tree is never attested" if request.attest else "commit it, or pass --allow-dirty"
+            problems.append(Problem(None, dirt, Location(chosen[0].spec_file), step))
     left_out = sorted(set(lane_names(project) if names else stores) - {lane.name for lane in chosen})
     report = summed_up(outcome, problems, began, allow_infra=request.allow_infra)
     return Verification(report._replace(left_out=tuple(left_out), warnings=tuple(warnings)), commit)
@@ -70,22 +72,34 @@ def verify(
 
 def _tree(project: Project, lanes: Sequence[Lane], request: Request) -> tuple[str | None, str | None]:
     """The commit that the tree is, or else why it is none."""
-    commit = git.head(project.root)
-    if commit is None:
-        return None, "the tree counts as dirty: it is not in git, or has no commit yet"
-    if dirty := _names(project, git.uncommitted(project.root), request.own_files):
+    try:
+        dirty = _uncommitted(project, request)
+    except git.GitError as error:
+        return None, f"the tree counts as dirty, since git can't vouch for it: {error}"
+    if dirty:
         return None, listed("the tree is dirty, so what is verified is not what would be tagged; uncommitted:", dirty)
-    needed = [
-        file for lane in lanes for file in (lane.spec_file, lane.contract_file, PinStore(project, lane.name).pin_file)
-    ]
-    if ignored := git.ignored(project.root, *needed):
+    needed: set[str] = set()
+    for lane in lanes:
+        store = PinStore(project, lane.name)
+        needed |= {lane.spec_file, lane.contract_file, store.pin_file, store.reference_file, *store.stored_files()}
+    if ignored := sorted(needed.intersection(git.ignored(project.root, project.lanes, project.results))):
         return None, listed("git ignores these, so they are uncommitted and a tag would lack them:", ignored)
-    return commit, None
+    commit = git.head(project.root)
+    return commit, None if commit else "the tree counts as dirty: it has no commit yet"
 
 
-def _names(project: Project, paths: list[Path], but: Collection[Path]) -> list[str]:
-    top = git.top_of(project.root)
-    return [str(path.relative_to(top)) for path in paths if path not in but]
+def _changed_meanwhile(project: Project, commit: str, request: Request) -> str | None:
+    """Cases that ran after such a change judged something other than the commit."""
+    if git.head(project.root) != commit:
+        return f"HEAD moved away from {commit[:12]} during the run, so the tree counts as dirty"
+    if changed := _uncommitted(project, request, untracked=False):
+        return listed("the tree became dirty during the run; these committed files changed:", changed)
+    return None
+
+
+def _uncommitted(project: Project, request: Request, *, untracked: bool = True) -> list[str]:
+    top, paths = git.top_of(project.root), git.uncommitted(project.root, untracked=untracked)
+    return [str(path.relative_to(top)) for path in paths if path not in request.own_files]
 
 
 def _not_reproduced(outcome: Outcome) -> Iterator[Problem]:

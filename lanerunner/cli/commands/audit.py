@@ -8,9 +8,10 @@ from lanerunner.cli import options
 from lanerunner.cli.console import Console
 from lanerunner.reports.common import inert
 from lanerunner.reports.json_report import dumps
-from lanerunner.units import plural
+from lanerunner.units import plural, show_size
 from lanerunner.views.show import listed
 from lanerunner.workflows.audit import LaneAudit, audit
+from lanerunner.workflows.blind_spots import MAX_BYTES, Coverage
 
 EXAMPLES = """\
   lanerunner audit
@@ -32,6 +33,7 @@ def execute(arguments: argparse.Namespace) -> int:
     failed = sum(bool(control.faults) for control in controls)
     if failed:
         console.line(console.paint(f"Red: {failed} of {plural(len(controls), 'control')} proved nothing", "red"))
+        console.line("next: make the case notice the edit, or mend the control")
     elif controls:
         console.line(console.paint(f"Green: {plural(len(controls), 'control')}, each caught", "green"))
     else:
@@ -49,12 +51,16 @@ def _show(console: Console, lane: LaneAudit) -> None:
     if lane.without_control:
         console.say(f"  no control for: {', '.join(lane.without_control)}")
     for output in lane.outputs:
-        sample = f" (a sample of {output.fields:,})" if output.altered < output.fields else ""
-        headline = (
-            f"{output.output}: some case notices {output.noticed} of {plural(output.altered, 'altered field')}{sample}"
-        )
-        console.say("  " + listed(headline, (f"  unnoticed: {name}" for name in output.unnoticed)))
+        lines = (f"  unnoticed: {name}" for name in output.unnoticed)
+        console.say("  " + listed(f"{output.output}: {_noticed(output)}", lines))
     console.line()
+
+
+def _noticed(output: Coverage) -> str:
+    if not output.fields:
+        return f"not altered: it has no field, is binary, or is over {show_size(MAX_BYTES)}"
+    sample = f" (a sample of {output.fields:,})" if output.altered < output.fields else ""
+    return f"some case notices {output.noticed} of {plural(output.altered, 'altered field')}{sample}"
 
 
 def _data(lane: LaneAudit) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     project, console, ref = options.project_of(arguments), Console(sys.stdout), arguments.since
-    lanes = history.since(project, ref, arguments.names) if ref else history.last_run(project, arguments.names)
+    lanes = history.last_run(project, arguments.names) if ref is None else history.since(project, ref, arguments.names)
     if arguments.json:
         found = [
             {"lane": lane, "changes": None if items is None else [item._asdict() for item in items]}

@@ -1,12 +1,14 @@
 """`lanerunner kit`."""
 
 import argparse
+import shlex
 import sys
 from pathlib import Path
 
 from lanerunner.cli import options
 from lanerunner.cli.console import Console
 from lanerunner.units import parse_duration, parse_size, plural
+from lanerunner.views.show import listed
 from lanerunner.workflows import kits
 
 EXAMPLES = """\
@@ -25,14 +27,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     source, target, console = arguments.source, arguments.target, Console(sys.stdout)
+    run = f"lanerunner run --root {shlex.quote(str(target))}"
     if arguments.action == "pack":
-        count = kits.pack(options.project_of(arguments), source, target)
-        console.say(
-            f"packed {plural(count, 'file')} into {target}\nnext: try it with: lanerunner run --root {target} {source}"
-        )
+        count, left = kits.pack(options.project_of(arguments), source, target)
+        if left:
+            console.say(listed("warning: left out, since git ignores them:", left))
+        console.say(f"packed {plural(count, 'file')} into {target}\nnext: try it with: {run} {shlex.quote(source)}")
     else:
         count = kits.fetch(source, target, max_bytes=arguments.max_bytes, seconds=max(arguments.timeout, 0.001))
-        console.say(
-            f"fetched {plural(count, 'file')} into {target}\nnext: read it, then: lanerunner run --root {target}"
-        )
+        console.say(f"fetched {plural(count, 'file')} into {target}\nnext: read it, then: {run}")
     return 0

@@ -43,7 +43,7 @@ def _shard(text: str) -> tuple[int, int]:
 def execute(arguments: argparse.Namespace) -> int:
     project = options.project_of(arguments)
     publisher = Publisher(arguments, project.root)
-    if arguments.scheduler and (arguments.shard or arguments.keep or arguments.against):
+    if arguments.scheduler is not None and (arguments.shard or arguments.keep or arguments.against is not None):
         raise LanerunnerError("--scheduler doesn't go with --shard, --keep or --against")
     if arguments.keep:
         check_writable(arguments.keep / ".keep", "--keep")
@@ -57,7 +57,7 @@ def execute(arguments: argparse.Namespace) -> int:
 def _run(project: Project, arguments: argparse.Namespace, listener: Listener) -> Report:
     how = Options(arguments.jobs, arguments.strict, arguments.keep)
     names, tags, allow_infra = arguments.names, arguments.tag, arguments.allow_infra
-    if arguments.scheduler:
+    if arguments.scheduler is not None:
         from lanerunner.workflows.cluster import run_on_cluster
 
         return run_on_cluster(project, arguments.scheduler, names, tags, how, listener, allow_infra=allow_infra)

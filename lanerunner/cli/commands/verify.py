@@ -38,7 +38,12 @@ def execute(arguments: argparse.Namespace) -> int:
         raise LanerunnerError("--attest vouches for a run, so it doesn't go with --static")
     if statement:
         check_writable(statement, "--attest")
-    own_files = [*publisher.files, *([statement.resolve()] if statement else [])]
+        if statement.resolve() in publisher.files:
+            raise LanerunnerError("--attest and --report would be written to the same file")
+        if statement.is_file() and not statement.is_symlink():
+            statement.unlink()  # an earlier call's must not pass for this one's
+    redirected = (Path("/dev/stdout"), Path("/dev/stderr"))
+    own_files = [*publisher.files, *(path.resolve() for path in (statement, *redirected) if path)]
     request = Request(arguments.static, arguments.allow_dirty, arguments.allow_infra, bool(statement), own_files)
     with Progress(publisher.console) as progress:
         verification = verify(project, arguments.names, request, Options(arguments.jobs), progress)
@@ -65,7 +70,8 @@ def _conclude(console: Console, verification: Verification, static: bool) -> Non
         answer = "The pins match the files. Nothing was run: before you tag, verify without --static."
     else:
         infra = " Budgets that were infra are not proven." if report.counts()[Status.INFRA] else ""
-        answer = f"Ready to tag {commit[:12] if commit else 'once this very tree is committed'}.{infra}"
+        rest = " The lanes that were left out are not proven." if report.left_out else ""
+        answer = f"Ready to tag {commit[:12] if commit else 'once this very tree is committed'}.{infra}{rest}"
     console.line("\n" + console.paint(answer, "red" if report.exit_code else "green"))
 
 
