@@ -1,0 +1,62 @@
+"""`init` writes a lane that pins, passes, and still notices a real change."""
+
+import pytest
+
+PREAMBLE = "import datetime, json, time, uuid\nanswer = 41\n"
+PROGRAMS = {
+    "json": "print(json.dumps({'answer': answer, 'at': time.time(), 'run': {'id': str(uuid.uuid4()), 'tags': []}}))",
+    "jsonl": "for n in range(3): print(json.dumps({'n': n, 'answer': answer, 'at': str(datetime.datetime.now())}))",
+    "text": "print(f'started {datetime.datetime.now().isoformat()}\\nanswer: {answer}\\nrun {uuid.uuid4()}')",
+}
+
+
+@pytest.mark.parametrize("kind", PROGRAMS)
+def test_volatile_parts_are_left_out_and_results_are_not(project, kind):
+    project.write("report.py", PREAMBLE + PROGRAMS[kind])
+    project.cli("init", "t", "--", "python3", project / "report.py")
+    assert "$LANE_ROOT/report.py" in project.read("lanes/t/cases.yaml")
+    assert str(project.root) not in project.read("lanes/t/contract.md")
+    project.cli("lint")
+    project.cli("pin", "t", "--allow-infra")
+    assert project.run()["output_is_pinned"].status == "pass"
+    project.replace("report.py", "41", "42")
+    changed = project.run()["output_is_pinned"]
+    assert changed.status == "regression" and "42" in changed.divergence
+
+
+def test_a_shell_command_that_speaks_on_stderr_and_exits_with_1(project):
+    project.cli("init", "t", "--exit", "1", "--", "echo 'found: \"#1\"' >&2; exit 1")
+    project.cli("pin", "t", "--allow-infra")
+    assert next(project.root.glob("results/t/outputs/*")).read_text() == 'found: "#1"\n'
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "cause"),
+    [
+        (["t", "--", "false"], 1, "--exit 1"),
+        (["t", "--", "true"], 1, "printed nothing"),
+        (["t", "--", "./absent"], 1, "can't start"),
+        (["t", "--", "head", "-c", "9000", "/dev/urandom"], 1, "binary"),
+        (["../t", "--", "echo", "x"], 2, "can't name a lane"),
+        (["t"], 2, "init NAME -- COMMAND"),
+    ],
+)
+def test_a_refusal_leaves_nothing(project, arguments, code, cause):
+    assert cause in project.cli("init", *arguments, code=code).err
+    assert not list(project.root.iterdir())
+
+
+def test_the_example_comes_with_its_pin_under_the_project_s_own_folder_names(project):
+    project.write("lanerunner.toml", 'results = "pins"\n')
+    project.cli("init", "--example", "public_demo")
+    project.cli("verify", "--static")
+    assert (project / "pins/public_demo.json").exists()
+
+
+@pytest.mark.parametrize(
+    "file", ["lanes/public_demo/cases.yml", "lanes/public_demo/showcase.py", "results/public_demo.json"]
+)
+def test_it_never_overwrites(project, file):
+    project.write(file, "mine")
+    assert "never overwrites" in project.cli("init", "--example", "public_demo", code=2).err
+    assert [path.read_text() for path in project.root.rglob("*") if path.is_file()] == ["mine"]
