@@ -8,7 +8,7 @@ from lanerunner.checks.common.pinned import MAX_DIFFED, STEADY, explainer, hold_
 from lanerunner.checks.common.rules import ALLOW_EMPTY, STORE, SUBJECT, choice, flag, integer, list_of
 from lanerunner.errors import Crash, Mismatch
 from lanerunner.model import Case, Spec, Status
-from lanerunner.views.diff import Labels, describe_bytes, reordered, same_spelling
+from lanerunner.views.diff import Labels, as_json, describe_bytes, differences, reordered, same_spelling
 from lanerunner.views.paths import show_path
 from lanerunner.views.show import listed, show
 from lanerunner.views.view import View
@@ -99,16 +99,22 @@ def _divergence(spec: Spec, evidence: Evidence, attempt: Attempt) -> Verdict:
     lines = chain(_strangers(first, other), *(_describe(*pair, labels, "files" in spec) for pair in unequal))
     next_step = "; ".join(MENDS[factor] for factor in factors)
     if not factors and unequal and all(view.blob().size <= MAX_DIFFED for view in unequal[0]):
-        old, new = (view.blob().read() for view in unequal[0])
-        next_step = (
-            "if the order of keys doesn't matter, add `key_order: ignore`" if old == new else _advice(old, new, spec)
-        )
+        next_step = _remedy(*unequal[0], spec)
     return Verdict(
         Status.REGRESSION,
         listed(headline, lines),
         next_step or STEADY,
         details={"varies_with": factors} if attempt.settings else {},
     )
+
+
+def _remedy(left: View, right: View, spec: Spec) -> str:
+    old, new = left.blob().read(), right.blob().read()
+    if old == new:
+        return "if the order of keys doesn't matter, add `key_order: ignore`"
+    if left.kind != "data" and (values := as_json(old, new)) and not any(differences(*values)):
+        return "if only the data matters, give the case `format: json` and `key_order: ignore`"
+    return _advice(old, new, spec)
 
 
 def _at_fault(spec: Spec, evidence: Evidence, attempt: Attempt) -> list[str]:
@@ -127,7 +133,10 @@ def _at_fault(spec: Spec, evidence: Evidence, attempt: Attempt) -> list[str]:
         return []
     factors = [factor for factor in held if matters(factor)]
     # Output that changes only now and then would be blamed on whichever factor was being tried.
-    return [] if changes(held, -2) else factors or list(held)
+    if changes(held, -2):
+        return []
+    # With no one factor at fault, it is either all of them together or the first execution, as with a cold cache.
+    return factors or (list(held) if changes({}, -2) else [])
 
 
 def _paired(first: list[View], other: list[View]) -> Iterator[tuple[View, View]]:
@@ -159,7 +168,7 @@ def _describe(left: View, right: View, labels: Labels, with_name: bool) -> Itera
 def _advice(old: bytes, new: bytes, spec: Spec) -> str:
     from lanerunner.views.volatile import advice
 
-    return advice(old, new, spec.get("strip", ())) or ""
+    return advice(old, new, spec) or ""
 
 
 def complaints(spec: Spec) -> Complaints:

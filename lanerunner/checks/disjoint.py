@@ -13,13 +13,16 @@ from lanerunner.model import Case, Spec
 from lanerunner.units import plural
 from lanerunner.views.needles import Finder, Needle, fold, readings
 from lanerunner.views.show import joined
-from lanerunner.views.view import View, format_for
+from lanerunner.views.view import View, format_for, without_content
 
 MIN_LENGTH = 4
 
 
 def _candidates(case: Case, evidence: Evidence) -> list[tuple[str, str]]:
-    return list(strings_of(case.spec, "needles", evidence, whole_texts="window" in case.spec))
+    try:
+        return list(strings_of(case.spec, "needles", evidence, whole_texts="window" in case.spec))
+    except (Mismatch, NoVerdict) as failure:  # needles that can't be read can't be masked either
+        raise type(failure)(without_content(str(failure)), failure.next_step) from None
 
 
 def hides(case: Case, evidence: Evidence) -> Iterator[Needle]:

@@ -9,9 +9,9 @@ from lanerunner.checks.common.rules import DATA_SUBJECT, anything, choice, jsonp
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.model import Case, Spec
 from lanerunner.views.diff import Difference, describe_lines, differences
-from lanerunner.views.paths import MISSING, Steps, query, show_path
+from lanerunner.views.paths import MISSING, Steps, leaves, query, show_path
 from lanerunner.views.show import joined, outline, show
-from lanerunner.views.values import equal, identity
+from lanerunner.views.values import equal, identity, is_number
 from lanerunner.views.view import View
 
 LABELS = ("expected", "got")
@@ -68,11 +68,13 @@ def _lacking(expected: Any, actual: Any, tolerance: float, place: Steps = ()) ->
         yield Difference(place, expected, actual).describe(LABELS)
 
 
-def _marks(element: Any, tolerance: float) -> Iterator[Any]:
+def _marks(element: Any, tolerance: float) -> set[Any]:
     """Scalars that any superset of an element has too. Looking these up keeps long lists from taking quadratic time."""
-    for key, member in element.items() if type(element) is dict else [(None, element)]:
-        if type(member) is str or not (tolerance or isinstance(member, dict | list)):
-            yield key, identity(member)
+    return {
+        (*(step for step in place if type(step) is str), identity(leaf))
+        for place, leaf in leaves(element)
+        if not (tolerance and is_number(leaf))
+    }
 
 
 def _records(expected: Any, actual: Any, key: str, tolerance: float) -> Iterator[str]:

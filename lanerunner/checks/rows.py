@@ -81,7 +81,7 @@ def _rows(spec: Spec, evidence: Evidence) -> Iterator[Any]:
             try:
                 yield from json_lines(blob)
             except DecodeError as error:
-                raise undecodable(name, "jsonl", error) from None
+                raise undecodable(name, spec, error) from None
         return
     for view in evidence.views(data=True):
         if type(view.value) is not list:

@@ -13,7 +13,7 @@ from lanerunner.errors import Mismatch, NoVerdict, explain
 from lanerunner.files.blob import Blob, Document
 from lanerunner.model import Case, Spec
 from lanerunner.views.decode import DecodeError, characters
-from lanerunner.views.paths import query
+from lanerunner.views.paths import MISSING, query
 from lanerunner.views.show import joined, outline, show, show_pair
 from lanerunner.views.view import read_whole
 
@@ -73,6 +73,9 @@ def _faults(spec: Spec, elements: list[Any], source: bytes) -> Iterator[str]:
             )
     if ordered := spec.get("ordered"):
         ties = [query(tie) for tie in ordered] if isinstance(ordered, list) else []
+        for tie in ties:
+            if spans and all(tie.get(span.element) is MISSING for span in spans):
+                yield f"ordered: {tie.text} matches nothing in any span, so it breaks no tie"
         for pair in pairwise(spans):
             if not ascending(*([span.start, span.end, *(tie.get(span.element) for tie in ties)] for span in pair)):
                 yield f"{pair[1]}: out of order after {pair[0]}"

@@ -1,6 +1,7 @@
 """`tree`: files are present, absent, or untouched by a run."""
 
 import os
+import re
 
 from lanerunner.checks.common.base import Check, Complaints, Evidence, Plan, Verdict
 from lanerunner.checks.common.pinned import changed_files
@@ -16,8 +17,8 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
     if not os.path.isdir(folder):
         raise (Mismatch if "run" in spec else NoVerdict)(f"there is no folder {places.name(folder)}")
     where = f" in {places.name(folder)}" if "dir" in spec else ""
-    absent = places.glob(spec.get("required", ()), folder, folders=True).idle
-    present = places.glob(spec.get("forbidden", ()), folder, folders=True).paths
+    absent = places.glob(spec.get("required", ()), folder, folders=True, tools=True).idle
+    present = places.glob(spec.get("forbidden", ()), folder, folders=True, tools=True).paths
     findings = [f"required, but missing{where}: {pattern}" for pattern in absent]
     findings += [f"forbidden, but present: {places.name(found)}" for found in present]
     if "unchanged" in spec:
@@ -38,6 +39,9 @@ def complaints(spec: Spec) -> Complaints:
     for key in keys:
         if all(pattern.startswith("!") for pattern in spec[key]):
             yield (key,), "these globs only exclude, so they match nothing"
+    for index, pattern in enumerate(spec.get("forbidden", ())):
+        if re.search(r"(?<!\$)\{[^{},]*,[^{}]*\}", pattern):
+            yield ("forbidden", index), "braces aren't expanded, so this would forbid nothing; list each glob"
     if "unchanged" in spec and "run" not in spec:
         yield ("unchanged",), "`unchanged` compares before and after a `run`, which is missing"
 

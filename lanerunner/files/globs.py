@@ -1,4 +1,4 @@
-"""Glob matching: `**` spans folders, dotfiles match, and tool folders never do."""
+"""Glob matching: `**` spans folders, dotfiles match, and no wildcard matches a tool's folder."""
 
 import os
 import re
@@ -28,7 +28,7 @@ def split_literal(pattern: str) -> tuple[str, list[str]]:
 
 def matches(pattern: str, *, folders: bool = False) -> set[str]:
     """The files, and folders if asked, that an absolute pattern matches. A final `/` matches only folders."""
-    found = _walk(*split_literal(pattern))
+    found = _walk(*split_literal(re.sub(r"(?:/\*\*)+(?=/|$)", "/**", pattern)))
     if pattern.endswith("/"):
         return {path for path in found if folders and os.path.isdir(path)}
     return {path for path in found if os.path.isfile(path) or (folders and os.path.lexists(path))}
@@ -43,7 +43,7 @@ def _walk(folder: str, segments: list[str]) -> Iterator[str]:
         yield from _walk(folder, rest)
     try:
         with os.scandir(folder) as listing:
-            entries = [entry for entry in listing if entry.name not in NEVER_MATCHED]
+            entries = [entry for entry in listing if entry.name not in NEVER_MATCHED or entry.name == segment]
     except (FileNotFoundError, NotADirectoryError):
         return
     for entry in entries:

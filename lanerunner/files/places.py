@@ -67,15 +67,22 @@ class Places(NamedTuple):
             return path[len(self.root) + 1 :]
         return os.path.relpath(path, self.root)
 
-    def glob(self, patterns: Iterable[str], base: str | None = None, *, folders: bool = False) -> Matches:
-        """Sorted absolute paths. A pattern with a leading `!` excludes what it matches, and all below it."""
+    def glob(
+        self, patterns: Iterable[str], base: str | None = None, *, folders: bool = False, tools: bool = False
+    ) -> Matches:
+        """Sorted absolute paths. A pattern with a leading `!` excludes what it matches, and all below it.
+
+        With `tools`, a pattern that spells out a folder such as `.git` matches it.
+        """
         wanted: dict[str, set[str]] = {}
         excluded: set[str] = set()
         for text in patterns:
             if text.startswith("!"):
                 excluded |= globs.matches(self.pattern(text[1:], base), folders=True)
-            else:
+            elif tools or globs.NEVER_MATCHED.isdisjoint(text.split("/")):
                 wanted[text] = globs.matches(self.pattern(text, base), folders=folders)
+            else:
+                wanted[text] = set()
         if excluded:
             wanted = {text: {path for path in paths if not _under(path, excluded)} for text, paths in wanted.items()}
         return Matches(sorted(set().union(*wanted.values())), [text for text, paths in wanted.items() if not paths])

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from lanerunner.files.blob import Blob
+from lanerunner.views.show import CUT
 from lanerunner.views.values import MAX_DEPTH, TOO_DEEP, Spelled, read_float, read_int, too_deep
 
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -82,10 +83,10 @@ def parse_json(text: str, *, limit_depth: bool = True) -> Any:
     except json.JSONDecodeError as error:
         if not text.strip():
             raise DecodeError("it is empty") from None
-        near = text[error.pos : error.pos + 30].partition("\n")[0]
+        near = text[error.pos : error.pos + 30].partition("\n")[0].rstrip("\r")
         problem = error.msg.removesuffix(" at").removesuffix(" starting").lower()
-        cut = "…" if len(near) == 30 else ""
-        raise DecodeError(problem + (f" near `{near}{cut}`" if near else ""), error.lineno, error.colno) from None
+        quote = f" near `{CUT * (error.colno > 1)}{near}{CUT * (len(near) == 30)}`" if near else ""
+        raise DecodeError(problem + quote, error.lineno, error.colno) from None
     except _DuplicateKey as duplicate:
         raise DecodeError(f'duplicate key "{duplicate}"', *_place_of_duplicate(text, str(duplicate))) from None
     except RecursionError:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from lanerunner.views.decode import DecodeError, characters, loose_text, parse_json
 from lanerunner.views.paths import MISSING, Steps, show_path
-from lanerunner.views.show import show, show_pair
+from lanerunner.views.show import common_length, show, show_pair
 
 Labels = tuple[str, str]
 Same = Callable[[Any, Any], bool]
@@ -114,8 +114,9 @@ def describe_bytes(old: bytes, new: bytes, labels: Labels) -> Iterator[str]:
     elif values := as_json(old, new):
         yield from _describe_data(*values, labels)
     elif "\0" in before or "\0" in after:
-        at = next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), None)
-        where = "one is the start of the other" if at is None else f"the first difference is at byte {at:,}"
+        at = common_length(old, new)
+        ended = at in (len(old), len(new))
+        where = "one is the start of the other" if ended else f"the first difference is at byte {at:,}"
         yield f"binary: {labels[0]} {len(old):,} bytes, {labels[1]} {len(new):,} bytes; {where}"
     else:
         yield from describe_lines(before, after, labels)

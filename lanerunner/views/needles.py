@@ -14,7 +14,11 @@ MASK = "***"
 _FEW = 64
 """Up to this many fragments, one `find` each is faster than one pass for all."""
 _MASKED_RUN = 16
+_WRAPPED_RUNS = range(6, _MASKED_RUN)
 _ESCAPE = r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/bfnrt]'
+
+Spread = tuple[str, list[tuple[int, int]]]
+"""A folded text, with the span of the original that each character came from."""
 
 
 class Needle(NamedTuple):
@@ -90,9 +94,9 @@ class Mask:
         spellings = []
         for text, window in self._needles:
             lines = [line for line in text.splitlines() if len(line.strip()) >= 4]
-            escaped = [json.dumps(text, ensure_ascii=ascii)[1:-1] for ascii in (False, True)]
-            forms = {text, *lines, *escaped, *(json.dumps(form, ensure_ascii=False)[1:-1] for form in escaped)}
-            spellings += [Needle(_spread(form)[0].strip(), min(window or _MASKED_RUN, _MASKED_RUN)) for form in forms]
+            forms = {text, *lines, *(json.dumps(text, ensure_ascii=ascii)[1:-1] for ascii in (False, True))}
+            spreads = {spread.strip() for form in forms for spread, _ in _spreads(form)}
+            spellings += [Needle(spread, min(window or _MASKED_RUN, _MASKED_RUN)) for spread in spreads]
         return spellings
 
     @cached_property
@@ -103,22 +107,42 @@ class Mask:
     def _joined(self) -> str:
         return "\0".join(text for text, _ in self._spellings)
 
+    @cached_property
+    def _ends(self) -> tuple[set[str], set[str]]:
+        """How needles start, and how they end."""
+        sized = [(text, size) for text, _ in self._spellings for size in _WRAPPED_RUNS if size < len(text)]
+        return {text[:size] for text, size in sized}, {text[-size:] for text, size in sized}
+
     def found_in(self, data: bytes) -> bool:
         return bool(self) and any(next(self._whole.find(fold(text)), None) for text in readings(loose_text(data)))
 
     def apply(self, text: str) -> str:
         if not self or not text:
             return text
-        spread, origins = _spread(text)
-        hits = [(start, end) for _, start, end in self._pieces.find(spread)]
-        hits += [hit for cut in re.finditer(CUT, spread) for hit in self._halves(spread, cut.start())]
+        hits = [
+            (origins[start][0], origins[end - 1][1])
+            for spread, origins in _spreads(text)
+            for start, end in self._hits(spread)
+        ]
         parts: list[str] = []
         shown = 0
-        for start, end in sorted((origins[start][0], origins[end - 1][1]) for start, end in hits):
+        for start, end in sorted(hits):
             if start > shown or not parts:
                 parts += [text[shown:start], MASK]
             shown = max(shown, end)
         return "".join(parts) + text[shown:]
+
+    def _hits(self, spread: str) -> Iterator[tuple[int, int]]:
+        yield from ((start, end) for _, start, end in self._pieces.find(spread))
+        for cut in re.finditer(CUT, spread):
+            yield from self._halves(spread, cut.start())
+        for quote in re.finditer(' ?" ?', spread):  # a diff quotes the two lines of a wrapped needle apart
+            (heads, tails), (left, right) = self._ends, quote.span()
+            for size in _WRAPPED_RUNS:
+                if size <= left and spread[left - size : left] in heads:
+                    yield left - size, left
+                if right + size <= len(spread) and spread[right : right + size] in tails:
+                    yield right, right + size
 
     def _halves(self, spread: str, cut: int) -> Iterator[tuple[int, int]]:
         """The pieces of needles that end at a cut, or start at it."""
@@ -130,12 +154,19 @@ class Mask:
         yield from ((left, right) for left, right in ((start, cut), (cut + 1, end)) if right - left >= 3)
 
 
-def _spread(text: str) -> tuple[str, list[tuple[int, int]]]:
-    """Like `fold`, a character at a time, with the span of `text` that each folded character came from."""
+def _spreads(text: str) -> Iterator[Spread]:
+    """A backslash may start an escape, or only stand before an `n`, so a text that has one is read both ways."""
+    yield _spread(text, r"((?:\s|\\++[nrt])+)|\\++u([0-9a-fA-F]{4})|\\+|.")
+    if "\\" in text:
+        yield _spread(text, r"(\s+)|()\\+|.")
+
+
+def _spread(text: str, tokens: str) -> Spread:
+    """Like `fold`, a token at a time, and without backslashes, so that no depth of escaping matters."""
     folded: list[str] = []
     origins: list[tuple[int, int]] = []
-    for token in re.finditer(r"((?:\s|\\+[nrt])+)|\\+u([0-9a-fA-F]{4})|.", text):
-        character = " " if token[1] else chr(int(token[2], 16)) if token[2] else token[0]
+    for token in re.finditer(tokens, text):
+        character = " " if token[1] else (chr(int(token[2], 16)) if token[2] else token[0]).strip("\\")
         piece = character if character == CUT else unicodedata.normalize("NFKD", character).casefold()
         folded.append(piece)
         origins += [token.span()] * len(piece)

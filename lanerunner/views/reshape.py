@@ -24,8 +24,9 @@ def reshape(value: Any, spec: Spec, name: str) -> tuple[Any, set[str]]:
             raise Mismatch(f"select: {spec['select']} matches nothing in {name}, which is {outline(value)}")
         value = selected
     if "fields" in spec:
-        value = _project(value, spec["fields"], name)
-    if "strip" in spec and ("fields" in spec or not query(spec.get("select", "$")).singular):
+        value, unmatched = _project(value, spec["fields"], name)
+        idle |= unmatched
+    if spec.keys() & {"strip", "unordered"} and ("fields" in spec or not query(spec.get("select", "$")).singular):
         value = _unshared(value)
     if "strip" in spec:
         idle |= {f"strip rule {rule}" for rule in _strip(value, spec["strip"])}
@@ -39,10 +40,12 @@ def reshape(value: Any, spec: Spec, name: str) -> tuple[Any, set[str]]:
 
 def _unshared(value: Any) -> Any:
     """A copy in which no part stands twice; overlapping matches do, and would be changed twice."""
-    return parse_json(compact(value).decode())
+    return parse_json(compact(value).decode(), limit_depth=False)
 
 
-def _project(value: Any, fields: Spec, name: str) -> Any:
+def _project(value: Any, fields: Spec, name: str) -> tuple[Any, set[str]]:
+    idle = set(fields.values())
+
     def rebuild(element: Any, place: Steps) -> dict[str, Any]:
         rebuilt = {}
         for field, path in fields.items():
@@ -52,12 +55,13 @@ def _project(value: Any, fields: Spec, name: str) -> Any:
                     f"fields: {field}: {path} matches nothing in {show_path(place)} of {name}, "
                     f"which is {outline(element)}"
                 )
+            if found is not MISSING:
+                idle.discard(path)
             rebuilt[field] = [] if found is MISSING else found
         return rebuilt
 
-    if type(value) is list:
-        return [rebuild(element, (index,)) for index, element in enumerate(value)]
-    return rebuild(value, ())
+    value = [rebuild(row, (index,)) for index, row in enumerate(value)] if type(value) is list else rebuild(value, ())
+    return value, {f"fields path {path}" for path in idle}
 
 
 def _strip(value: Any, rules: Iterable[str]) -> set[str]:

@@ -1,8 +1,7 @@
 """Values and lists of findings, short enough for a message."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
-from os.path import commonpath
 from typing import Any
 
 from lanerunner.units import plural
@@ -30,9 +29,15 @@ def show(value: Any) -> str:
 def show_pair(left: Any, right: Any) -> tuple[str, str]:
     """Two values, both cut so that their first difference is in sight."""
     texts = _written(left), _written(right)
-    common = len(commonpath(texts))
+    common = common_length(*texts)
     start = common - 30 if common > WIDTH - 20 and max(map(len, texts)) > WIDTH else 0
     return clip(texts[0], start), clip(texts[1], start)
+
+
+def common_length(left: Sequence[object], right: Sequence[object]) -> int:
+    """How far two texts agree from their start."""
+    unequal = (at for at, pair in enumerate(zip(left, right, strict=False)) if pair[0] != pair[1])
+    return next(unequal, min(len(left), len(right)))
 
 
 def outline(value: Any) -> str:

@@ -15,6 +15,7 @@ from lanerunner.views.paths import MISSING, Steps, leaves, show_path
 from lanerunner.views.view import read_whole, view_of
 
 Steadying = tuple[dict[str, Any], dict[str, str]]
+_MAX_RULES = 20
 _TIMER_NAME = r"(?i)(?:^|_)(?:elapsed|took|runtime|duration|latency)(?:_?(?:ms|us|ns|s|secs?|seconds|time))?$"
 
 
@@ -31,7 +32,7 @@ def steadying(outputs: list[Document], traces: dict[str, str]) -> Steadying:
             return _for_data(outputs, format, traces)
     if b"\0" in texts[0] and len(set(texts)) > 1:
         raise NoVerdict("the command prints binary data that differs between executions; no view can steady that")
-    return ({}, {}) if b"\0" in texts[0] else _for_text(list(map(loose_text, texts)))
+    return ({}, {}) if b"\0" in texts[0] else _for_text(list(map(loose_text, texts)), traces)
 
 
 def _for_data(outputs: list[Document], format: str, traces: dict[str, str]) -> Steadying:
@@ -102,33 +103,55 @@ def _without(row: Any, keys: list[str]) -> Any:
     return {key: value for key, value in row.items() if key not in keys} if keys else row
 
 
-def _for_text(texts: list[str]) -> Steadying:
+def _for_text(texts: list[str], traces: dict[str, str]) -> Steadying:
     why: dict[str, str] = {}
     rules: list[dict[str, str]] = []
-    for _ in range(20):
+
+    def add(shape: volatile.Shape, reason: str) -> None:
+        rules.append({"pattern": shape.pattern, "with": shape.placeholder})
+        why[shape.pattern] = f"{reason} {shape.kind}"
+        texts[:] = [re.sub(shape.pattern, shape.placeholder, text, flags=re.MULTILINE) for text in texts]
+
+    for _ in range(_MAX_RULES):
         change = next((change for text in texts[1:] for change in line_differences(texts[0], text)), None)
-        if change is None:
-            if rules and not re.search(r"\w", re.sub(r"<\w+>", "", texts[0])):
-                break
-            return {"format": "text", **({"redact": rules} if rules else {})}, why
-        if change.old is MISSING or change.new is MISSING:
+        if change is None or change.old is MISSING or change.new is MISSING:
             break
-        for kind, pattern, placeholder in volatile.shapes_between(change.old, change.new) or _by_context(
-            change.old, change.new
-        ):
-            rules.append({"pattern": pattern, "with": placeholder})
-            why[pattern] = f"differs between executions; looks like {kind}"
-            texts = [re.sub(pattern, placeholder, text, flags=re.MULTILINE) for text in texts]
-    raise NoVerdict(
-        "the command's text differs between executions in ways that no pattern accounts for\n"
-        "next: sort or steady its output, or have it print JSON"
-    )
+        for shape in volatile.shapes_between(change.old, change.new) or _by_context(change.old, change.new):
+            add(shape, "differs between executions; looks like")
+    for _ in range(_MAX_RULES):
+        trace = _first_trace(texts[0], traces)
+        if trace is None or trace.pattern in why:
+            break
+        add(trace, "holds")
+    if len(set(texts)) > 1 or (rules and not re.search(r"\w", re.sub(r"<\w+>", "", texts[0]))):
+        raise NoVerdict(
+            "the command's text differs between executions in ways that no pattern accounts for\n"
+            "next: sort or steady its output, or have it print JSON"
+        )
+    return {"format": "text", **({"redact": rules} if rules else {})}, why
+
+
+def _first_trace(text: str, traces: dict[str, str]) -> volatile.Shape | None:
+    """A rule for the first trace that will match its successors too: a path by what stands around it."""
+    found = re.search("|".join(map(re.escape, traces)), text) if traces else None
+    if found is None:
+        return None
+    kind, lead = traces[found[0]], _literal(text[text.rfind("\n", 0, found.start()) + 1 : found.start()])
+    if not found[0].startswith("/"):
+        form = r"\d{4}-\d\d-\d\d" if "-" in found[0] else "[0-9a-f]{7,40}"
+        return volatile.Shape(kind, f"^({lead}){form}", r"\1<varies>")
+    rest, *later = re.split("|".join(map(re.escape, traces)), text[found.end() :].partition("\n")[0])
+    return volatile.Shape(kind, f"^({lead})/.*?(?={_literal(rest)}{'' if later else '$'})", r"\1<root>")
+
+
+def _literal(text: str) -> str:
+    return re.escape(text).replace("\\ ", " ")
 
 
 def _by_context(old: str, new: str) -> list[volatile.Shape]:
     """A rule for the first word that differs, known by what stands before it on its line."""
     for before, after in zip(*(re.finditer(r"[\w.]+", line) for line in (old, new)), strict=False):
         if before[0] != after[0]:
-            lead = re.escape(old[: before.start()]).replace("\\ ", " ")
+            lead = _literal(old[: before.start()])
             return [volatile.Shape("a counter or an id", rf"^({lead})[\w.]+", r"\1<varies>")] if lead.strip() else []
     return []

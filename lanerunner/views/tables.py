@@ -8,7 +8,7 @@ from collections import Counter
 from lanerunner.views.decode import DecodeError
 
 _ASSIGNMENT = re.compile(
-    r"""[ \t]*(?:export[ \t]+)?(?P<name>[^\s=#]+)[ \t]*=[ \t]*
+    r"""[ \t]*(?:export[ \t]+)?(?P<name>[^\s=#]+)[ \t]*=[ \t]*+
         (?:"(?P<double>(?:[^"\\]|\\.)*+)"[ \t]*(?:\#[^\n]*)?
           |'(?P<single>[^']*)'[ \t]*(?:\#[^\n]*)?
           |(?P<bare>(?!["'])[^\n]*))(?:\n|\Z)
@@ -20,7 +20,7 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
 
 def parse_csv(text: str) -> list[dict[str, str]]:
     """Rows as objects of text. The header settles the delimiter, unless a first line `sep=;` does."""
-    declared = re.match(r"sep=(.)\n", text)
+    declared = re.match(r"sep=([,;:|\t])\n", text)
     if declared:
         text = text[declared.end() - 1 :]
     header_line = re.sub(r'"[^"]*"', "", text.lstrip("\n ").partition("\n")[0])
@@ -34,17 +34,24 @@ def parse_csv(text: str) -> list[dict[str, str]]:
             if not any(cell.strip() for cell in cells):
                 continue
             if not header:
-                header = cells
-                name, times = Counter(header).most_common(1)[0]
-                if times > 1:
-                    raise DecodeError(f'duplicate column "{name}"', reader.line_num)
-            elif len(cells) != len(header):
+                header = _header(cells, reader.line_num)
+            elif len(cells) < len(header) or any(cells[len(header) :]):
                 raise DecodeError(f"a row of {len(cells)} cells under a header of {len(header)}", reader.line_num)
             else:
-                rows.append(dict(zip(header, cells, strict=True)))
+                rows.append(dict(zip(header, cells, strict=False)))
     except csv.Error as error:
         raise DecodeError(str(error), reader.line_num) from None
     return rows
+
+
+def _header(cells: list[str], line: int) -> list[str]:
+    """Spreadsheets add empty columns at the right; they are no columns."""
+    while not cells[-1]:
+        cells.pop()
+    name, times = Counter(cells).most_common(1)[0]
+    if times > 1:
+        raise DecodeError(f'duplicate column "{name}"' if name else "the header has columns with no name", line)
+    return cells
 
 
 def parse_dotenv(text: str) -> dict[str, str]:

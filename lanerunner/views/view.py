@@ -1,5 +1,6 @@
 """A view: what a check sees of one document."""
 
+import re
 from typing import Any, Literal, NamedTuple
 
 from lanerunner.errors import Mismatch, NoVerdict
@@ -51,17 +52,23 @@ def view_of(document: Document, spec: Spec, *, data: bool = False) -> View:
     try:
         value = loose_text(read_whole(document)) if format == "text" else parse(read_whole(document), format)
     except DecodeError as error:
-        raise undecodable(document.name, format, error) from None
+        raise undecodable(document.name, spec, error) from None
     from lanerunner.views.reshape import reshape
 
     value, idle = reshape(value, spec, document.name)
     return View(document.name, "text" if format == "text" else "data", value, spec, frozenset(idle))
 
 
-def undecodable(name: str, format: str, error: DecodeError) -> Mismatch | NoVerdict:
+def undecodable(name: str, spec: Spec, error: DecodeError) -> Mismatch | NoVerdict:
     if isinstance(error, TooLarge):
         return NoVerdict(f"{name} {error}")
-    return Mismatch(f"{name} is not valid {format.upper()}: {error}")
+    next_step = None if "format" in spec else "if it is meant to be in another format, name that with `format`"
+    return Mismatch(f"{name} is not valid {format_for(spec, name, data=True).upper()}: {error}", next_step)
+
+
+def without_content(message: str) -> str:
+    """The message of a view that failed, less whatever it quotes from the document."""
+    return re.sub(r"(?s)(is not valid \w+): .*?( at line \d+(?:, column \d+)?)?$|, which is .*", r"\1\2", message)
 
 
 def read_whole(document: Document) -> bytes:

@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from lanerunner.model import Spec
 from lanerunner.views.decode import loose_text
 from lanerunner.views.diff import Difference, as_json, differences, line_differences
 from lanerunner.views.paths import show_path
 from lanerunner.views.values import is_number
+from lanerunner.views.view import format_for
 
 
 class Shape(NamedTuple):
@@ -66,21 +67,38 @@ def quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'" if text.isprintable() else json.dumps(text)
 
 
-def advice(old: bytes, new: bytes, stripped: Iterable[str]) -> str | None:
+def advice(old: bytes, new: bytes, spec: Spec) -> str | None:
     """The `strip` or `redact` line that would mend those differences that look volatile."""
-    if values := as_json(old, new):
-        changes = islice(differences(*values), _LOOKED_AT)
-        kinds = {show_path(c.place, any_index=True): kind for c in changes if c.place and (kind := kind_of(c))}
-        if not kinds:
-            return None
-        looks = "; ".join(f"{path} looks like {kind}" for path, kind in islice(kinds.items(), 5))
-        return f"{looks}. If so, give the case: strip: [{', '.join(map(quoted, [*stripped, *kinds]))}]"
-    lines = islice(line_differences(loose_text(old), loose_text(new)), _LOOKED_AT)
-    shapes = dict.fromkeys(
-        shape for line in lines for shape in shapes_between(str(line.old)[:2000], str(line.new)[:2000])
-    )
+    if spec.get("format") == "bytes":
+        return None
+    name = spec.get("file") or spec.get("files", [""])[0]
+    format = format_for(spec, name, data=False)
+    is_data = format not in ("bytes", "text")
+    values = as_json(old, new) if is_data or format_for(spec, name, data=True) == "json" else None
+    if values and isinstance(values[0], dict | list):
+        return _strip_advice(*values, spec)
+    if values and is_data and not isinstance(values[0], str):
+        return None
+    return _redact_advice(loose_text(old), loose_text(new), spec)
+
+
+def _strip_advice(old: Any, new: Any, spec: Spec) -> str | None:
+    changes = islice(differences(old, new), _LOOKED_AT)
+    kinds = {show_path(c.place, any_index=True): kind for c in changes if c.place and (kind := kind_of(c))}
+    if not kinds:
+        return None
+    looks = "; ".join(f"{path} looks like {kind}" for path, kind in islice(kinds.items(), 5))
+    return f"{looks}. If so, give the case: strip: [{', '.join(map(quoted, [*spec.get('strip', ()), *kinds]))}]"
+
+
+def _redact_advice(old: str, new: str, spec: Spec) -> str | None:
+    lines = islice(line_differences(old, new), _LOOKED_AT)
+    seen = {shape for line in lines for shape in shapes_between(str(line.old)[:2000], str(line.new)[:2000])}
+    shapes = [shape for shape in SHAPES if shape in seen]
     if not shapes:
         return None
-    rules = ", ".join(f"{{pattern: {quoted(shape.pattern)}, with: {quoted(shape.placeholder)}}}" for shape in shapes)
+    pairs = [(rule["pattern"], rule.get("with", "")) for rule in spec.get("redact", ())]
+    pairs += [(shape.pattern, shape.placeholder) for shape in shapes]
+    rules = ", ".join(f"{{pattern: {quoted(pattern)}, with: {quoted(placeholder)}}}" for pattern, placeholder in pairs)
     looks = " and ".join(dict.fromkeys(shape.kind for shape in shapes))
     return f"that looks like {looks}. If so, give the case: redact: [{rules}]"

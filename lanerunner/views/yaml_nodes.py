@@ -13,6 +13,7 @@ import yaml
 from lanerunner.views.decode import DecodeError, TooLarge
 from lanerunner.views.values import MAX_DEPTH, TOO_DEEP, Spelled, read_float, read_int
 
+MAX_VALUES = 10_000_000
 MAX_ALIASED_NODES = 2_000_000
 MAX_ALIASED_CHARACTERS = 64 << 20
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -72,14 +73,18 @@ def parse_yaml(text: str) -> Any:
     return node.data() if node else None
 
 
-def compose(text: str, complain: Callable[[DecodeError], None]) -> Node | None:
+def compose(text: str, complain: Callable[[DecodeError], None], max_values: int = MAX_VALUES) -> Node | None:
     """The one document in `text`. Faults that leave the rest readable go to `complain`; others are raised."""
     try:
-        return _Composer(text, complain).document()
+        return _Composer(text, complain, max_values).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         problem = " ".join(filter(None, (error.problem, error.context)))
-        raise DecodeError(problem, *((mark.line + 1, mark.column + 1) if mark else ())) from None
+        if mark is None:
+            raise DecodeError(problem) from None
+        if "nesting depth" in problem:  # libyaml looks ahead, and may meet its own limit first
+            raise TooLarge(TOO_DEEP, mark.line + 1, mark.column + 1) from None
+        raise DecodeError(problem + _likely_cause(text, mark, problem), mark.line + 1, mark.column + 1) from None
     except yaml.reader.ReaderError as error:
         at = text.find(chr(error.character)) if error.character >= 0 else 0
         problem = f"the character U+{max(error.character, 0):04X} is not allowed"
@@ -88,12 +93,27 @@ def compose(text: str, complain: Callable[[DecodeError], None]) -> Node | None:
         raise DecodeError(str(error)) from None
 
 
+def _likely_cause(text: str, mark: Any, problem: str) -> str:
+    lines = text.split("\n", mark.line + 1)[max(mark.line - 1, 0) : mark.line + 1] or [""]
+    character = lines[-1][mark.column : mark.column + 1]
+    if character == "\t":
+        return " (indent with spaces, not tabs)"
+    if any(":\u00a0" in line or line.lstrip(" -").startswith("\u00a0") for line in lines):
+        return " (this line or the one above has a no-break space)"
+    if "alias" in problem:
+        return " (quote a path or glob that holds *)"
+    if "escape" in problem:
+        return " (put text that holds a backslash in single quotes)"
+    return f" (quote text that holds {character})" if character and character in "[{*:@`%?" else ""
+
+
 class _Composer:
-    def __init__(self, text: str, complain: Callable[[DecodeError], None]) -> None:
+    def __init__(self, text: str, complain: Callable[[DecodeError], None], max_values: int) -> None:
         self._next: Callable[[], Any] = _LOADER(text).get_event
         self._complain = complain
         self._anchors: dict[str, Node] = {}
-        self._aliased_nodes = self._aliased_characters = 0
+        self._max_values = max_values
+        self._values = self._aliased_nodes = self._aliased_characters = 0
 
     def document(self) -> Node | None:
         self._next()
@@ -107,6 +127,9 @@ class _Composer:
 
     def _node(self, event: Any, depth: int) -> Node:
         kind = type(event)
+        self._values += 1
+        if self._values > self._max_values:
+            raise TooLarge(f"holds more than the limit of {self._max_values:,} values", *_place(event))
         if kind is yaml.AliasEvent:
             return self._alias(event, depth)
         if event.tag not in (None, "!") and not event.tag.startswith(_CORE_TAG):

@@ -44,6 +44,8 @@ def complaints(expectations: Iterable[Spec], where: Steps) -> Complaints:
             yield place, "this path has nothing to check; add a matcher (`absent: false` asks only that it exists)"
         elif (expectation.get("absent") or expectation.get("count") == 0) and (each or together):
             yield place, f"`{(each + together)[0]}` has nothing to judge where there must be no match"
+        elif "absent" in expectation and "count" in expectation and expectation["absent"] != (not expectation["count"]):
+            yield place, "`absent` and `count` contradict each other"
         elif together and query(expectation["path"]).singular:
             yield place, f"`{together[0]}` can't fail on one match; for a list's elements use {expectation['path']}[*]"
 
@@ -57,18 +59,19 @@ def unmet(expectations: Iterable[Spec], value: Any) -> Iterator[str]:
         elif not matches and expectation.get("count") != 0:
             yield f"{path}: expected a match, got none in {outline(value)}"
         else:
+            options = set(map(identity, expectation.get("in", ())))
             for place, found in matches:
-                if problem := _single(expectation, found):
+                if problem := _single(expectation, options, found):
                     yield f"{show_path(place)}: {problem}"
             yield from _together(expectation, matches)
 
 
-def _single(expectation: Spec, found: Any) -> str | None:
+def _single(expectation: Spec, options: set[Any], found: Any) -> str | None:
     if "equals" in expectation and not equal(expectation["equals"], found):
         return "expected {}, got {}".format(*show_pair(expectation["equals"], found))
     if "not_equals" in expectation and equal(expectation["not_equals"], found):
         return f"expected anything else, got {show(found)}"
-    if "in" in expectation and not any(equal(option, found) for option in expectation["in"]):
+    if options and identity(found) not in options:
         return f"expected one of {show(expectation['in'])}, got {show(found)}"
     if "min" in expectation and not (is_number(found) and ascending(expectation["min"], found)):
         return f"expected a number of at least {show(expectation['min'])}, got {show(found)}"

@@ -6,7 +6,6 @@ from lanerunner.checks.common.base import Evidence, Verdict
 from lanerunner.files.blob import Blob
 from lanerunner.model import Case, Spec, Status
 from lanerunner.views.canonical import canonical
-from lanerunner.views.decode import characters, parse_json
 from lanerunner.views.show import listed
 from lanerunner.views.view import View
 
@@ -25,11 +24,10 @@ def output_of(views: list[View], spec: Spec) -> Blob:
 
 def explainer(spec: Spec) -> Explain:
     def explain(old: bytes, new: bytes) -> Iterable[str]:
-        from lanerunner.views.diff import describe_bytes
+        from lanerunner.views.diff import as_json, describe_bytes
 
-        if "files" in spec:
-            before = parse_json(characters(old)) if old.startswith(b"{") else {}
-            return changed_files(before, parse_json(characters(new)))
+        if "files" in spec and (digests := as_json(old, new)) and isinstance(digests[0], dict):
+            return changed_files(*digests)
         return describe_bytes(old, new, LABELS)
 
     return explain
@@ -89,5 +87,5 @@ def instability(first: Blob, second: Blob, spec: Spec) -> tuple[str, str]:
     if max(first.size, second.size) > MAX_DIFFED:
         return headline, STEADY
     old, new = first.read(), second.read()
-    hint = None if "files" in spec else advice(old, new, spec.get("strip", ()))
+    hint = None if "files" in spec else advice(old, new, spec)
     return listed(headline, describe_bytes(old, new, ("first", "then"))), hint or STEADY

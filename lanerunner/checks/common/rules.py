@@ -90,6 +90,12 @@ RUN: Rules = {
     "max_output": text("When the run is stopped for printing too much; default 1GiB.", like="size"),
 }
 
+
+def ignores_x_keys(rule: Rule) -> bool:
+    """Where a key is lanerunner's own, or a run's name, one that starts with `x-` only holds an anchor."""
+    return "schema" in rule or rule.get("valuesrules", {}).get("schema") is RUN
+
+
 RUN_KEY: Rules = {"run": either("The name of a run, or a run in place.", text(), record("", RUN))}
 
 SUBJECT: Rules = {
