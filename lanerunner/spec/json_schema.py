@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from lanerunner.checks.common.rules import RUN, Rule
+from lanerunner.checks.common.rules import RUN, Rule, ignores_x_keys
 from lanerunner.checks.registry import MODULES
 from lanerunner.spec.schema import ANY_CASE, LANE, case_rule
 
@@ -57,6 +57,8 @@ def _convert(rule: Rule, inherited: dict[str, Rule] | None = None) -> dict[str, 
         return schema | size | _record(rule["schema"], inherited)
     if "valuesrules" in rule:
         schema["additionalProperties"] = _convert(rule["valuesrules"])
+    if ignores_x_keys(rule):
+        schema["patternProperties"] = {"^x-": True}
     # Where text is expected, a bare number or boolean is the text as typed.
     types = ["string", "number", "boolean"] if kind == "string" and "allowed" not in rule else [_TYPES.get(kind, kind)]
     return schema | size | {"type": [*types, "null"] if rule.get("nullable") else types}

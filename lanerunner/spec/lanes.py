@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from lanerunner.errors import NoVerdict, SpecError, explain
+from lanerunner.errors import NoVerdict, SpecError, explain, suggest
 from lanerunner.files.cache import Cache
 from lanerunner.files.places import Places
 from lanerunner.model import Case, Lane, Location, Project, Spec
@@ -46,14 +46,28 @@ def _load(project: Project, name: str, cache: Cache) -> Lane:
     if problems:
         raise SpecError(problems)
     places = Places.of(str(project.root), folder)
-    cases: dict[str, Case] = {}
-    for spec, line in zip(parsed["cases"], parsed["lines"], strict=True):
-        for case in _expanded(Case(name, spec["id"], spec, Location(file, line)), places):
-            if cases.setdefault(case.id, case) is not case:
-                raise SpecError(
-                    [f"{file}:{line}:1: duplicate id {case.id} (first on line {cases[case.id].location.line})"]
-                )
-    return Lane(name, folder, file, parsed["lane"], tuple(cases.values()), contract)
+    cases = tuple(
+        case
+        for spec, line in zip(parsed["cases"], parsed["lines"], strict=True)
+        for case in _expanded(Case(name, spec["id"], spec, Location(file, line)), places)
+    )
+    if problems := list(dict.fromkeys(_misnamed(cases))):
+        raise SpecError(problems)
+    return Lane(name, folder, file, parsed["lane"], cases, contract)
+
+
+def _misnamed(cases: Iterable[Case]) -> Iterator[str]:
+    """The mistakes in ids that show only once `for_each` has its items."""
+    lines: dict[str, int] = {}
+    written = set()
+    for case in cases:
+        for name in case.spec.get("after", ()):
+            if name not in lines and name not in written:
+                yield f"{case.location}:1: there is no earlier case {name}{suggest(name, lines)}"
+        if case.id in lines:
+            yield f"{case.location}:1: duplicate id {case.id} (first on line {lines[case.id]})"
+        lines.setdefault(case.id, case.location.line)
+        written.add(case.spec["id"])
 
 
 def _read(project: Project, file: str, what: str) -> bytes:
@@ -93,7 +107,7 @@ def _expanded(case: Case, places: Places) -> Iterator[Case]:
     if isinstance(items, dict):
         try:
             items = [places.name(path) for path in places.existing(items["glob"], folders=True)]
-        except NoVerdict as failure:
-            yield case._replace(problem=f"for_each: {failure}")
+        except (NoVerdict, OSError) as error:
+            yield case._replace(problem=f"for_each: {explain(error) if isinstance(error, OSError) else error}")
             return
     yield from (case._replace(id=f"{case.id}[{item}]", item=item) for item in items)

@@ -12,6 +12,7 @@ from lanerunner.views.decode import DecodeError, TooLarge, text_of
 from lanerunner.views.paths import Steps
 from lanerunner.views.yaml_nodes import Node, compose
 
+MAX_VALUES = 1_000_000
 _LANE_RULE = record("", {**LANE, "cases": anything()})
 _valid_shapes: set[Hashable] = set()
 
@@ -21,7 +22,7 @@ def parse_spec(data: bytes, file: str) -> dict[str, Any]:
     faults: list[DecodeError] = []
     parsed: dict[str, Any] = {}
     try:
-        root = compose(text_of(data), faults.append)
+        root = compose(text_of(data), faults.append, MAX_VALUES)
         if root is None or not isinstance(root.value, dict):
             raise DecodeError("a spec is a mapping with the key `cases`")
         parsed = _Reader(faults).lane(root)
@@ -40,15 +41,10 @@ class _Reader:
         self._faults = faults
 
     def lane(self, root: Node) -> dict[str, Any]:
-        listing = root.value.pop("cases", None)
-        nodes = (
-            listing.value
-            if listing and isinstance(listing.value, list)
-            else [listing]
-            if listing and listing.value
-            else []
-        )
-        if not nodes:
+        listing, nodes = root.value.pop("cases", None), []
+        if listing and listing.value:
+            nodes = listing.value if isinstance(listing.value, list) else [listing]
+        else:
             self._note(listing or root, [((), "this lane has no cases, and an empty lane proves nothing")])
         lane, sound = self._validated(root, _LANE_RULE)
         runs = lane["runs"] if isinstance(lane.get("runs"), dict) else {}

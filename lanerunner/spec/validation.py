@@ -8,13 +8,14 @@ from cerberus import errors
 from cerberus.schema import UnvalidatedSchema
 
 from lanerunner.checks.common.base import Complaints
-from lanerunner.checks.common.rules import Rule
+from lanerunner.checks.common.rules import Rule, ignores_x_keys
 from lanerunner.errors import suggest
 from lanerunner.spec.formats import FORMATS
 from lanerunner.views.paths import Steps
 from lanerunner.views.show import show
 from lanerunner.views.yaml_nodes import Node
 
+MAX_ERRORS_IN_ONE_VALUE = 200
 _TYPES = {
     "string": "text",
     "boolean": "true or false",
@@ -43,7 +44,7 @@ def read(node: Node, rule: Rule, shape: list[Hashable]) -> Any:
         return elements
     if kind == "dict" and isinstance(value, dict):
         rules, other = rule.get("schema", {}), rule.get("valuesrules", {})
-        names = tuple(key for key in value if not (rules and key.startswith("x-")))
+        names = tuple(key for key in value if not (key.startswith("x-") and ignores_x_keys(rule)))
         shape.append(("keys", *names))
         return {key: read(value[key], rules.get(key, other), shape) for key in names}
     data = node.data()
@@ -64,11 +65,18 @@ def _option(node: Node, options: list[Rule]) -> Rule:
 def _format_rule(check: Callable[[Any], object]) -> Callable[[Any, str, Any], None]:
     def rule(validator: Any, field: str, value: Any) -> None:
         try:
-            check(value)
+            if value is not None:  # Cerberus has said that it has no value, and still asks
+                check(value)
         except ValueError as error:
             validator._error(field, str(error))
 
     return rule
+
+
+def _error(validator: Any, *arguments: Any) -> None:
+    """Cerberus sorts all its errors at each new one, so thousands in one list would take minutes."""
+    if len(validator._errors) < MAX_ERRORS_IN_ONE_VALUE:
+        cerberus.Validator._error(validator, *arguments)
 
 
 SpecValidator: Any = type(cerberus.Validator)(
@@ -80,6 +88,7 @@ SpecValidator: Any = type(cerberus.Validator)(
             **cerberus.Validator.types_mapping,
             "integer": cerberus.TypeDefinition("integer", (int,), (bool,)),
         },
+        "_error": _error,
         **{f"_check_with_{name}": _format_rule(check) for name, check in FORMATS.items()},
     },
 )
