@@ -1,0 +1,123 @@
+"""contract.md: the forms in which it lists cases and invariants, and how it is held to the spec."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import lanerunner
+from lanerunner.spec.contract import disagreements, read_contract
+from lanerunner.spec.lanes import load_lanes
+
+
+def cases(text):
+    return [mention.name for mention in read_contract(text).cases]
+
+
+@pytest.mark.parametrize("heading", ["## Cases", "## Cases (dev)", "Cases", "Cases:", "**Cases**", "Cases\n-----"])
+@pytest.mark.parametrize("mark", ["- ", "* ", "• ", "•\t", "•", "  - "])
+def test_headings_and_bullets(heading, mark):
+    assert cases(f"# A lane\n\n- before: no\n\n{heading}\n\n{mark}a: one\n{mark}b: two\n") == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "bullet",
+    [
+        "é_1",
+        "é_1: text",
+        "é_1 - text",
+        "é_1 — text",
+        "é_1\u2013text",
+        "é\\_1: text",
+        "**é_1** text",
+        "**é_1:** text",
+        "__é_1__ text",
+        "`é_1` text",
+        "**`é_1`**: text",
+    ],
+)
+def test_ids(bullet):
+    assert cases(f"## Cases\n- {bullet}") == ["é_1"]
+
+
+@pytest.mark.parametrize(
+    ("between", "names"),
+    [
+        ("## Next", "a"),
+        ("\nA paragraph.\n", "a"),
+        ("Determinism", "a"),
+        ("Exit codes:", "a"),
+        ("  goes on.\nThe runner then prints one line for each of them.", "a"),
+        ("", "ab"),
+        ("\n  An indented paragraph.\n", "ab"),
+        ("and a line that wraps", "ab"),
+        ("JSON output, on a line that wraps.", "ab"),
+        ("  - nested: no", "ab"),
+        ("- Some prose with no id", "ab"),
+        ("  ```\n- fenced: no\n  ```", "ab"),
+    ],
+)
+def test_where_a_list_ends(between, names):
+    assert cases(f"## Cases\nAll of these hold.\n\n- a: one\n{between}\n- b: two") == list(names)
+
+
+@pytest.mark.parametrize("text", ["## Use cases\n- a: one", "```\n## Cases\n- a: one\n```", "Cases\n## Next\n- a: one"])
+def test_other_lists_are_prose(text):
+    assert cases(text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Invariants: a_1, b_2",
+        "ADR: 99. Invariants: `a_1` and `b_2`. Owner: c_3",
+        "**Invariants:** a_1; b_2 (new)",
+        "**Invariants**: **a_1**, b\\_2",
+        "Invariants: a_1,\nb_2\n\nc_3",
+        "Invariants: a_1\nand b_2",
+        "Invariants: a_1 b_2",
+        "Invariants: a_1 — the first, b_2 — the second",
+        "Invariants:\n\n- `a_1`: text\n- b_2\n\nc_3",
+        "## Cases\n- x: text. Invariants: a_1\n- y: text\n  Invariants: b_2",
+        "## Cases\n- x: text. Invariants:\n  - a_1\n  - b_2\n- y: text",
+        "Invariants: none\n\nInvariants: a_1, b_2",
+    ],
+)
+def test_invariants(text):
+    assert [mention.name for mention in read_contract(text).invariants] == ["a_1", "b_2"]
+
+
+SPEC = """
+    cases:
+    - {id: exists, invariant: is_there, check: tree, required: $LANE_ITEM, for_each: [lanes]}
+    - {id: under_5s, check: budget, run: {command: "true"}, wall: 2m, cpu: 1500ms}
+"""
+
+
+@pytest.mark.parametrize(
+    ("contract", "found"),
+    [
+        ("Only prose.", []),
+        ("Cases\n- exists: in 9s\n- under_5s: 120 seconds, 1,500 ms of CPU\n\nInvariants: is_there", []),
+        ("\ufeffCases\r\n- `exists[lanes]`\r\n- under_5s\r\n".encode("utf-16-le"), []),
+        ("Cases\n- exists", [(2, "the spec has the case under_5s, which the contract doesn't list")]),
+        ("Cases\n- exist\n- under_5s", [(2, "the spec lacks; did you mean exists?"), (2, "has the case exists")]),
+        ("Cases\n- exists\n- under_5s: within\n  30s", [(3, "30s, but the spec has wall 2m, cpu 1500ms")]),
+        (b"\nInvariants: is_here", [(2, "no case holds the invariant is_here; did you mean is_there?")]),
+    ],
+)
+def test_the_contract_is_held_to_the_spec(project, contract, found):
+    project.lane(SPEC, contract=contract)
+    [lane] = load_lanes(lanerunner.load_project(project.root), ["t"])
+    for problem, (line, message) in zip(disagreements(lane), found, strict=True):
+        assert problem.location == ("lanes/t/contract.md", line)
+        assert message in problem.message
+
+
+PIECES = ["Cases", "## ", "\n", "\n", "- ", "•", "  ", "\t", "**", "__", "`", "```", "Invariants:", ":", ",", "a", "("]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES) | st.characters(), max_size=40).map("".join))
+def test_no_text_crashes_the_reader(text):
+    for mentions in read_contract("Cases\n" + text):
+        assert all(1 <= mention.line <= text.count("\n") + 2 for mention in mentions)
