@@ -10,7 +10,6 @@ import argparse
 import json
 import os
 import signal
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -26,13 +25,13 @@ CORES = sorted(os.sched_getaffinity(0))[:2]
 
 WORK = f"""{sys.executable} -S -c 'import sys
 counts = {{}}
-for n in range(int(float(sys.argv[1]) * 2_000_000)):
+for n in range(int(float(sys.argv[1]) * 1_000_000)):
     counts[n % 1009] = counts.get(n % 1009, 0) + len(str(n))' """
 CHILD = "awk 'BEGIN { for (i = 0; i < 200000; i++) s += i % 7 }'"
 WORKLOADS = {
     "cpu-bound": lambda work, joiner: f"{WORK} {2 * work}",
     "parallel": lambda work, joiner: f"{WORK} {2 * work} {joiner} {WORK} {2 * work}; wait",
-    "short children": lambda work, joiner: "\n".join([CHILD] * round(60 * work)),
+    "short children": lambda work, joiner: "\n".join([CHILD] * round(30 * work)),
     "part asleep": lambda work, joiner: f"{WORK} {work}; sleep 0.3",
 }
 MACHINES = {
@@ -64,7 +63,7 @@ def run(root: Path, script: str, machine: str = "quiet") -> dict[str, Any]:
 
 
 def pin(root: Path, script: str) -> float:
-    """Pins the workload, and returns its quiet time."""
+    """Makes the median of five quiet runs the reference, and returns its time."""
 
     def write_spec(wall: float) -> None:
         case = f"{{id: time, check: budget, run: {{command: [sh, work.sh]}}, wall: {wall:.3f}s, sensitivity: hardware}}"
@@ -72,11 +71,17 @@ def pin(root: Path, script: str) -> float:
 
     (root / "lanes/t").mkdir(parents=True)
     (root / "lanes/t/contract.md").write_text("# t\n")
+    (root / "work.sh").write_text(script)
     write_spec(600)
-    quiet = statistics.median(run(root, script)["details"]["measurement"]["wall"] for _ in range(5))
+    references = []
+    for _ in range(5):
+        subprocess.run([*LANERUNNER, "pin", "t", "--reference"], cwd=root, check=True, capture_output=True)
+        text = (root / "results/t/reference.json").read_text()
+        references.append((json.loads(text)["cases"]["time"]["measurement"]["wall"], text))
+    quiet, text = sorted(references)[2]
+    (root / "results/t/reference.json").write_text(text)
     write_spec(BUDGET * quiet)
-    subprocess.run([*LANERUNNER, "pin", "t"], cwd=root, check=True, capture_output=True)
-    return quiet
+    return float(quiet)
 
 
 def versions(name: str, quiet: float) -> dict[str, str]:
@@ -87,6 +92,8 @@ def versions(name: str, quiet: float) -> dict[str, str]:
         "more work": script((REGRESSED * quiet - asleep) / (quiet - asleep), "&"),
         "a sleep": f"{script(1, '&')}\nsleep {(REGRESSED - 1) * quiet:.3f}",
     }
+    if name == "short children":
+        found["more work in each"] = script(1, "&").replace("200000", "540000")
     if name == "parallel":  # on two cores the loss alone only doubles the time, which is the harder case
         found |= {"lost parallelism": script(REGRESSED / 2, ";"), "lost parallelism, 2x": script(1, ";")}
     return found

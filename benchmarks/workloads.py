@@ -43,8 +43,7 @@ def write_document(file: Path, megabytes: int, *, clock: int = 0, edited: bool =
     chance = random.Random(1)
     with file.open("w") as stream:
         stream.write('{"rows": [')
-        number = 0
-        while stream.tell() < megabytes * 10**6:
+        for number in range(megabytes * 5250):
             row = {
                 "id": number,
                 "ms": clock + number,
@@ -54,7 +53,6 @@ def write_document(file: Path, megabytes: int, *, clock: int = 0, edited: bool =
                 "trace": {"ok": number % 7 > 0, "ms": clock, "steps": [{"rule": "lookup", "depth": number % 5}]},
             }
             stream.write(("," if number else "") + json.dumps(row))
-            number += 1
         stream.write("]}")
 
 

@@ -122,7 +122,8 @@ class Engine:
             from lanerunner.engine.masking import needles_of
 
             ledger.needles += needles_of(evidence)
-        result = result_of(task.case, verdict, cause, time.monotonic() - began)
+        measured = verdict.details.get("measurement")
+        result = result_of(task.case, verdict, cause, measured["wall"] if measured else time.monotonic() - began)
         if result.status.red:
             result = result._replace(kept=self._keep_folders(task, ledger))
         ledger.judged[task.case.id] = Judged(result, verdict.pinned, self._output(task, verdict))

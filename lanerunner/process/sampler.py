@@ -1,4 +1,4 @@
-"""Watches a running process tree: when it could run, when it slept, and how much memory it held."""
+"""Watches a running process tree: when it could run, when it slept, how fast its cores were, and its memory."""
 
 import os
 import resource
@@ -7,12 +7,15 @@ from collections import defaultdict
 from contextlib import suppress
 
 from lanerunner.process import system
+from lanerunner.process.calibrate import pace
 from lanerunner.process.family import FAMILY
 from lanerunner.timing.records import Measurement
 
 INTERVAL = 0.010
 COST_SHARE = 0.015
 """Sampling slows down rather than take more than this share of one core."""
+PACE_INTERVAL = 0.030
+_FEWEST_PACES = 4
 _MOST_THREADS = 256
 _ASLEEP, _DISK = 0, -1
 
@@ -27,8 +30,13 @@ class Sampler:
         self._cpu: dict[int, float] = {}
         self._seconds: defaultdict[int, float] = defaultdict(float)
         self._memory = 0
-        self._interval = 0.001
-        self._last = self.due = time.monotonic()
+        self._busy_cores: list[int] = []
+        self._paces: list[float] = []
+        for _ in range(3):  # until Python, or an emulator, has compiled it
+            pace()
+        self._first_pid = system.last_pid()
+        self._interval, self._cost = 0.001, 0.0
+        self._last = self._paced = self.due = time.monotonic()
 
     def sample(self, leader: int) -> None:
         began = time.thread_time()
@@ -41,9 +49,18 @@ class Sampler:
         now = time.monotonic()
         self._seconds[state] += now - self._last
         self._last = now
-        self._interval = min(2 * self._interval, INTERVAL)
-        cost = time.thread_time() - began
-        self.due = now + (self._interval if self._interval < INTERVAL else min(max(INTERVAL, cost / COST_SHARE), 0.1))
+        if self._busy_cores and now >= self._paced + PACE_INTERVAL:
+            self._paced = now
+            self._take_pace()
+        self._cost += (time.thread_time() - began - self._cost) / 8
+        self._interval = min(2 * self._interval, max(INTERVAL, self._cost / COST_SHARE), 0.1)
+        self.due = now + self._interval
+
+    def _take_pace(self) -> None:
+        """Where and when the tree runs: a shared host can halve one core's speed from one second to the next."""
+        with system.on_core(self._busy_cores[len(self._paces) % len(self._busy_cores)]):
+            if (seconds := pace()) > 0:
+                self._paces.append(seconds)
 
     def _look(self, leader: int) -> int:
         """How many threads of the tree want a core; if none, _DISK or _ASLEEP."""
@@ -56,6 +73,7 @@ class Sampler:
         tree = {pid: state for pid, state in states.items() if pid in self._members}
         self._cpu.update((pid, state.cpu) for pid, state in tree.items())
         self._memory = max(self._memory, sum(state.resident for state in tree.values()))
+        self._busy_cores = [state.core for state in tree.values() if "R" in state.threads]
         threads = "".join(state.threads for state in tree.values())
         return min(threads.count("R"), _MOST_THREADS) or (_DISK if "D" in threads else _ASLEEP)
 
@@ -87,15 +105,19 @@ class Sampler:
         scale = wall / (sum(self._seconds.values()) or 1.0)
         states = range(_DISK, max([_ASLEEP, *self._seconds]) + 1)
         disk, asleep, *runnable = (round(self._seconds[state] * scale, 4) for state in states)
+        started = (system.last_pid() or 0) - (self._first_pid or 0)
+        paced = len(self._paces) >= _FEWEST_PACES
         return Measurement(
             wall=round(wall, 6),
             cpu=round(max(cpu, sum(self._cpu.values())), 6),  # wait4 misses children that nobody waited for
             cores=system.cores(),
-            memory=max(self._memory, spike) if self._cpu or spike else None,
+            memory=max(self._memory, spike) or largest * system.MAXRSS_UNIT or None,  # unsampled: an upper bound
             asleep=asleep if self._shows_threads else None,
             disk=disk,
             runnable=runnable if self._shows_threads else (),
             processes=max(len(self._cpu), 1),
+            started=started if started > 0 else None,
+            pace=round(len(self._paces) / sum(1 / seconds for seconds in self._paces), 8) if paced else None,
             io_bytes=traffic[0] if traffic else None,
             io_operations=traffic[1] if traffic else None,
         )

@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -20,6 +22,8 @@ class ProcessState(NamedTuple):
     """A letter for each thread: R runs or waits for a core, D waits for the disk, others sleep."""
     resident: int
     cpu: float
+    core: int
+    """Where a runnable thread last ran; if there is none, the main thread."""
 
 
 def cores() -> int:
@@ -86,15 +90,36 @@ def state_of(pid: int) -> ProcessState | None:
     fields = _stat_fields(f"{_PROC}/{pid}/stat")
     if not fields:
         return None
-    threads = fields[0]
+    threads = [fields]
     if int(fields[17]) > 1:
         try:
             tasks = os.listdir(f"{_PROC}/{pid}/task")
         except OSError:
             return None
-        threads = b"".join(b"".join(_stat_fields(f"{_PROC}/{pid}/task/{task}/stat")[:1]) for task in tasks)
+        threads = [found for task in tasks if (found := _stat_fields(f"{_PROC}/{pid}/task/{task}/stat"))]
+    letters = b"".join(thread[0] for thread in threads).decode()
+    core = next((thread for thread in threads if thread[0] == b"R"), fields)[36]
     cpu = (int(fields[11]) + int(fields[12])) / _TICK
-    return ProcessState(int(fields[1]), int(fields[3]), threads.decode(), int(fields[21]) * _PAGE, cpu)
+    return ProcessState(int(fields[1]), int(fields[3]), letters, int(fields[21]) * _PAGE, cpu, int(core))
+
+
+def last_pid() -> int | None:
+    """The id that the system gave out last. Between two readings, no more processes can have started than it rose."""
+    words = _read(f"{_PROC}/loadavg").split()
+    return int(words[4]) if len(words) > 4 else None
+
+
+@contextmanager
+def on_core(core: int) -> Iterator[None]:
+    """Move this thread to a core for a moment, if it may go there."""
+    allowed = os.sched_getaffinity(0)
+    try:
+        with suppress(OSError):
+            os.sched_setaffinity(0, allowed & {core})
+        yield
+    finally:
+        with suppress(OSError):
+            os.sched_setaffinity(0, allowed)
 
 
 def traffic_of(pid: int) -> tuple[int, int] | None:
@@ -112,7 +137,8 @@ def traffic_of(pid: int) -> tuple[int, int] | None:
 
 def _stat_fields(path: str) -> list[bytes]:
     """The fields after the program's name, which may itself hold spaces and brackets."""
-    return _read(path).rpartition(b")")[2].split(None, 22)
+    fields = _read(path).rpartition(b")")[2].split(None, 37)
+    return fields if len(fields) > 36 else []
 
 
 def _read(path: str) -> bytes:

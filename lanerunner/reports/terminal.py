@@ -22,8 +22,7 @@ STYLE = {
 
 def case_line(address: str, result: CaseResult, paint: Paint) -> str:
     status = paint(f"{result.status:<11}", STYLE[result.status])
-    measured = result.details.get("measurement")
-    seconds = measured["wall"] if measured else result.seconds  # a shared run's time falls to its first case
+    seconds = result.seconds  # next to none for a case whose shared run had already executed
     return f"{status} {inert(address)}" + (f"  {paint(show_duration(seconds), 'dim')}" if seconds >= 0.001 else "")
 
 

@@ -2,17 +2,12 @@
 
 from typing import NamedTuple
 
+from lanerunner.timing.processor import cpu_on_reference
 from lanerunner.timing.records import Calibration, Measurement, Reference
 from lanerunner.units import plural, show_duration
 
 NOISE = 0.10
 """A smaller share of the active time than this is within the sampler's error, and excuses nothing."""
-SAME_SPEED = 1.15
-"""Calibrations closer than this are taken for the same processor."""
-START_ALLOWANCE = 1.5
-"""How many calibrated process starts' worth of each process's CPU time counts as starting."""
-PLAUSIBLE = 0.6
-"""Scaled CPU time under this share of the reference's shows a calibration that doesn't describe the run."""
 
 
 class Tags(NamedTuple):
@@ -39,19 +34,7 @@ def estimate(run: Measurement, reference: Reference | None, here: Calibration | 
 
 
 def _reference_cpu(run: Measurement, reference: Reference, here: Calibration, reasons: list[str]) -> float:
-    """The run's CPU time on the reference's processor. Starting processes has a speed of its own."""
-    there = reference.calibration
-    starting = min(run.cpu, run.processes * START_ALLOWANCE * here.start)
-
-    def scaled(slowness: float) -> float:
-        if 1 / SAME_SPEED < slowness < SAME_SPEED:
-            return run.cpu
-        return starting * there.start / here.start + (run.cpu - starting) / slowness
-
-    cpu = scaled(here.native / there.native)
-    if here.interpreter == there.interpreter:
-        by_interpreter = scaled(here.interpreted / there.interpreted)
-        cpu = by_interpreter if by_interpreter >= PLAUSIBLE * reference.measurement.cpu else max(cpu, by_interpreter)
+    cpu = cpu_on_reference(run, reference, here)
     if cpu < run.cpu:
         reasons.append(f"a processor {run.cpu / cpu:.1f} times slower than the reference's")
     elif cpu > run.cpu:

@@ -17,6 +17,11 @@ class Measurement(NamedTuple):
     runnable: Sequence[float] = ()
     """Wall time in which 1, 2, 3... threads were running or waiting for a core."""
     processes: int = 1
+    """How many were seen; brief ones are missed."""
+    started: int | None = None
+    """How many processes and threads the whole system started meanwhile; the tree's were no more."""
+    pace: float | None = None
+    """The calibration's `interpreted` workload, as timed on the run's cores while it ran."""
     io_bytes: int | None = None
     io_operations: int | None = None
 
@@ -67,7 +72,7 @@ class Reference(NamedTuple):
         """Raises ValueError, KeyError or TypeError unless `data` came from `as_data`."""
         reference = cls(Measurement(**data["measurement"]), Calibration(**data["calibration"]))
         measured = reference.measurement
-        optional = (measured.asleep, measured.io_bytes, measured.io_operations)
+        optional = (measured.asleep, measured.started, measured.pace, measured.io_bytes, measured.io_operations)
         if min(measured.wall, measured.cores, *reference.calibration[:3]) <= 0:
             raise ValueError("a figure is not positive")
         if min(measured.cpu, measured.disk, *measured.runnable, *(figure or 0 for figure in optional)) < 0:
