@@ -43,6 +43,10 @@ class Mismatch(CaseFailure):
     """The subject is not what the case promises."""
 
 
+class NotWritten(Mismatch):
+    """The run didn't write its subject, so the check had nothing to look at."""
+
+
 class Crash(CaseFailure):
     """A command ended with an exit status that its run doesn't accept."""
 

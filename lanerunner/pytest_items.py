@@ -56,11 +56,15 @@ class LaneFile(pytest.File):
 class CaseItem(pytest.Item):
     file: LaneFile
     line: int
+    skipped = False
 
     def runtest(self) -> None:
         finding = self.file.findings[self.name]
         status, text = finding.case.status, inert(f"{finding.case.status}: {finding.text}")
         if status is Status.SKIPPED:
+            self.skipped = True
+            if all(item.skipped for item in reversed(self.session.items) if isinstance(item, CaseItem)):
+                pytest.fail(f"every case was skipped, so nothing is proven; the last: {text}", pytrace=False)
             pytest.skip(inert(finding.headline))
         if status is Status.INFRA and self.config.getoption("--lanes-allow-infra"):
             pytest.xfail(text)

@@ -101,3 +101,28 @@ def test_the_report_holds_the_verdicts_inputs_and_a_damaged_reference_is_named(p
     assert details["calibration"]["interpreter"] == details["reference"]["calibration"]["interpreter"]
     project.replace("results/t/reference.json", '"cores"', '"kernels"')
     assert "results/t/reference.json is damaged" in project.cli("run").out
+
+
+def test_work_in_children_that_nobody_counts_is_not_taken_for_waiting(project):
+    project.write(
+        "work.py",
+        """
+        import os, signal, time
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        for _ in range(150):
+            done, held = os.pipe()
+            if not os.fork():
+                while time.process_time() < 0.006: pass
+                os._exit(0)
+            os.close(held), os.read(done, 1), os.close(done)
+        """,
+    )
+    budget(project, "wall: 600ms, cpu: 600ms, sensitivity: hardware")
+    case = project.cli("run", "--json", code=1).cases["a"]
+    assert case["details"]["measurement"]["cpu"] > 0.7
+    assert "ignores SIGCHLD" in case["divergence"]
+
+
+def test_a_runs_traffic_is_counted_with_its_children(project):
+    budget(project, "wall: 1h", "head -c 5000000 /dev/zero > big; true")
+    assert 10**7 <= project.run()["a"].details["measurement"]["io_bytes"] < 2 * 10**7

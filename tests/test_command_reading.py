@@ -71,7 +71,8 @@ def test_diff_since_gives_every_move_with_all_its_reasons(pinned):
     pinned.git("rm", "-rq", "results/old.json", "results/old")
     pinned.cli("pin", "--all", "--reason", "spring cleaning")
     out = pinned.cli("diff", "--since", tag).out
-    assert "  - reason: tax\n  - reason: fees\n- **b**: removed\n  - reason: spring cleaning\n" in out
+    assert "  - reason: tax\n  - reason: fees\n  - $.total: was " in out
+    assert "- **b**: removed\n  - reason: spring cleaning\n" in out
     assert all(words in out for words in ("wall budget loosened: 60s", "new lane", "lane removed"))
     assert "**a**" not in pinned.cli("diff", "t:b", "--since", tag).out
 

@@ -49,3 +49,9 @@ def test_without_the_flag_nothing_is_loaded(project):
     project.write("test_a.py", "import sys\ndef test(): assert {'yaml', 'lanerunner.model'}.isdisjoint(sys.modules)\n")
     assert pytest_in(project, "-p", "no:hypothesispytest")[0] == 0
     assert not (project / "count").exists()
+
+
+def test_a_selection_of_skips_alone_fails(project):
+    project.lane(LANE)
+    code, said = pytest_in(project, "--lanes", "-k", "needy")
+    assert (code, "every case was skipped" in said) == (1, True)

@@ -23,7 +23,7 @@ def test_recorded_traces_get_their_known_truth(trace):
     """Recorded by `benchmarks/verdicts.py --traces`."""
     run, limits = Measurement(**trace["measurement"]), Limits(trace["wall_ms"] / 1000)
     here = trace["calibration"] and Calibration(**trace["calibration"])
-    truth = "over_budget" if trace["code"] != "unchanged" else "infra" if run.wall > limits.wall else "pass"
+    truth = "pass" if run.wall <= limits.wall else "infra" if trace["code"] == "unchanged" else "over_budget"
     assert rule(run, limits, HARDWARE, Reference.from_data(trace["reference"]), here).status == truth
 
 

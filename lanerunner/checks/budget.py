@@ -44,7 +44,7 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
     if evidence.timed_out():
         message = f"stopped at its timeout after {show_duration(run.wall)}, so it has no time to hold to a budget"
         return Verdict(Status.OVER_BUDGET, message, details=details)
-    if limits.memory is not None and run.memory is None:
+    if limits.memory is not None and (run.memory is None or ("memory" in run.bounds and run.memory > limits.memory)):
         raise NoVerdict("the run's memory could not be read: it ended before the first sample, or the system hides it")
     reported = _reported(case.spec["reported"], evidence) if "reported" in case.spec else None
     slow = any(item.over and item.name != "memory" for item in spending(run, limits, reported))
@@ -57,7 +57,7 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
         "estimate": {"wall": ruling.estimate.wall, "cpu": ruling.estimate.cpu} if ruling.estimate else None,
     }
     next_steps = {
-        Status.INFRA: "run it again on a quieter machine, or accept it with --allow-infra; leave the budget as it is",
+        Status.INFRA: "leave the budget as it is, and run on a quieter machine; --allow-infra lets it pass unproven",
         Status.OVER_BUDGET: f"find the commit that made it so: lanerunner bisect {case.address} --good REF",
     }
     return Verdict(

@@ -1,8 +1,10 @@
 """`import_gate`: no import breaks the rule."""
 
+import glob
 import marshal
 import os
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict
@@ -24,8 +26,9 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
     payload = evidence.cache.get(slot, version)
     scans: dict[str, Any] = marshal.loads(payload) if payload else {}
     known = len(scans)
+    gate = _gate(case.spec, places)
     try:
-        findings = check_gate(_gate(case.spec, places), scans)
+        findings = check_gate(gate, scans)
     except ScanError as error:
         location = Location(places.name(error.file), error.line or 1)
         return Verdict(Status.ERROR, f"{location} {error}", location=location)
@@ -34,22 +37,49 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
         evidence.cache.put(slot, marshal.dumps(scans if len(scans) <= 2 * findings.files else {}), version)
     details: dict[str, Any] = {"files": findings.files, "imports": findings.imports}
     if not findings.violations:
-        return Verdict(details=details)
+        return Verdict(details=details, warnings=tuple(_doubts(gate, places)))
+    violations = _statements(findings.violations)
     details["violations"] = [
         {
             "reason": found.reason,
             "chain": [link._replace(file=places.name(link.file))._asdict() for link in found.chain],
         }
-        for found in findings.violations[:100]
+        for found in violations[:100]
     ]
-    last = findings.violations[0].chain[-1]
+    last = violations[0].chain[-1]
     return Verdict(
         Status.REGRESSION,
-        joined([_describe(violation, places) for violation in findings.violations], "violation"),
+        joined([_describe(violation, places) for violation in violations], "violation"),
         f"remove the import, or change the rule in {case.location}",
         details,
         location=Location(places.name(last.file), last.line),
     )
+
+
+def _statements(violations: list["Violation"]) -> list["Violation"]:
+    """One for each line, and first those that aren't reached through another: mending them may mend the rest."""
+    by_line: dict[tuple[str, int], Violation] = {}
+    for violation in violations:
+        by_line.setdefault((violation.chain[-1].file, violation.chain[-1].line), violation)
+    return sorted(
+        by_line.values(), key=lambda found: any((link.file, link.line) in by_line for link in found.chain[:-1])
+    )
+
+
+def _doubts(gate: "Gate", places: Places) -> Iterator[str]:
+    """Ways in which a gate that holds may be looking at the wrong thing."""
+    for root in gate.roots:
+        if root != gate.root and os.path.isfile(f"{root}/__init__.py"):
+            yield f"the root {places.name(root)} is itself a package; its modules are found from the folder above it"
+    for prefix in gate.forbid:
+        top, *rest = prefix.split(".")
+        folders = [f"{root}/{top}" for root in gate.roots if os.path.isdir(f"{root}/{top}")]
+        if (
+            rest
+            and folders
+            and not any(glob.glob(f"{glob.escape(folder)}/{glob.escape(rest[0])}*") for folder in folders)
+        ):
+            yield f"forbid: {places.name(folders[0])} has no module {rest[0]}; see that {prefix} is spelled right"
 
 
 def _gate(spec: Spec, places: Places) -> "Gate":
@@ -61,10 +91,13 @@ def _gate(spec: Spec, places: Places) -> "Gate":
             raise NoVerdict(f"roots: there is no folder {', '.join(missing)}")
     else:
         roots = [folder for folder in (places.root, places.path("src")) if os.path.isdir(folder)]
-    stdlib = spec.get("stdlib", True)
+    stdlib, entries = spec.get("stdlib", True), tuple(places.existing(spec["entry"]))
+    slashed = [prefix for prefix in spec.get("forbid", ()) if "/" in prefix.rstrip("/").removeprefix("./")]
+    if slashed and all(entry.endswith((".py", ".pyi")) for entry in entries):
+        raise NoVerdict(f"forbid: {slashed[0]} can match no Python module; write {slashed[0].replace('/', '.')}")
     return Gate(
         root=places.root,
-        entries=tuple(places.existing(spec["entry"])),
+        entries=entries,
         roots=tuple(roots),
         allow=tuple(spec["allow"]) if "allow" in spec else None,
         forbid=tuple(spec.get("forbid", ())),

@@ -2,17 +2,28 @@
 
 import os
 import re
+from functools import partial
 
-from lanerunner.checks.common.base import Check, Complaints, Evidence, Plan, Verdict
+from lanerunner.checks.common.base import Check, Complaints, Evidence, Plan, Survey, Verdict
 from lanerunner.checks.common.pinned import changed_files
 from lanerunner.checks.common.rules import RUN_KEY, globs, path
 from lanerunner.errors import Mismatch, NoVerdict
+from lanerunner.files.blob import Blob
+from lanerunner.files.places import Places, in_lane_out
 from lanerunner.model import Case, Spec
 from lanerunner.views.show import joined
 
 
 def judge(case: Case, evidence: Evidence) -> Verdict:
-    spec, places = case.spec, evidence.places
+    before, after = evidence.surveyed() if "run" in case.spec else ({}, _look(case.spec, evidence.places))
+    findings = [*after[0], *(f"the run {change}" for change in changed_files(before, after[1]))]
+    if findings:
+        raise Mismatch(joined(findings, "fault"))
+    return Verdict()
+
+
+def _look(spec: Spec, places: Places) -> tuple[list[str], dict[str, str]]:
+    """What is missing or forbidden, and the digests of what is to be unchanged."""
     folder = places.path(spec.get("dir", "."))
     if not os.path.isdir(folder):
         raise (Mismatch if "run" in spec else NoVerdict)(f"there is no folder {places.name(folder)}")
@@ -21,15 +32,22 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
     present = places.glob(spec.get("forbidden", ()), folder, folders=True, tools=True).paths
     findings = [f"required, but missing{where}: {pattern}" for pattern in absent]
     findings += [f"forbidden, but present: {places.name(found)}" for found in present]
-    if "unchanged" in spec:
-        findings += [f"the run {change}" for change in changed_files(*evidence.snapshots())]
-    if findings:
-        raise Mismatch(joined(findings, "fault"))
-    return Verdict()
+    return findings, _digests(places.glob(spec.get("unchanged", ()), folder).paths, places)
+
+
+def _originals(spec: Spec, places: Places) -> dict[str, str]:
+    paths = places.existing(spec["unchanged"], places.path(spec.get("dir", "."))) if "unchanged" in spec else []
+    return _digests(paths, places)
+
+
+def _digests(paths: list[str], places: Places) -> dict[str, str]:
+    return {places.name(file): Blob(file).sha256() for file in paths}
 
 
 def plan(spec: Spec) -> Plan:
-    return Plan(snapshot=(spec.get("dir", "."), tuple(spec["unchanged"])) if "unchanged" in spec else None)
+    if "run" not in spec:
+        return Plan()
+    return Plan(survey=Survey(partial(_originals, spec), partial(_look, spec), not in_lane_out(spec.get("dir", ""))))
 
 
 def complaints(spec: Spec) -> Complaints:

@@ -1,8 +1,8 @@
 """Writing to the terminal or a log."""
 
 import os
-from contextlib import suppress
-from typing import TextIO
+import select
+from typing import ClassVar, TextIO
 
 from lanerunner.reports.common import inert
 
@@ -10,25 +10,28 @@ _CODES = {"red": "31", "green": "32", "yellow": "33", "bold": "1", "dim": "2"}
 
 
 class Console:
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-        self.live = stream.isatty() and os.environ.get("TERM") != "dumb"
+    lost: ClassVar[OSError | None] = None
+    """Why some write failed. The work goes on, so that reports and pins are still written."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self._descriptor = stream.fileno() if stream else None
+        self.live = bool(stream and stream.isatty()) and os.environ.get("TERM") != "dumb"
         self._coloured = not os.environ.get("NO_COLOR") and (self.live or bool(os.environ.get("FORCE_COLOR")))
 
     def paint(self, text: str, style: str) -> str:
         return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self._coloured else str(text)
 
     def write(self, text: str) -> None:
-        """As it is. If the reader has gone, as `head` does, the work goes on and the exit code stays true."""
+        """As it is. A reader that has gone, as `head` does, has lost nothing that it wanted."""
         data = memoryview(text.encode("utf-8", "backslashreplace"))
-        with suppress(BrokenPipeError):
-            while data:
-                try:
-                    data = data[os.write(self._stream.fileno(), data) :]
-                except BlockingIOError:  # some CI runners hand over a non-blocking pipe
-                    import select
-
-                    select.select([], [self._stream], [])
+        while data and self._descriptor is not None:
+            try:
+                data = data[os.write(self._descriptor, data) :]
+            except BlockingIOError:  # some CI runners hand over a non-blocking pipe
+                select.select([], [self._descriptor], [])
+            except OSError as error:
+                Console.lost = Console.lost if isinstance(error, BrokenPipeError) else error
+                return
 
     def line(self, text: str = "") -> None:
         """Text that is already safe, and may be painted."""

@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 from importlib import import_module
 
 from lanerunner.cli.console import Console
@@ -36,7 +37,7 @@ examples:
   lanerunner init --example public_demo && lanerunner run public_demo
   lanerunner init report -- python3 report.py --json
   lanerunner pin report --reason "totals now include tax"
-  lanerunner verify --attest attestation.json
+  lanerunner verify --attest .lanerunner/attestation.json
 
 exit codes: 0 green, 1 red, 2 a mistake in a spec or the arguments, 75 only the machine was slow
 See also: lanerunner COMMAND --help, lanerunner --version"""
@@ -50,7 +51,10 @@ def main() -> int:
     _trap_signals()
     errors = Console(sys.stderr)
     try:
-        return _dispatch(sys.argv[1:])
+        exit_code = _dispatch(sys.argv[1:])
+        if Console.lost:
+            errors.say(f"lanerunner: some output was lost: {explain(Console.lost)}")
+        return exit_code or int(Console.lost is not None)
     except Interrupted as interrupt:
         errors.say("lanerunner: interrupted")
         return interrupt.exit_code
@@ -79,8 +83,20 @@ def _trap_signals() -> None:
             signal.signal(one, lambda *_: None)
         raise Interrupted(number)
 
-    for one in trapped:
-        signal.signal(one, interrupt)
+    def arm() -> None:
+        for one in trapped:
+            signal.signal(one, interrupt)
+
+    def send_again(unraisable: "sys.UnraisableHookArgs") -> None:
+        """Python drops an exception that is raised inside a finalizer."""
+        if isinstance(unraisable.exc_value, Interrupted):
+            arm()
+            threading.Timer(0.005, os.kill, (os.getpid(), unraisable.exc_value.exit_code - 128)).start()
+        else:
+            sys.__unraisablehook__(unraisable)
+
+    arm()
+    sys.unraisablehook = send_again
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it came ignored, no exit status could be had
 
 
@@ -116,6 +132,8 @@ def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namesp
     if parser.get_default("command") is not None and "--" in words:
         words, tail = words[: words.index("--")], words[words.index("--") + 1 :]
     arguments, left_over = parser.parse_known_args(words)
+    if left_over and not tail and parser.get_default("command") is not None:
+        parser.error(f"unrecognized arguments: {' '.join(left_over)}; put -- before the command")
     if left_over:
         arguments = parser.parse_intermixed_args(words)
     arguments.command = tail

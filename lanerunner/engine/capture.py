@@ -1,12 +1,14 @@
-"""The files of a subject: as they lie, or as a run has just written them."""
+"""The files around a run: its workspace, and subjects as they lie or as it has just written them."""
 
 import os
+import shutil
 import time
 
 from lanerunner.engine.planning import Watched
-from lanerunner.errors import Mismatch, NoVerdict
+from lanerunner.errors import NotWritten, NoVerdict
 from lanerunner.files.blob import Blob, Document
 from lanerunner.files.places import Places
+from lanerunner.model import STATE_FOLDER
 from lanerunner.views.show import listed
 
 Stamps = dict[str, tuple[int, int, int]]
@@ -46,24 +48,43 @@ def stamps_before(watched: set[Watched], places: Places) -> Stamps:
     return stamps
 
 
-def written(watched: Watched, places: Places, before: Stamps, scratch: str) -> list[Document]:
-    """What a run wrote. Files outside its own folder are copied, since the next execution writes them again."""
+def written(watched: Watched, places: Places, before: Stamps, scratch: str, *, shared: bool) -> list[Document]:
+    """What a run wrote, copied if a later execution can reach it: outside its folder, by a link, or if `shared`."""
     paths, missing = _find(watched, places)
     if missing:
-        raise Mismatch(f"the run wrote {'no file' if watched.single else 'nothing that matches'} {', '.join(missing)}")
+        raise NotWritten(
+            f"the run wrote {'no file' if watched.single else 'nothing that matches'} {', '.join(missing)}"
+        )
     if stale := [places.name(path) for path in paths if before.get(path) == _stamp(path)]:
         headline = "is left from before the run, which didn't write it"
         message = f"{stale[0]} {headline}" if len(stale) == 1 else listed(f"each of these {headline}", stale)
-        raise Mismatch(message, "see why the run skipped it; an output under $LANE_OUT can't be stale")
+        raise NotWritten(message, "see why the run skipped it; an output under $LANE_OUT can't be stale")
     own = places.variables["LANE_OUT"] + "/"
-    return [
-        Document(places.name(path), Blob(path) if path.startswith(own) else Blob(path).detached(scratch))
-        for path in paths
-    ]
+
+    def safe(path: str) -> bool:
+        return not shared and os.path.realpath(path).startswith(own) and os.stat(path).st_nlink == 1
+
+    return [Document(places.name(path), Blob(path) if safe(path) else Blob(path).detached(scratch)) for path in paths]
 
 
-def snapshot(folder: str, patterns: tuple[str, ...], places: Places, *, must_match: bool) -> dict[str, str]:
-    """Each matching file's digest, by name."""
-    base = places.path(folder)
-    paths = places.existing(patterns, base) if must_match else places.glob(patterns, base).paths
-    return {places.name(path): Blob(path).sha256() for path in paths}
+def copy_workspace(source: str, target: str, places: Places) -> None:
+    """The copy is writable, and no link in it leads back out: such a link becomes a copy of what it led to."""
+    if not os.path.isdir(source):
+        raise NoVerdict(f"workspace: there is no folder {places.name(source)}")
+    top = os.path.join(os.path.realpath(source), "")
+
+    def copy(folder: str, into: str, above: tuple[str, ...]) -> None:
+        for entry in (entry for entry in list(os.scandir(folder)) if entry.name != STATE_FOLDER):
+            real, new = os.path.realpath(entry.path), f"{into}/{entry.name}"
+            inner = entry.is_symlink() and real.startswith(top) and not os.path.isabs(os.readlink(entry.path))
+            if inner or not os.path.exists(real):
+                os.symlink(os.readlink(entry.path), new)
+            elif not entry.is_dir():
+                os.chmod(shutil.copy2(real, new), entry.stat().st_mode | 0o200)
+            elif real in above:
+                raise NoVerdict(f"workspace: the link {places.name(entry.path)} leads in a circle")
+            else:
+                os.mkdir(new)
+                copy(entry.path, new, (*above, real))
+
+    copy(source, target, (top.rstrip("/"),))

@@ -1,6 +1,7 @@
 """From a run's keys to the command that the process layer starts, and from its end to a failure."""
 
 import os
+import re
 import shutil
 import signal
 from collections.abc import Mapping
@@ -20,7 +21,7 @@ _TAIL_BYTES, _TAIL_LINES = 4000, 12
 
 def inherited_environment() -> dict[str, str]:
     """This process's, without what an outer lanerunner set for it."""
-    return {name: value for name, value in os.environ.items() if not name.startswith(("LANE_ITEM", "LANE_OUT"))}
+    return {name: value for name, value in os.environ.items() if not re.fullmatch(r"LANE_ITEM|LANE_OUT(_\w+)?", name)}
 
 
 def command_for(
@@ -29,6 +30,9 @@ def command_for(
     cwd = places.variables["LANE_OUT"] if "workspace" in spec else places.root
     if "cwd" in spec and not os.path.isdir(cwd := places.path(spec["cwd"])):
         raise NoVerdict(f"cwd: there is no folder {places.name(cwd)}")
+    stdin = places.path(spec["stdin"]) if "stdin" in spec else os.devnull
+    if "stdin" in spec and os.path.isdir(stdin):
+        raise NoVerdict(f"stdin: {places.name(stdin)} is a folder")
     env = _environment(spec, places, inherited, attempt, cwd)
     if project.python_path:
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [*project.python_path, env.get("PYTHONPATH")]))
@@ -38,7 +42,7 @@ def command_for(
         argv,
         cwd,
         env,
-        stdin=places.path(spec["stdin"]) if "stdin" in spec else os.devnull,
+        stdin,
         timeout=parse_duration(spec.get("timeout", TIMEOUT)),
         max_output=parse_size(spec.get("max_output", MAX_OUTPUT)),
         executable=None if "PATH" in env or "/" in argv[0] else shutil.which(argv[0]),

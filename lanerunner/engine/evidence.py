@@ -1,6 +1,6 @@
 """What one case's judge may ask for, gathered when it asks."""
 
-from collections.abc import Mapping
+from typing import Any
 
 from lanerunner.checks.common.base import FIRST, Attempt
 from lanerunner.engine import capture
@@ -30,9 +30,7 @@ class CaseEvidence:
 
     @property
     def places(self) -> Places:
-        if "" in self.task.runs:
-            return self.execution().places
-        return Places.of(str(self.store.project.root), self.task.lane.folder, self.task.case.item)
+        return self.execution().places if "" in self.task.runs else self.task.places
 
     def execution(self, role: str = "", attempt: Attempt = FIRST) -> Execution:
         """Raises the failure of a run that didn't end as it should."""
@@ -52,8 +50,7 @@ class CaseEvidence:
     def documents(self, role: str = "", attempt: Attempt = FIRST) -> list[Document]:
         subject = self.task.subjects[role]
         if role not in self.task.runs:
-            places = Places.of(str(self.store.project.root), self.task.lane.folder, self.task.case.item)
-            return capture.at_rest(Watched.of(subject), places)
+            return capture.at_rest(Watched.of(subject), self.task.places)
         if "file" in subject or "files" in subject:
             return list(self.execution(role, attempt).result(Watched.of(subject)))
         observation = self._observation(role, attempt)
@@ -74,9 +71,9 @@ class CaseEvidence:
                 self.warnings[f"the {rule} matches nothing"] = None
         return views
 
-    def snapshots(self) -> tuple[Mapping[str, str], Mapping[str, str]]:
-        before, after = self.execution().result(self.task.plan.snapshot)
-        return before, after
+    def surveyed(self) -> tuple[Any, Any]:
+        execution = self.execution()
+        return execution.result((self.task.number, "before")), execution.result((self.task.number, "after"))
 
     def measurement(self) -> Measurement:
         measurement = self._observation().measurement
@@ -85,7 +82,7 @@ class CaseEvidence:
         return measurement
 
     def timed_out(self) -> bool:
-        return self._observation().stopped_by == "timeout"
+        return self.execution().timed_out
 
     def reference(self) -> Reference | None:
         try:

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import shutil
 import threading
 from collections.abc import Hashable
 from typing import Any
@@ -13,7 +12,7 @@ from lanerunner.engine.commands import command_for, failure_of, inherited_enviro
 from lanerunner.engine.planning import Run
 from lanerunner.errors import CaseFailure, NoVerdict, explain
 from lanerunner.files.places import Places
-from lanerunner.model import STATE_FOLDER, Project
+from lanerunner.model import Project
 from lanerunner.process.spawn import Observation, StartError, observe
 
 
@@ -25,7 +24,11 @@ class Execution:
         self.observation: Observation | None = None
         self.failure: CaseFailure | None = None
         self.found: dict[Hashable, Any] = {}
-        """For each watched subject its documents, for each snapshot the pair; or the failure that it met."""
+        """For each watched subject its documents, for each survey what it saw; or the failure that it met."""
+
+    @property
+    def timed_out(self) -> bool:
+        return self.observation is not None and self.observation.stopped_by == "timeout"
 
     def result(self, key: Hashable) -> Any:
         if isinstance(found := self.found[key], CaseFailure):
@@ -40,6 +43,8 @@ class Executor:
         self._project, self._root, self._scratch, self._halt = project, str(project.root), scratch, halt
         self._inherited = inherited_environment()
         self._numbers = itertools.count()
+        self.secrets: dict[str, set[str]] = {}
+        """By lane: the values that its `secrets` had in any command."""
 
     def execute(self, run: Run, attempt: Attempt = FIRST) -> Execution:
         if attempt not in run.executions:
@@ -53,8 +58,12 @@ class Executor:
             except CaseFailure as failure:
                 execution.failure = failure
             except OSError as error:
-                execution.failure = NoVerdict(f"{_called(run)} could not be carried out: {explain(error)}")
-            run.executions[attempt] = execution
+                execution.failure = NoVerdict(f"{called(run)} could not be carried out: {explain(error)}")
+            except KeyboardInterrupt:
+                execution.failure = NoVerdict(f"{called(run)} was interrupted")
+                raise
+            finally:
+                run.executions[attempt] = execution
         return run.executions[attempt]
 
     def _satisfy_needs(self, run: Run, attempt: Attempt, execution: Execution) -> None:
@@ -72,30 +81,31 @@ class Executor:
         places = execution.places
         os.mkdir(execution.folder)
         if "workspace" in run.spec:
-            _copy_workspace(places.path(run.spec["workspace"]), execution.folder, places)
+            capture.copy_workspace(places.path(run.spec["workspace"]), execution.folder, places)
         command = command_for(run.spec, places, self._project, self._inherited, attempt)
+        if names := run.lane.spec.get("secrets"):
+            self.secrets.setdefault(run.lane.name, set()).update(command.env.get(name, "") for name in names)
         stamps = capture.stamps_before(run.watched, places)
-        before = {key: _or_failure(capture.snapshot, *key, places, must_match=True) for key in run.snapshots}
+        for number, survey in run.surveys.items():
+            execution.found[number, "before"] = _or_failure(survey.before, places)
+        measure = run.measured and attempt == FIRST
         try:
-            observation = observe(command, self._scratch, self._halt, measure=run.measured and attempt == FIRST)
+            observation = observe(command._replace(locked=bool(run.locks)), self._scratch, self._halt, measure=measure)
         except StartError as error:
-            hint = (
-                "a list is a program and its arguments; write shell code as one string"
-                if " " in command.argv[0]
-                else None
-            )
-            raise NoVerdict(f"{_called(run)} can't start: {explain(error)}", hint) from None
+            hint = "a list is a program and its arguments; write shell code as one string"
+            message = f"{called(run)} can't start: {explain(error)}"
+            raise NoVerdict(message, hint if " " in command.argv[0] else None) from None
         execution.observation = observation
-        execution.failure = failure_of(run.spec, _called(run), observation)
+        execution.failure = failure_of(run.spec, called(run), observation)
         if execution.failure is None:
-            for watched in run.watched:
-                execution.found[watched] = _or_failure(capture.written, watched, places, stamps, self._scratch)
-            for key, old in before.items():
-                failed = isinstance(old, CaseFailure)
-                execution.found[key] = old if failed else (old, capture.snapshot(*key, places, must_match=False))
+            for files in run.watched:
+                written = _or_failure(capture.written, files, places, stamps, self._scratch, shared=run.needed)
+                execution.found[files] = written
+            for number, survey in run.surveys.items():
+                execution.found[number, "after"] = _or_failure(survey.after, places)
 
 
-def _called(run: Run) -> str:
+def called(run: Run) -> str:
     return f"the run {run.name}" if run.name else "the command"
 
 
@@ -105,9 +115,3 @@ def _or_failure(function: Any, *arguments: Any, **options: Any) -> Any:
         return function(*arguments, **options)
     except CaseFailure as failure:
         return failure
-
-
-def _copy_workspace(source: str, target: str, places: Places) -> None:
-    if not os.path.isdir(source):
-        raise NoVerdict(f"workspace: there is no folder {places.name(source)}")
-    shutil.copytree(source, target, symlinks=True, ignore=shutil.ignore_patterns(STATE_FOLDER), dirs_exist_ok=True)

@@ -7,15 +7,16 @@ from collections.abc import Iterator, Sequence
 
 from lanerunner.checks.common.base import Attempt, Verdict
 from lanerunner.engine.evidence import CaseEvidence
+from lanerunner.engine.execution import called
 from lanerunner.engine.planning import Task
-from lanerunner.errors import CaseFailure, Crash, Mismatch, NotPinned, NoVerdict, TimedOut, explain
-from lanerunner.files.places import Places
+from lanerunner.errors import CaseFailure, Crash, Mismatch, NotPinned, NotWritten, NoVerdict, TimedOut, explain
 from lanerunner.model import CaseResult, Cause, Status
 from lanerunner.pins.entries import changed_inputs, input_digests
 from lanerunner.views.show import listed
 
 _MEANING = {
     Mismatch: (Status.REGRESSION, Cause.CHECK),
+    NotWritten: (Status.REGRESSION, Cause.INPUT),
     Crash: (Status.REGRESSION, Cause.CRASH),
     TimedOut: (Status.ERROR, Cause.TIMEOUT),
     NotPinned: (Status.ERROR, Cause.PIN),
@@ -24,10 +25,10 @@ _MEANING = {
 Judgement = tuple[Verdict, Cause]
 
 
-def held_back(task: Task, root: str, gates: Sequence[CaseResult], *, strict: bool) -> Judgement | None:
+def held_back(task: Task, gates: Sequence[CaseResult], *, strict: bool) -> Judgement | None:
     """Why a case is not to start, if it isn't."""
     demanding = "requires" in task.case.spec or "requires" in task.lane.spec
-    if demanding and (missing := ", ".join(_missing_requirements(task, root))):
+    if demanding and (missing := ", ".join(_missing_requirements(task))):
         status, step = (Status.ERROR, "provide it: a strict run skips nothing") if strict else (Status.SKIPPED, None)
         return Verdict(status, f"requires {missing}", step), Cause.REQUIREMENT
     if shut := [gate for gate in gates if gate.status not in (Status.PASS, Status.INFRA)]:
@@ -35,8 +36,8 @@ def held_back(task: Task, root: str, gates: Sequence[CaseResult], *, strict: boo
     return None
 
 
-def _missing_requirements(task: Task, root: str) -> Iterator[str]:
-    places = Places.of(root, task.lane.folder, task.case.item)
+def _missing_requirements(task: Task) -> Iterator[str]:
+    places = task.places
 
     def there(kind: str, name: str) -> bool:
         try:
@@ -56,6 +57,9 @@ def _missing_requirements(task: Task, root: str) -> Iterator[str]:
 def judge(evidence: CaseEvidence) -> Judgement:
     task = evidence.task
     verdict, cause = own_verdict(evidence)
+    for run in task.reached:
+        if run.spec.get("on_timeout") == "score" and any(one.timed_out for one in run.executions.values()):
+            evidence.warnings[f"{called(run)} was stopped at its timeout, and judged on what it left"] = None
     if verdict.status is Status.PASS and evidence.repinning and task.plan.digested and task.runs:
         verdict, cause = _once_more(evidence, verdict)
     if "expect_fail" in task.case.spec:
@@ -74,8 +78,8 @@ def own_verdict(evidence: CaseEvidence) -> Judgement:
     try:
         if task.case.problem:
             raise NoVerdict(task.case.problem)
-        if "" in task.runs and evidence.timed_out():
-            evidence.warnings["stopped at its timeout, and judged on what it left"] = None
+        if "" in task.runs:
+            evidence.execution()  # a crash is the verdict even of a check that reads nothing of the run
         return task.check.judge(task.case, evidence), Cause.CHECK
     except CaseFailure as failure:
         status, cause = _MEANING[type(failure)]

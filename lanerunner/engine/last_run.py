@@ -49,6 +49,7 @@ class LastRun:
 
     def keep_folder(self, name: str, folder: str) -> None:
         with suppress(OSError):
+            os.chmod(folder, 0o755)  # moving a folder writes to it
             os.rename(folder, self._prepared(self.lane_out(name)))
 
     def remember(self, results: Iterable[CaseResult]) -> None:

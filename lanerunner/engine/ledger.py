@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from lanerunner.checks.common.base import Verdict
+from lanerunner.checks.common.pinned import MAX_DIFFED
 from lanerunner.checks.registry import check_named
 from lanerunner.engine.last_run import LastRun
 from lanerunner.files.blob import Blob
@@ -52,7 +53,9 @@ class Ledger:
         self.last = LastRun(project, selected.lane.name)
         self.judged: dict[str, Judged] = {}
         self.needles: list[Needle] = []
+        self.secrets: set[str] = set()
         self.mask: Mask | None = None
+        self.warnings: list[str] = []
 
     def gone(self, case_id: str) -> CaseResult:
         pin, lane = self.store.pin, self.selected.lane
@@ -72,19 +75,22 @@ class Ledger:
         if may_hide(lane):
             from lanerunner.engine.masking import mask_for
 
-            mask = self.mask = mask_for(lane, self.store, self.needles)
+            mask = self.mask = mask_for(lane, self.store, self.needles, self.secrets)
         results = []
         for case in self.selected.cases:
             interrupted = Verdict(Status.ERROR, "interrupted before it had a verdict")
             judged = self.judged.get(case.id) or Judged(result_of(case, interrupted, Cause.INTERRUPT))
             if judged.output:
-                hidden = mask and (judged.output.size > 16 * MAX_STORED or mask.found_in(judged.output.read()))
+                hidden = mask and (judged.output.size > MAX_DIFFED or mask.found_in(judged.output.read()))
                 judged = judged._replace(output=None) if hidden else self._kept(judged, judged.output)
+            if kept := judged.result.kept:
+                there = {kind: place for kind, place in kept.items() if (self.store.project.root / place).exists()}
+                judged = judged._replace(result=judged.result._replace(kept=there))
             self.judged[case.id] = judged
             results.append(judged.result)
         results += map(self.gone, self.selected.gone)
         review = tuple(lane.spec.get("review", ()))
-        result = LaneResult(lane.name, tuple(results), (), review, lane.contract, self.store.sha256)
+        result = LaneResult(lane.name, tuple(results), tuple(self.warnings), review, lane.contract, self.store.sha256)
         if mask:
             from lanerunner.engine.masking import masked
 

@@ -4,44 +4,38 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from lanerunner.checks.common.base import subjects_of
-from lanerunner.checks.registry import check_named
 from lanerunner.engine.evidence import CaseEvidence
-from lanerunner.engine.planning import plan_tasks
+from lanerunner.engine.planning import Task, plan_tasks
 from lanerunner.errors import CaseFailure
 from lanerunner.files.cache import Cache
-from lanerunner.files.places import Places
 from lanerunner.model import CaseResult, Lane, LaneResult, Selected
 from lanerunner.pins.store import PinStore
 from lanerunner.views.needles import Mask, Needle
 
 
-def needles_of(evidence: CaseEvidence) -> list[Needle]:
-    """What one case hides, as far as it can be read."""
-    hides = evidence.task.check.hides
+def needles_of(task: Task, store: PinStore) -> list[Needle]:
+    """What one case hides, as far as that can be read without executing anything more."""
+    hides = task.check.hides
     with suppress(CaseFailure, OSError):
-        return list(hides(evidence.task.case, evidence)) if hides else []
+        return list(hides(task.case, CaseEvidence(task, None, store, Cache(None), repinning=False))) if hides else []
     return []
 
 
-def mask_for(lane: Lane, store: PinStore, judged: Iterable[Needle]) -> Mask:
-    """`judged` are the needles that executed runs gave. Those of cases that weren't selected are hidden too."""
-    root = str(store.project.root)
-    hiding = tuple(case for case in lane.cases if check_named(case.check).hides)
-    tasks = plan_tasks(root, [Selected(lane, hiding)])
-    at_rest = (needles_of(CaseEvidence(task, None, store, Cache(None), repinning=False)) for task in tasks)
-    return Mask([*map(Needle, _secrets(lane, root)), *judged, *(needle for found in at_rest for needle in found)])
+def mask_for(lane: Lane, store: PinStore, needles: Iterable[Needle] = (), secrets: Iterable[str] = ()) -> Mask:
+    """`needles` and `secrets` are those that executions showed. Cases that weren't selected have theirs hidden too."""
+    tasks = plan_tasks(str(store.project.root), [Selected(lane, lane.cases)])
+    values = dict.fromkeys([*sorted(secrets), *_secrets(lane, tasks)])
+    return Mask([*map(Needle, values), *needles, *(needle for task in tasks for needle in needles_of(task, store))])
 
 
-def _secrets(lane: Lane, root: str) -> Iterator[str]:
+def _secrets(lane: Lane, tasks: list[Task]) -> Iterator[str]:
     """Each variable's value here, and wherever a run sets it."""
-    subjects = (subject for case in lane.cases for subject in subjects_of(case.spec, check_named(case.check)).values())
-    runs = [*lane.spec.get("runs", {}).values(), *(s["run"] for s in subjects if isinstance(s.get("run"), dict))]
     for name in lane.spec.get("secrets", ()):
         yield os.environ.get(name, "")
-        for run in runs:
-            with suppress(CaseFailure):
-                yield Places.of(root, lane.folder).expand(run.get("env", {}).get(name) or "")
+        for task in tasks:
+            for run in task.reached:
+                with suppress(CaseFailure):
+                    yield task.places.expand(run.spec.get("env", {}).get(name) or "")
 
 
 def masked(result: LaneResult, mask: Mask) -> LaneResult:

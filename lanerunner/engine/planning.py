@@ -4,7 +4,7 @@ import os
 from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from lanerunner.checks.common.base import FIRST, Attempt, Check, Plan, patterns_of, subjects_of
+from lanerunner.checks.common.base import FIRST, Attempt, Check, Plan, Survey, patterns_of, subjects_of
 from lanerunner.checks.registry import check_named
 from lanerunner.errors import NoVerdict
 from lanerunner.files import globs
@@ -30,18 +30,19 @@ class Run:
     """A run of one lane, for one `for_each` item, with what its cases want of it and its executions so far."""
 
     __slots__ = (
-        "executions", "item", "keep", "label", "lane", "locks", "measured", "name", "needs", "snapshots", "spec",
-        "users", "watched",
+        "executions", "item", "keep", "label", "lane", "locks", "measured", "name", "needed", "needs", "spec",
+        "surveys", "users", "watched",
     )  # fmt: skip
 
     def __init__(self, lane: Lane, name: str | None, label: str, spec: Spec, item: str | None) -> None:
         self.lane, self.name, self.label, self.spec, self.item = lane, name, label, spec, item
         self.needs: list[Run] = []
         self.watched: set[Watched] = set()
-        self.snapshots: set[tuple[str, tuple[str, ...]]] = set()
+        self.surveys: dict[int, Survey] = {}
+        """By the number of the task that asks."""
         self.locks: set[Hashable] = set(spec.get("lock", ()))
         self.executions: dict[Attempt, Execution] = {}
-        self.measured = self.keep = False
+        self.measured = self.needed = self.keep = False
         self.users = 0
 
 
@@ -51,6 +52,7 @@ class Task(NamedTuple):
     number: int
     lane: Lane
     case: Case
+    places: Places
     check: Check
     plan: Plan
     subjects: dict[str, Spec]
@@ -62,7 +64,8 @@ class Task(NamedTuple):
 
     def pending(self) -> list[Run]:
         """The runs that judging this case may still execute."""
-        return [run for run in self.reached if self.plan.repeats or FIRST not in run.executions]
+        again = _reach(self.runs.values(), builds=False) if self.plan.repeats else ()
+        return [run for run in self.reached if run in again or FIRST not in run.executions]
 
     def claims(self) -> list[Hashable]:
         """What no other task may hold meanwhile."""
@@ -70,7 +73,9 @@ class Task(NamedTuple):
 
     def alone(self) -> bool:
         """Whether nothing may run beside it: it measures, or must know who changed a file."""
-        return self.plan.measured or any(run.measured or run.snapshots for run in self.pending())
+        return self.plan.measured or any(
+            run.measured or any(survey.alone for survey in run.surveys.values()) for run in self.pending()
+        )
 
 
 def plan_tasks(root: str, selection: Iterable[Selected], *, repinning: bool = False) -> list[Task]:
@@ -82,7 +87,9 @@ def plan_tasks(root: str, selection: Iterable[Selected], *, repinning: bool = Fa
             after = tuple(number for name in case.spec.get("after", ()) for number in numbers.get(name, ()))
             for name in {case.id, case.spec["id"]}:
                 numbers.setdefault(name, []).append(len(tasks))
-            tasks.append(_task(len(tasks), lane, case, named, after, repinning))
+            tasks.append(
+                _task(len(tasks), lane, case, Places.of(root, lane.folder, case.item), named, after, repinning)
+            )
     _lock_shared_paths(root, {run for task in tasks for run in task.runs.values() if run.watched})
     return tasks
 
@@ -91,6 +98,7 @@ def _task(
     number: int,
     lane: Lane,
     case: Case,
+    places: Places,
     named: dict[tuple[str, str | None], Run],
     after: tuple[int, ...],
     repinning: bool,
@@ -111,14 +119,14 @@ def _task(
             runs[role].watched.add(Watched.of(subject))
     if plan.measured:
         runs[""].measured = True
-    if plan.snapshot:
-        runs[""].snapshots.add(plan.snapshot)
+    if plan.survey:
+        runs[""].surveys[number] = plan.survey
     reached = _reach(runs.values())
     for run in reached:
         run.users += 1
     if repinning and plan.digested and runs:
         plan = plan._replace(repeats=True)
-    return Task(number, lane, case, check, plan, subjects, runs, reached, after)
+    return Task(number, lane, case, places, check, plan, subjects, runs, reached, after)
 
 
 def _named_run(lane: Lane, name: str, item: str | None, named: dict[tuple[str, str | None], Run]) -> Run:
@@ -133,15 +141,17 @@ def _link(run: Run, named: dict[tuple[str, str | None], Run]) -> None:
     for need in run.spec.get("needs", ()):
         item = None if run.lane.spec["runs"][need].get("once") else run.item
         run.needs.append(_named_run(run.lane, need, item, named))
+        run.needs[-1].needed = True
 
 
-def _reach(runs: Iterable[Run]) -> tuple[Run, ...]:
+def _reach(runs: Iterable[Run], *, builds: bool = True) -> tuple[Run, ...]:
+    """These runs and all that they need; without `builds`, only what a repeat executes again."""
     reached: dict[Run, None] = {}
     pending = list(runs)
     while pending:
         if (run := pending.pop()) not in reached:
             reached[run] = None
-            pending += run.needs
+            pending += (need for need in run.needs if builds or not need.spec.get("once"))
     return tuple(reached)
 
 

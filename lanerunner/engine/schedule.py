@@ -19,17 +19,17 @@ def run_tasks(tasks: Sequence[Task], work: Callable[[Task], None], jobs: int, ha
             work(task)
             board.finish(task)
 
-    def help_out() -> None:
+    def serve_beside() -> None:
         try:
             serve()
         except BaseException as failure:
             failures.append(failure)
             board.abandon()
 
-    helpers = [threading.Thread(target=help_out, daemon=True) for _ in range(min(jobs, len(tasks)) - 1)]
+    threads = [threading.Thread(target=serve_beside, daemon=True) for _ in range(min(jobs, len(tasks)) - 1)]
     try:
-        for helper in helpers:
-            helper.start()
+        for thread in threads:
+            thread.start()
         serve()
         board.wait_until_idle()
     except KeyboardInterrupt:
@@ -37,8 +37,8 @@ def run_tasks(tasks: Sequence[Task], work: Callable[[Task], None], jobs: int, ha
             raise
     finally:
         board.abandon()
-        for helper in filter(threading.Thread.is_alive, helpers):
-            helper.join(3 * GRACE)
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join(3 * GRACE)
     if failures and not board.complete:
         raise failures[0]
 
@@ -76,18 +76,19 @@ class _Board:
             task = self._tasks[number]
             claims = task.claims()
             blocker = next((wanted for wanted in (*task.after, *claims) if wanted in self._held), None)
-            if blocker is None and task.alone() and self._running:
+            if blocker is not None:
+                heapq.heappop(self._ready)
+                self._parked.setdefault(blocker, deque()).append(number)
+                self._wake(woken_by)
+                continue
+            alone = task.alone()
+            if alone and self._running:
                 return None
             heapq.heappop(self._ready)
-            if blocker is None:
-                self._exclusive = task.alone()
-                self._held.update(claims)
-                self._running[number] = claims
-            else:
-                self._parked.setdefault(blocker, deque()).append(number)
+            self._exclusive, self._running[number] = alone, claims
+            self._held.update(claims)
             self._wake(woken_by)
-            if blocker is None:
-                return task
+            return task
         return None
 
     def _wake(self, freed: Hashable) -> None:

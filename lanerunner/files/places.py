@@ -92,7 +92,9 @@ class Places(NamedTuple):
         paths, idle = self.glob(patterns, base, folders=folders)
         if idle or not paths:
             where = f"under {self.name(base)}" if base else "(paths start at the project's root)"
-            raise NoVerdict(f"nothing matches {', '.join(idle or patterns)} {where}")
+            folder = next((text for text in idle if os.path.isdir(self.path(text, base))), None)
+            step = f"{folder} is a folder; name its files, as in {folder.rstrip('/')}/**/*.py" if folder else None
+            raise NoVerdict(f"nothing matches {', '.join(idle or patterns)} {where}", step)
         return paths
 
 

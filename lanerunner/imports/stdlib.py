@@ -1,8 +1,9 @@
 """The standard libraries. The lists are fixed, so that a verdict doesn't depend on what runs the gate."""
 
-# `sys.stdlib_module_names` of Python 3.11, 3.12 and 3.13 together, and the public modules that 3.14 adds.
+# `sys.stdlib_module_names` of Python 3.11, 3.12 and 3.13 together, the public modules that 3.14 adds, and `__main__`.
 _PYTHON = """
-    __future__ _abc _aix_support _android_support _ast _asyncio _bisect _blake2 _bootsubprocess _bz2 _codecs
+    __future__ __main__
+    _abc _aix_support _android_support _ast _asyncio _bisect _blake2 _bootsubprocess _bz2 _codecs
     _codecs_cn _codecs_hk _codecs_iso2022 _codecs_jp _codecs_kr _codecs_tw _collections _collections_abc _colorize
     _compat_pickle _compression _contextvars _crypt _csv _ctypes _curses _curses_panel _datetime _dbm _decimal
     _elementtree _frozen_importlib _frozen_importlib_external _functools _gdbm _hashlib _heapq _imp _interpchannels

@@ -20,7 +20,11 @@ def contract_digest(lane: Lane) -> str:
 
 
 def spec_digest(lane: Lane, case: Case) -> str:
-    """Of the case and the named runs that it reaches. `for_each` is left out, so a new item moves no other entry."""
+    return sha256(canonical(written_form(lane, case)))
+
+
+def written_form(lane: Lane, case: Case) -> Spec:
+    """The case and the named runs that it reaches. `for_each` is left out, so a new item moves no other entry."""
     runs: dict[str, Spec] = {}
     pending = [
         subject["run"] for subject in subjects_of(case.spec, check_named(case.check)).values() if "run" in subject
@@ -33,7 +37,7 @@ def spec_digest(lane: Lane, case: Case) -> str:
             runs[run] = lane.spec["runs"][run]
             pending.append(runs[run])
     written = {key: value for key, value in case.spec.items() if key not in ("description", "for_each")}
-    return sha256(canonical({"case": written, "runs": runs}))
+    return {"case": written, "runs": runs}
 
 
 def input_digests(project: Project, lane: Lane, case: Case) -> dict[str, str]:

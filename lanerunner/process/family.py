@@ -50,8 +50,13 @@ class Family:
         with self._lock:
             self._leaders.discard(leader or 0)
             self._running -= 1
-            if self.adopts and not self._running and system.ended_child() is not None:
-                self._stop(lambda: self._members(None, None, alone=True), time.sleep)
+            if not self._running:
+                self.stop_strays()
+
+    def stop_strays(self) -> None:
+        """Stop every adopted process. For when no command is running."""
+        if self.adopts and system.ended_child() is not None:
+            self._stop(lambda: self._members(None, None, alone=True), time.sleep)
 
     def reap(self) -> float:
         """Collect the adopted processes that have ended, and return their CPU time."""
@@ -63,15 +68,15 @@ class Family:
                 cpu += _reap(pid)
         return cpu
 
-    def may_have_left(self, leader: int, seconds: float) -> bool:
-        """Whether a command that ended after so many seconds may have left something running.
+    def may_have_left(self, leader: int, *, look: bool) -> bool:
+        """Whether a command that has ended may have left something running.
 
-        Looking costs milliseconds, so what a brief command hid outside its group is left to `ended`.
+        Without `look`, which costs milliseconds, what it hid outside its group is left to `ended`.
         """
         try:
             os.killpg(leader, 0)
         except ProcessLookupError:
-            return seconds > 0.05 and (not self.adopts or system.ended_child() is not None)
+            return look and (not self.adopts or system.ended_child() is not None)
         except PermissionError:
             pass
         return True

@@ -30,6 +30,7 @@ class Sampler:
         self._cpu: dict[int, float] = {}
         self._seconds: defaultdict[int, float] = defaultdict(float)
         self._memory = 0
+        self._uncounted = False
         self._busy_cores: list[int] = []
         self._paces: list[float] = []
         for _ in range(3):  # until Python, or an emulator, has compiled it
@@ -73,6 +74,7 @@ class Sampler:
         tree = {pid: state for pid, state in states.items() if pid in self._members}
         self._cpu.update((pid, state.cpu) for pid, state in tree.items())
         self._memory = max(self._memory, sum(state.resident for state in tree.values()))
+        self._uncounted |= any(state.parent in tree and tree[state.parent].drops_children for state in tree.values())
         self._busy_cores = [state.core for state in tree.values() if "R" in state.threads]
         threads = "".join(state.threads for state in tree.values())
         return min(threads.count("R"), _MOST_THREADS) or (_DISK if "D" in threads else _ASLEEP)
@@ -107,17 +109,22 @@ class Sampler:
         disk, asleep, *runnable = (round(self._seconds[state] * scale, 4) for state in states)
         started = (system.last_pid() or 0) - (self._first_pid or 0)
         paced = len(self._paces) >= _FEWEST_PACES
+        cores = system.cores()
+        cpu = max(cpu, sum(self._cpu.values()))  # wait4 misses children that nobody waited for
+        if self._uncounted:
+            cpu = max(cpu, sum(min(threads, cores) * seconds for threads, seconds in enumerate(runnable, 1)))
         return Measurement(
             wall=round(wall, 6),
-            cpu=round(max(cpu, sum(self._cpu.values())), 6),  # wait4 misses children that nobody waited for
-            cores=system.cores(),
-            memory=max(self._memory, spike) or largest * system.MAXRSS_UNIT or None,  # unsampled: an upper bound
+            cpu=round(cpu, 6),
+            cores=cores,
+            memory=max(self._memory, spike) or largest * system.MAXRSS_UNIT or None,
             asleep=asleep if self._shows_threads else None,
             disk=disk,
             runnable=runnable if self._shows_threads else (),
             processes=max(len(self._cpu), 1),
             started=started if started > 0 else None,
             pace=round(len(self._paces) / sum(1 / seconds for seconds in self._paces), 8) if paced else None,
+            bounds=[name for name, only in (("cpu", self._uncounted), ("memory", not (self._memory or spike))) if only],
             io_bytes=traffic[0] if traffic else None,
             io_operations=traffic[1] if traffic else None,
         )

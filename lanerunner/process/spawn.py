@@ -33,6 +33,8 @@ class Command(NamedTuple):
     timeout: float = 900.0
     max_output: int = 1 << 30
     executable: str | None = None
+    locked: bool = False
+    """Another command waits for this one to be gone, so strays are sought however brief it was."""
 
 
 class Observation(NamedTuple):
@@ -125,7 +127,7 @@ class _Child:
     def finish(self, sampler: "Sampler | None", halt: threading.Event | None) -> Observation:
         stopped_by = self._wait(sampler, halt)
         seconds = time.monotonic() - self._started
-        if stopped_by or FAMILY.may_have_left(self.pid, seconds):
+        if stopped_by or FAMILY.may_have_left(self.pid, look=seconds > _TICK or self._command.locked):
             self._stop()
         self._stopped = True
         while self._pipes and not self._overflows() and self._pump(0):
@@ -172,8 +174,9 @@ class _Child:
         for descriptor, _ in events:
             if descriptor == self._exit_descriptor:
                 self._poll.unregister(descriptor)
-                self._traffic = system.traffic_of(self.pid) if count_traffic else None
+                before = system.io_counts() if count_traffic else None
                 self._collect()
+                self._traffic = system.traffic_since(before) if before else None
             elif chunk := os.read(descriptor, _CHUNK):
                 if not self._overflows():
                     self._pipes[descriptor].write(chunk)

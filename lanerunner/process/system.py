@@ -1,6 +1,7 @@
 """The seam to the operating system: every Linux-only call is here, and each says when it isn't available."""
 
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -24,6 +25,8 @@ class ProcessState(NamedTuple):
     cpu: float
     core: int
     """Where a runnable thread last ran; if there is none, the main thread."""
+    drops_children: bool
+    """It ignores SIGCHLD, so its children's CPU time is counted nowhere."""
 
 
 def cores() -> int:
@@ -100,7 +103,8 @@ def state_of(pid: int) -> ProcessState | None:
     letters = b"".join(thread[0] for thread in threads).decode()
     core = next((thread for thread in threads if thread[0] == b"R"), fields)[36]
     cpu = (int(fields[11]) + int(fields[12])) / _TICK
-    return ProcessState(int(fields[1]), int(fields[3]), letters, int(fields[21]) * _PAGE, cpu, int(core))
+    drops = bool(int(fields[30]) >> (signal.SIGCHLD - 1) & 1)
+    return ProcessState(int(fields[1]), int(fields[3]), letters, int(fields[21]) * _PAGE, cpu, int(core), drops)
 
 
 def last_pid() -> int | None:
@@ -122,17 +126,23 @@ def on_core(core: int) -> Iterator[None]:
             os.sched_setaffinity(0, allowed)
 
 
-def traffic_of(pid: int) -> tuple[int, int] | None:
-    """Bytes and calls of reading and writing, by a process and the children that it has reaped.
+def io_counts() -> dict[bytes, int] | None:
+    """This process's counters, which gain a child's when it is reaped. Only root may read an ended child's own."""
+    words = _read(f"{_PROC}/self/io").split()
+    counts = dict(zip(words[::2], map(int, words[1::2]), strict=False))
+    return counts if b"write_bytes:" in counts else None
+
+
+def traffic_since(before: dict[bytes, int]) -> tuple[int, int] | None:
+    """Bytes and calls of reading and writing.
 
     Reads count as asked for, so a cold page cache adds none. Writes count as they reach the disk if that is
     more, so an added `fsync` does add some.
     """
-    words = _read(f"{_PROC}/{pid}/io").split()
-    counts = dict(zip(words[::2], map(int, words[1::2]), strict=False))
-    if b"write_bytes:" not in counts:
+    if (now := io_counts()) is None:
         return None
-    return counts[b"rchar:"] + max(counts[b"wchar:"], counts[b"write_bytes:"]), counts[b"syscr:"] + counts[b"syscw:"]
+    grown = {name: now[name] - count for name, count in before.items()}
+    return grown[b"rchar:"] + max(grown[b"wchar:"], grown[b"write_bytes:"]), grown[b"syscr:"] + grown[b"syscw:"]
 
 
 def _stat_fields(path: str) -> list[bytes]:

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from lanerunner.model import Report, Status
+from lanerunner.model import Problem, Report, Status
 from lanerunner.reports.common import Finding, everything, printable
 
 _ELEMENT = {
@@ -15,6 +15,10 @@ _ELEMENT = {
 
 
 def render(report: Report) -> str:
+    if report.exit_code and set(report.counts()) == {Status.SKIPPED} and not report.problems:
+        report = report._replace(
+            problems=(Problem(None, "every case was skipped", next(report.results())[1].location),)
+        )
     all_cases = everything(report)
     lanes: dict[str, list[Finding]] = {}
     for finding in all_cases:

@@ -9,8 +9,10 @@ from lanerunner.units import plural, show_duration
 
 
 def markdown_text(text: str) -> str:
-    """For one line of prose or a table's cell. An underscore inside a word is no emphasis, and stays bare."""
-    escaped = re.sub(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text).replace("\n", " "))
+    """For one line of prose or a table's cell. An underscore inside a word, and a lone $, mean nothing and stay."""
+    escaped = re.sub(
+        r"\$(?=.*\$)|[\\`*\[\]|~#@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text).replace("\n", " ")
+    )
     return escaped.replace("&", "&amp;").replace("<", "&lt;")
 
 

@@ -23,14 +23,17 @@ class Estimate(NamedTuple):
     cpu: float
     reasons: tuple[str, ...]
     """What was excused and what was not, as clauses with figures."""
+    cpu_reasons: tuple[str, ...]
+    """Those of them that bear on CPU time."""
 
 
 def estimate(run: Measurement, reference: Reference | None, here: Calibration | None, tags: Tags) -> Estimate:
-    reasons: list[str] = []
+    reasons = ["a process ignores SIGCHLD, so all time runnable counts as CPU time"] if "cpu" in run.bounds else []
     cpu = _reference_cpu(run, reference, here, reasons) if tags.cpu and reference and here else run.cpu
+    cpu_reasons = tuple(reasons)
     wall = _active(run, cpu, reference, tags, reasons) + _disk(run, reference, tags, reasons)
     wall += (run.asleep or 0.0) - _excused_sleep(run, tags, reasons)
-    return Estimate(max(wall, 0.0), cpu, tuple(reasons))
+    return Estimate(max(wall, 0.0), cpu, tuple(reasons), cpu_reasons)
 
 
 def _reference_cpu(run: Measurement, reference: Reference, here: Calibration, reasons: list[str]) -> float:

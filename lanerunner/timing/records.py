@@ -24,6 +24,8 @@ class Measurement(NamedTuple):
     """The calibration's `interpreted` workload, as timed on the run's cores while it ran."""
     io_bytes: int | None = None
     io_operations: int | None = None
+    bounds: Sequence[str] = ()
+    """Those of `cpu` and `memory` that are only upper bounds: children went uncounted, or no sample was in time."""
 
     @property
     def active(self) -> float:

@@ -73,7 +73,7 @@ def _overrun(item: Spent, run: Measurement, guess: Estimate, reference: Referenc
         return False, f"{clauses[0]}; memory is never excused"
     if item.name == "cpu":
         expected = guess.cpu
-        clauses += [reason for reason in guess.reasons if "processor" in reason or "CPU work" in reason]
+        clauses += guess.cpu_reasons
     else:
         expected = item.used * guess.wall / run.wall
         clauses += guess.reasons

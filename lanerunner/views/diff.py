@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from lanerunner.views.decode import DecodeError, characters, loose_text, parse_json
+from lanerunner.views.pairing import Pairs, by_name
 from lanerunner.views.paths import MISSING, Steps, show_path
 from lanerunner.views.show import common_length, show, show_pair
 
@@ -17,10 +18,11 @@ class Difference(NamedTuple):
     place: Steps
     old: Any
     new: Any
+    note: str = ""
 
     def describe(self, labels: Labels) -> str:
         old, new = show_pair(self.old, self.new)
-        return f"{show_path(self.place)}: {labels[0]} {old}, {labels[1]} {new}"
+        return f"{show_path(self.place)}: {labels[0]} {old}, {labels[1]} {new}{self.note}"
 
 
 def same_spelling(left: Any, right: Any) -> bool:
@@ -34,15 +36,34 @@ def differences(old: Any, new: Any, same: Same = same_spelling, place: Steps = (
         for key in {**old, **new}:
             yield from differences(old.get(key, MISSING), new.get(key, MISSING), same, (*place, key))
     elif type(old) is list and type(new) is list:
-        if len(old) == len(new):
-            pairs: Iterator[tuple[int | None, int | None]] = ((index, index) for index in range(len(old)))
-        else:
-            pairs = unmatched(list(map(repr, old)), list(map(repr, new)))
+        pairs = _paired(old, new)
+        if moved := _displaced(pairs):
+            note = "; the elements come in another order, which `unordered` would ignore"
+            yield Difference((*place, moved[1]), old[moved[0]], new[moved[1]], note)
         for before, after in pairs:
             left, right = MISSING if before is None else old[before], MISSING if after is None else new[after]
             yield from differences(left, right, same, (*place, (before if after is None else after) or 0))
     elif not same(old, new):
         yield Difference(place, old, new)
+
+
+def _paired(old: list[Any], new: list[Any]) -> Pairs:
+    """Which elements to compare with which: by a field that names them, else by position or around what they share."""
+    before, after = list(map(repr, old)), list(map(repr, new))
+    if before == after:
+        return []
+    if pairs := by_name(old, new):
+        return pairs
+    if len(old) != len(new):
+        return list(unmatched(before, after))
+    return [(index, index) for index in range(len(old)) if before[index] != after[index]]
+
+
+def _displaced(pairs: Pairs) -> tuple[int, int] | None:
+    """The first place at which the elements that both lists have come in another order."""
+    both = [(before, after) for before, after in pairs if before is not None and after is not None]
+    in_order = sorted(before for before, _ in both)
+    return next(((due, after) for due, (before, after) in zip(in_order, both, strict=True) if due != before), None)
 
 
 def unmatched(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[int | None, int | None]]:

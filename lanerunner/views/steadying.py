@@ -12,6 +12,7 @@ from lanerunner.views.decode import DecodeError, loose_text
 from lanerunner.views.diff import Difference, differences, line_differences, same_spelling
 from lanerunner.views.formats import parse
 from lanerunner.views.paths import MISSING, Steps, leaves, show_path
+from lanerunner.views.show import show_pair
 from lanerunner.views.view import read_whole, view_of
 
 Steadying = tuple[dict[str, Any], dict[str, str]]
@@ -47,6 +48,8 @@ def _for_data(outputs: list[Document], format: str, traces: dict[str, str]) -> S
             view.setdefault(key, []).append(rule)
             why[rule] = reason
 
+    if rule := _root_rule(values()[0], next((text for text in traces if text.startswith("/")), None)):
+        view["redact"], why[rule["pattern"]] = [rule], "is the project's own path, at the start of other paths"
     for place, leaf in leaves(values()[0]):
         if isinstance(leaf, str) and (trace := next((what for text, what in traces.items() if text in leaf), None)):
             add("strip", place, f"holds {trace}")
@@ -69,6 +72,15 @@ def _for_data(outputs: list[Document], format: str, traces: dict[str, str]) -> S
     if any(canonical(other) != canonical(first) for other in others) or (why and not any(leaves(first))):
         raise NoVerdict("no part of the command's JSON stays the same between executions, so there is nothing to pin")
     return view | ({} if all(same_spelling(first, other) for other in others) else {"key_order": "ignore"}), why
+
+
+def _root_rule(value: Any, root: str | None) -> dict[str, str] | None:
+    """Takes the root off the paths under it, knowing it by the names that follow: the rest of a path is content."""
+    paths = (leaf for _, leaf in leaves(value) if root and isinstance(leaf, str) and leaf.startswith(f"{root}/"))
+    names = sorted({path[len(root or "") + 1 :].partition("/")[0] for path in paths} - {""})
+    if not names or len(names) > _MAX_RULES:
+        return None
+    return {"pattern": f"^/.*/(?=(?:{'|'.join(map(_literal, names))})(?:/|$))", "with": "<root>/"}
 
 
 def _holder(change: Difference) -> Steps:
@@ -123,11 +135,14 @@ def _for_text(texts: list[str], traces: dict[str, str]) -> Steadying:
         if trace is None or trace.pattern in why:
             break
         add(trace, "holds")
-    if len(set(texts)) > 1 or (rules and not re.search(r"\w", re.sub(r"<\w+>", "", texts[0]))):
+    if change := next((change for text in texts[1:] for change in line_differences(texts[0], text)), None):
         raise NoVerdict(
             "the command's text differs between executions in ways that no pattern accounts for\n"
-            "next: sort or steady its output, or have it print JSON"
+            "  line {}: first {}, then {}\n".format(change.place[0], *show_pair(change.old, change.new))
+            + "next: sort or steady its output, or have it print JSON"
         )
+    if len(set(texts)) > 1 or (rules and not re.search(r"\w", re.sub(r"<\w+>", "", texts[0]))):
+        raise NoVerdict("no part of the command's text stays the same between executions, so there is nothing to pin")
     return {"format": "text", **({"redact": rules} if rules else {})}, why
 
 

@@ -13,7 +13,7 @@ from lanerunner.spec.lanes import load_lanes
 from lanerunner.vcs.trees import scratch_copy
 from lanerunner.views.show import listed
 from lanerunner.workflows.blind_spots import Coverage, coverage
-from lanerunner.workflows.elsewhere import SETUP_HINT, results_in, set_up
+from lanerunner.workflows.elsewhere import results_in, set_up, setup_hint
 from lanerunner.workflows.secrecy import hider
 from lanerunner.workflows.selection import default_lanes, lanes_of, select_in
 
@@ -63,11 +63,13 @@ def _unedited(project: Project, lane: Lane) -> tuple[dict[str, Status], list[Cov
             if faulty or all(case.status is Status.SKIPPED for case in cases):
                 lines = (f"{case.status} {case.case_id}: {case.divergence}" for case in faulty or cases)
                 headline = f"{lane.name} is not green in an unedited copy, so no control can prove anything"
-                raise LanerunnerError(f"{listed(headline, lines)}\nif it is green in your checkout: {SETUP_HINT}")
+                raise LanerunnerError(f"{listed(headline, lines)}\n{setup_hint(project)}")
             statuses = {case.case_id: case.status for case in cases}
             mask = outcome.ledgers[lane.name].mask
             outputs = [
-                output._replace(unnoticed=list(map(mask.apply, output.unnoticed))) if mask else output
+                output._replace(output=mask.apply(output.output), unnoticed=list(map(mask.apply, output.unnoticed)))
+                if mask
+                else output
                 for output in coverage(engine, statuses)
             ]
             return statuses, outputs

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from lanerunner.errors import LanerunnerError, Refusal, SpecError
 from lanerunner.model import CaseResult, Project, Status
 from lanerunner.vcs import git, trees
-from lanerunner.workflows.elsewhere import SETUP_HINT, SetupFailed, move_to, results_in
+from lanerunner.workflows.elsewhere import SetupFailed, move_to, results_in, setup_hint
 from lanerunner.workflows.secrecy import hider
 from lanerunner.workflows.selection import select
 
@@ -49,9 +49,11 @@ def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Ste
                 f"{name} is green at {bad}; if it is red in your checkout, the cause is not committed"
             )
         if last.verdict == "skip":
-            raise LanerunnerError(f"{name} has no verdict at {bad}: {last.why}\n{SETUP_HINT}")
+            raise LanerunnerError(f"{name} has no verdict at {bad}: {last.why}\n{setup_hint(project)}")
         if (first := judge(ends[0], last.red)).verdict != "good":
-            raise LanerunnerError(f"{name} is not green at {good}: {first.why}\ngive another --good; {SETUP_HINT}")
+            raise LanerunnerError(
+                f"{name} is not green at {good}: {first.why}\ngive another --good; {setup_hint(project)}"
+            )
         said = git.call(top, "bisect", "start", "--no-checkout", ends[1], ends[0])
         while not (found := re.search(rb"(?m)^([0-9a-f]{40,64}) is the first '?bad'? commit", said.stdout)):
             if said.returncode:

@@ -16,11 +16,17 @@ from lanerunner.vcs import trees
 from lanerunner.workflows.selection import select_in
 
 SETUP_TIMEOUT = 3600.0
-SETUP_HINT = "a scratch tree has nothing that git ignores; `setup` in the project's settings can build or link it"
 
 
 class SetupFailed(LanerunnerError):
     pass
+
+
+def setup_hint(project: Project) -> str:
+    """For a lane that fares otherwise in a scratch tree than the user expects."""
+    if project.setup is None:
+        return "if it needs something that git ignores, `setup` in the project's settings can build it there"
+    return "see that `setup` builds what that commit needs: a link to the checkout gives every commit today's"
 
 
 def set_up(tree: Project, checkout: Project) -> None:

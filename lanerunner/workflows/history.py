@@ -16,6 +16,7 @@ from lanerunner.units import plural
 from lanerunner.vcs import git
 from lanerunner.views.diff import describe_bytes
 from lanerunner.views.show import bounded
+from lanerunner.workflows.particulars import Particulars
 from lanerunner.workflows.secrecy import hider
 from lanerunner.workflows.selection import lanes_of, select_in
 
@@ -101,11 +102,12 @@ def _since(store: PinStore, commit: str) -> Iterator[Item]:
             yield Item(None, "contract.md changed")
         changes = list(entry_changes(old.entries, new.entries))
         between = _pins_between(store, commit) if changes else []
+        particulars = Particulars(store, commit)
         for change in changes:
-            reasons = _reasons(change, [old, *between, new], store)
-            yield Item(
-                change.case_id, "; ".join(change.what) or change.kind, [f"reason: {reason}" for reason in reasons]
-            )
+            name = change.case_id
+            lines = [f"reason: {reason}" for reason in _reasons(change, [old, *between, new], store)]
+            lines += particulars.of(old.entries[name], new.entries[name]) if change.kind == "moved" else ()
+            yield Item(name, "; ".join(change.what) or change.kind, lines)
     elif new:
         yield Item(None, f"new lane, with {plural(len(new.entries), 'case')}")
     elif old:

@@ -27,6 +27,8 @@ class Recording(NamedTuple):
     why: dict[str, str]
     """For each rule in `view`, what was seen."""
     seconds: float
+    complaint: str
+    """A clause with the end of stderr, if it isn't the output: an early part of a pipeline may have failed."""
 
 
 def record(project: Project, lane_folder: str, command: Sequence[str], exits: Sequence[int]) -> Recording:
@@ -44,7 +46,8 @@ def record(project: Project, lane_folder: str, command: Sequence[str], exits: Se
         except NoVerdict as failure:
             raise Refusal(str(failure)) from None
     view = {"stream": stream, **view} if stream == "stderr" else view
-    return Recording(run, view, why, max(observation.seconds for observation in observations))
+    complaint = last_words(observations[0]) if stream == "stdout" and observations[0].stderr.size else ""
+    return Recording(run, view, why, max(observation.seconds for observation in observations), complaint)
 
 
 def _observe(project: Project, lane_folder: str, run: dict[str, Any], scratch: str) -> Iterator[Observation]:

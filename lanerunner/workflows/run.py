@@ -29,7 +29,7 @@ def run(
     outcome = run_selection(project, selection, options, listener)
     if against is not None and not outcome.interrupt:
         outcome = baseline.settle(outcome)
-    lanes = [lane._replace(warnings=_warnings(outcome.ledgers[lane.lane])) for lane in outcome.lanes]
+    lanes = [lane._replace(warnings=lane.warnings + _warnings(outcome.ledgers[lane.lane])) for lane in outcome.lanes]
     problems = [problem for ledger in outcome.ledgers.values() for problem in _unreported_fault(ledger)]
     return summed_up(outcome._replace(lanes=tuple(lanes)), problems, began, allow_infra=allow_infra)
 

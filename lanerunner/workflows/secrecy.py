@@ -12,4 +12,4 @@ Hide = Callable[[str], str]
 
 def hider(project: Project, lane: Lane) -> Hide:
     """Hides the lane's secrets, and those of its needles that can be read without running anything."""
-    return mask_for(lane, PinStore(project, lane.name), ()).apply if may_hide(lane) else str
+    return mask_for(lane, PinStore(project, lane.name)).apply if may_hide(lane) else str

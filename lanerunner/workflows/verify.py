@@ -64,7 +64,7 @@ def verify(
             )
         if dirt and (request.attest or not request.allow_dirty):
             step = "commit it: a dirty tree is never attested" if request.attest else "commit it, or pass --allow-dirty"
-            problems.append(Problem(None, dirt, Location(chosen[0].spec_file), step))
+            problems.append(Problem(None, dirt, Location(project.lanes), step))
     left_out = sorted(set(lane_names(project) if names else stores) - {lane.name for lane in chosen})
     report = summed_up(outcome, problems, began, allow_infra=request.allow_infra)
     return Verification(report._replace(left_out=tuple(left_out), warnings=tuple(warnings)), commit)

@@ -30,6 +30,15 @@ class Attempt(NamedTuple):
 FIRST = Attempt()
 
 
+class Survey(NamedTuple):
+    """Looks at the file system just before an execution and just after it, when no other case has touched it."""
+
+    before: Callable[[Places], Any]
+    after: Callable[[Places], Any]
+    alone: bool
+    """Whether it looks where other runs may write."""
+
+
 class Plan(NamedTuple):
     """What a case needs beyond the first execution of its run."""
 
@@ -38,8 +47,7 @@ class Plan(NamedTuple):
     """The judge asks for further attempts."""
     digested: bool = False
     """The case's output goes into the pin, so `pin` makes sure that it is stable."""
-    snapshot: tuple[str, tuple[str, ...]] | None = None
-    """A folder and globs, whose files are digested before and after the run."""
+    survey: Survey | None = None
 
 
 class Evidence(Protocol):
@@ -53,7 +61,7 @@ class Evidence(Protocol):
 
     def documents(self, role: str = "", attempt: Attempt = FIRST) -> list[Document]: ...
     def views(self, role: str = "", attempt: Attempt = FIRST, *, data: bool = False) -> list[View]: ...
-    def snapshots(self) -> tuple[Mapping[str, str], Mapping[str, str]]: ...
+    def surveyed(self) -> tuple[Any, Any]: ...
     def measurement(self) -> Measurement: ...
     def timed_out(self) -> bool: ...
     def reference(self) -> Reference | None: ...

@@ -43,5 +43,7 @@ def execute(arguments: argparse.Namespace) -> int:
     console.say(f"wrote {place}/cases.yaml and contract.md")
     for rule, reason in recording.why.items():
         console.say(f"  {rule} {reason}")
+    if recording.complaint:
+        console.say(f"warning: see that the command did its work before you pin it{recording.complaint}")
     console.say(f"next: read them, then: lanerunner pin {name}")
     return 0

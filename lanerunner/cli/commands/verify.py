@@ -19,7 +19,7 @@ from lanerunner.workflows.verify import Request, Verification, verify
 EXAMPLES = """\
   lanerunner verify
   lanerunner verify --static
-  lanerunner verify --allow-infra --attest attestation.json"""
+  lanerunner verify --allow-infra --attest .lanerunner/attestation.json"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

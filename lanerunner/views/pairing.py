@@ -1,0 +1,47 @@
+"""Which record of one list is which of another, where some field names them."""
+
+from itertools import islice
+from typing import Any
+
+Pairs = list[tuple[int | None, int | None]]
+_CANDIDATES = 40
+
+
+def by_name(old: list[Any], new: list[Any]) -> Pairs | None:
+    """Index pairs by the field that tells the most records apart in both; None if none does so for half of them."""
+    if min(len(old), len(new)) < 2 or not all(type(row) is dict for row in (*old, *new)):
+        return None
+    best: dict[int, int] = {}
+    for path in islice(_fields(old[0]), _CANDIDATES):
+        before, after = _positions(old, path), _positions(new, path)
+        matched = {after[name]: before[name] for name in after if name in before}
+        if len(matched) > len(best):
+            best = matched
+        if len(best) == min(len(old), len(new)):
+            break
+    if 2 * len(best) < max(min(len(old), len(new)), 3):
+        return None
+    gone, come = set(range(len(old))) - set(best.values()), set(range(len(new))) - best.keys()
+    pairs: Pairs = [(before, after) for after, before in best.items()]
+    pairs += [(index if index in gone else None, index if index in come else None) for index in gone | come]
+    return sorted(pairs, key=lambda pair: (pair[0] if pair[1] is None else pair[1]) or 0)
+
+
+def _fields(row: dict[str, Any]) -> list[tuple[str, ...]]:
+    """The places of texts and whole numbers, two levels deep, the likeliest names first."""
+    paths: list[tuple[str, ...]] = [(key,) for key in row]
+    paths += [(key, inner) for key, member in row.items() if type(member) is dict for inner in member]
+    usable = [path for path in paths if type(_at(row, path)) in (str, int)]
+    return sorted(usable, key=lambda path: path[-1].lower() not in ("id", "name", "key", "path"))
+
+
+def _positions(rows: list[Any], path: tuple[str, ...]) -> dict[Any, int]:
+    """Each row's index by its value there; empty unless every row has one of its own."""
+    positions = {name: index for index, row in enumerate(rows) if type(name := _at(row, path)) in (str, int)}
+    return positions if len(positions) == len(rows) else {}
+
+
+def _at(value: Any, path: tuple[str, ...]) -> Any:
+    for key in path:
+        value = value.get(key) if type(value) is dict else None
+    return value
