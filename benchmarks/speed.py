@@ -4,6 +4,7 @@
 
 It installs this checkout, as a user would, and the peers into virtual environments under --work.
 Words choose the comparisons whose names hold them; `growth` chooses the table of ten-fold sizes.
+The replay beside Promptfoo and DeepEval runs only if the variables that replay.py names are set.
 """
 
 import argparse
@@ -104,8 +105,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory(dir=arguments.work) as folder:
             for comparison in build(Path(folder), tools):
                 print(compare(comparison, Path(folder), arguments.pairs), flush=True)
-    if chosen("replay") and arguments.words:
-        replay = [sys.executable, Path(__file__).with_name("replay.py"), f"--pairs={arguments.pairs}"]
+    if chosen("replay") and any(name.startswith("PARITY_") for name in os.environ):
+        print(flush=True)
+        replay = [sys.executable, Path(__file__).with_name("replay.py"), f"--pairs={min(arguments.pairs, 5)}"]
         subprocess.run(replay, check=True)
     if chosen("growth"):
         growth(tools, arguments.work)
