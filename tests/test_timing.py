@@ -82,6 +82,17 @@ def test_what_hardware_excuses(run, reference, here, status, says):
     assert says in ruling.message
 
 
+@pytest.mark.parametrize(
+    ("cpu", "asleep", "pace", "status"),
+    [(8, 7, 0.0024, "over_budget"), (8, 7, 0.003, "infra"), (4, 7, 0.0024, "infra"), (10, 0, 0.0015, "infra")],
+    ids=["the processor saved it", "the code saved it", "the code saved more", "unchanged, and it gained nothing"],
+)
+def test_what_a_faster_processor_saves_does_not_pay_for_a_sleep(cpu, asleep, pace, status):
+    loaded = QUIET._replace(wall=30 + asleep, cpu=cpu, asleep=asleep, runnable=[30], pace=pace)
+    reference = Reference(QUIET._replace(pace=0.003), SPEED)
+    assert rule(loaded, Limits(16), HARDWARE, reference, SPEED).status == status
+
+
 def test_each_tag_excuses_only_its_own():
     waited = SLOW._replace(cpu=10)
     statuses = [

@@ -38,9 +38,9 @@ def estimate(run: Measurement, reference: Reference | None, here: Calibration | 
 
 def _reference_cpu(run: Measurement, reference: Reference, here: Calibration, reasons: list[str]) -> float:
     cpu = cpu_on_reference(run, reference, here)
-    if cpu < run.cpu:
+    if run.cpu > 1.05 * cpu:
         reasons.append(f"a processor {run.cpu / cpu:.1f} times slower than the reference's")
-    elif cpu > run.cpu:
+    elif cpu > 1.05 * run.cpu:
         reasons.append(f"a processor {cpu / run.cpu:.1f} times faster than the reference's")
     if cpu > 1.25 * reference.measurement.cpu + 0.02:
         reasons.append(

@@ -14,13 +14,16 @@ START_ALLOWANCE = 1.25
 
 def cpu_on_reference(run: Measurement, reference: Reference, here: Calibration) -> float:
     before, there = reference
-    slowness = native = here.native / there.native
+    slowness = interpreted = native = here.native / there.native
     if here.interpreter == there.interpreter:
         interpreted = run.pace / before.pace if run.pace and before.pace else here.interpreted / there.interpreted
         slowness = native * _credited(interpreted / native)
         if _scaled(run, reference, here, slowness) < PLAUSIBLE * before.cpu:
             slowness = min(slowness, native)
-    return _scaled(run, reference, here, slowness)
+    # Less work than the reference did could pay for a sleep or for lost parallelism,
+    # so it is believed only as far as no workload has gained as much.
+    without_saving = min(before.cpu, run.cpu / min(native, interpreted))
+    return max(_scaled(run, reference, here, slowness), without_saving)
 
 
 def _credited(gap: float) -> float:
