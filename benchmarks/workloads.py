@@ -43,7 +43,7 @@ def write_document(file: Path, megabytes: int, *, clock: int = 0, edited: bool =
     chance = random.Random(1)
     with file.open("w") as stream:
         stream.write('{"rows": [')
-        for number in range(megabytes * 5250):
+        for number in range(megabytes * 5500):
             row = {
                 "id": number,
                 "ms": clock + number,
