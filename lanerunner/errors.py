@@ -75,3 +75,9 @@ def explain(error: OSError, name: str | None = None) -> str:
     """An operating-system error without its number, about `name` or else the file that it carries."""
     place = name or error.filename
     return f"{f'{place}: ' if place else ''}{error.strerror or error}"
+
+
+def headline(message: str) -> str:
+    """A message as one line: its first, and its last too if the first only leads up to quoted output."""
+    first, *rest = message.split("\n")
+    return f"{first} {rest[-1].strip()}" if rest and first.endswith(":") else first

@@ -96,9 +96,25 @@ def test_a_dirty_tree_is_red_unless_allowed_and_is_never_attested(released):
     released.write("notes.txt", "x")
     assert "notes.txt" in released.cli("verify", code=1).out
     assert "once this very tree is committed" in released.cli("verify", "--allow-dirty").out
-    released.write("statement.json", "an earlier one")
+    released.write("statement.json", '{"_type": "https://in-toto.io/Statement/v1"}')
     released.cli("verify", "--allow-dirty", "--attest", "statement.json", code=1)
     assert not (released / "statement.json").exists()
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "--report=json=results/t.json",
+        "--report=json=results/t/reference.json",
+        "--report=markdown=lanes/../lanes/t/contract.md",
+        "--report=html=pyproject.toml",
+        "--attest=results/t.json",
+        "--attest=produce.sh",
+    ],
+)
+def test_no_report_or_attestation_replaces_the_projects_files(released, flag):
+    assert flag.rpartition("=")[2] in released.cli("verify", flag, code=2).err
+    assert not released.git("status", "--porcelain")
 
 
 @pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])

@@ -18,13 +18,22 @@ def changed(project, new):
 def test_records_are_compared_by_name_and_a_new_order_is_one_line(project):
     upgraded = {"about": {"name": "ruff", "version": "2.0"}, "editable": False}
     order, version = changed(project, [upgraded, PACKAGES[2], PACKAGES[0]])
-    assert order.endswith("the elements come in another order, which `unordered` would ignore")
-    assert version == '$[0].about.version: pinned "1.0", now "2.0"'
+    assert order.startswith(
+        '$: pinned ["pip","ruff","wheel"], now ["ruff","wheel","pip"]; by name, the records come in'
+    )
+    assert version == '$[0].about.version: pinned "1.0", now "2.0" (name "ruff")'
+
+
+def test_a_records_own_fields_come_before_its_lists(project):
+    upgraded = {"needs": {"a": {"b": 1}}, "about": {"name": "ruff", "version": "2.0"}, "editable": True}
+    lines = changed(project, [PACKAGES[0], upgraded, PACKAGES[2]])
+    assert [line.partition(":")[0] for line in lines] == ["$[1].editable", "$[1].needs", "$[1].about.version"]
 
 
 def test_a_record_that_comes_and_one_that_goes_are_not_compared(project):
     lines = changed(project, [{"about": {"name": "new"}}, *PACKAGES[:2]])
     assert [line.partition(" {")[0] for line in lines] == ["$[0]: pinned nothing, now", "$[2]: pinned"]
+    assert [line.rpartition("(")[2] for line in lines] == ['name "new")', 'name "wheel")']
 
 
 @pytest.mark.parametrize(
@@ -33,13 +42,17 @@ def test_a_record_that_comes_and_one_that_goes_are_not_compared(project):
         ("entry: app.py, forbid: shop/db", "error", "write shop.db"),
         ("entry: app.py, forbid: shop.bd", "pass", "shop has no module bd"),
         ("entry: app.py, forbid: shop.db, roots: shop", "pass", "the root shop is itself a package"),
+        ("entry: app.py, forbid: sohp.db", "pass", "nothing imports sohp.db, but shop.db is imported"),
+        ("entry: app.py, forbid: Shop", "pass", "but shop is imported"),
+        ("entry: app.py, forbid: db", "pass", "but shop.db is imported"),
+        ("entry: app.py, forbid: [flask, web, shops.cart]", "pass", ""),
         ("entry: shop, forbid: shop.db", "error", "shop is a folder"),
         ("entry: app.py, allow: shop", "pass", ""),
     ],
 )
 def test_a_gate_that_looks_at_the_wrong_thing_says_so(project, keys, status, says):
     project.write("app.py", "import __main__\nfrom shop import web\n")
-    for name, text in (("__init__", ""), ("web", "from shop import db\n"), ("db", "")):
+    for name, text in (("__init__", ""), ("web", "from shop import db\n"), ("db/__init__", "")):
         project.write(f"shop/{name}.py", text)
     project.lane(f"cases: {{id: a, check: import_gate, {keys}}}")
     case = project.run()["a"]
@@ -63,12 +76,16 @@ def test_init_keeps_the_part_of_a_path_below_the_root(project):
     assert "warning" not in project.cli("pin", "t").out
     project.root = project.root.rename(project.root.with_name("src"))
     assert project.run("t:output_is_pinned")["output_is_pinned"].status == "pass"
-    project.replace("lint.py", "a.py", "b.py")
-    assert 'pinned "<root>/src/a.py", now "<root>/src/b.py"' in project.cli("run", code=1).out
+    project.replace("lint.py", "src/a.py", "old/src/a.py")
+    assert 'pinned "<root>/src/a.py", now "<root>/old/src/a.py"' in project.cli("run", code=1).out
 
 
 def test_init_shows_what_went_wrong_or_may_have(project):
     assert "nowhere: No such file" in project.cli("init", "a", "--", "cat nowhere | wc -c").out
+    said = project.cli("init", "e", "--", "cat nowhere | sort").out
+    assert "the lane pins stderr" in said
+    assert "nowhere: No such file" in said
+    assert "on stderr, in good time:\n\n```text\ncat nowhere | sort\n" in project.read("lanes/e/contract.md")
     assert "put -- before the command" in project.cli("init", "b", "echo", "x", code=2).err
     assert "no part of the command's text stays" in project.cli("init", "c", "--", "date", "+%s%N", code=1).err
     assert "first nothing, then" in project.cli("init", "d", "--", "echo x >> n; cat n", code=1).err
@@ -89,3 +106,9 @@ def test_a_run_of_skips_is_not_green_in_junit(project):
     project.lane("cases: {id: a, check: text, file: f, equals: x, requires: {env: NOT_SET}}")
     project.cli("run", "--report=junit=j.xml", code=1)
     assert 'errors="1"' in project.read("j.xml")
+
+
+def test_a_one_line_summary_of_a_crash_keeps_its_last_words(project):
+    project.lane("cases: {id: a, check: text, run: {command: 'echo start >&2; echo boom >&2; exit 3'}, equals: x}")
+    project.cli("run", "--report=junit=j.xml", code=1)
+    assert 'its stderr ends: boom"' in project.read("j.xml")

@@ -1,10 +1,8 @@
 """`import_gate`: no import breaks the rule."""
 
-import glob
 import marshal
 import os
 import sys
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict
@@ -19,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def judge(case: Case, evidence: Evidence) -> Verdict:
+    from lanerunner.imports.doubts import doubts
     from lanerunner.imports.gate import ScanError, check_gate
 
     places = evidence.places
@@ -37,7 +36,7 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
         evidence.cache.put(slot, marshal.dumps(scans if len(scans) <= 2 * findings.files else {}), version)
     details: dict[str, Any] = {"files": findings.files, "imports": findings.imports}
     if not findings.violations:
-        return Verdict(details=details, warnings=tuple(_doubts(gate, places)))
+        return Verdict(details=details, warnings=tuple(doubts(gate, findings.modules)))
     violations = _statements(findings.violations)
     details["violations"] = [
         {
@@ -64,22 +63,6 @@ def _statements(violations: list["Violation"]) -> list["Violation"]:
     return sorted(
         by_line.values(), key=lambda found: any((link.file, link.line) in by_line for link in found.chain[:-1])
     )
-
-
-def _doubts(gate: "Gate", places: Places) -> Iterator[str]:
-    """Ways in which a gate that holds may be looking at the wrong thing."""
-    for root in gate.roots:
-        if root != gate.root and os.path.isfile(f"{root}/__init__.py"):
-            yield f"the root {places.name(root)} is itself a package; its modules are found from the folder above it"
-    for prefix in gate.forbid:
-        top, *rest = prefix.split(".")
-        folders = [f"{root}/{top}" for root in gate.roots if os.path.isdir(f"{root}/{top}")]
-        if (
-            rest
-            and folders
-            and not any(glob.glob(f"{glob.escape(folder)}/{glob.escape(rest[0])}*") for folder in folders)
-        ):
-            yield f"forbid: {places.name(folders[0])} has no module {rest[0]}; see that {prefix} is spelled right"
 
 
 def _gate(spec: Spec, places: Places) -> "Gate":

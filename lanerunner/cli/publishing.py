@@ -7,35 +7,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lanerunner.cli.console import Console
+from lanerunner.cli.destinations import check_destination
 from lanerunner.errors import LanerunnerError, explain
 from lanerunner.files.writing import write_atomically
-from lanerunner.model import Report
+from lanerunner.model import Project, Report
 from lanerunner.reports import registry, terminal
 
 
-def check_writable(path: Path, option: str) -> None:
-    """Before the run, which may be long. Creates the folders, and not the file."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise LanerunnerError(f"{option}: can't create the folder of {explain(error, str(path))}") from None
-    if path.is_dir():
-        raise LanerunnerError(f"{option}: {path} is a folder; name a file")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise LanerunnerError(f"{option}: can't write {path}")
-
-
 class Publisher:
-    def __init__(self, arguments: argparse.Namespace, root: Path) -> None:
+    def __init__(self, arguments: argparse.Namespace, project: Project) -> None:
         self.console = Console(sys.stderr if arguments.json else sys.stdout)
-        self._json, self._root = arguments.json, root
+        self._json, self._root = arguments.json, project.root
         self._reports: Sequence[tuple[str, Path]] = arguments.report
         self._annotate = arguments.annotate or _ci_system()
         self.files = [path.resolve() for _, path in self._reports]
         if len(set(self.files)) < len(self.files):
             raise LanerunnerError("--report: two reports would be written to the same file")
         for _, path in self._reports:
-            check_writable(path, "--report")
+            check_destination(project, path, "--report")
 
     def publish(self, report: Report) -> int:
         """All but the closing words, which are the command's. Returns the exit code."""

@@ -59,9 +59,9 @@ class CaseEvidence:
         return [Document("stdout", observation.stdout)]
 
     def views(self, role: str = "", attempt: Attempt = FIRST, *, data: bool = False) -> list[View]:
-        documents = self.documents(role, attempt)
+        documents, root = self.documents(role, attempt), self.task.places.root
         try:
-            views = [view_of(document, self.task.subjects[role], data=data) for document in documents]
+            views = [view_of(document, self.task.subjects[role], data=data, root=root) for document in documents]
         except Mismatch as mismatch:
             if role and role not in self.task.runs:  # a broken oracle says nothing of the subject
                 raise NoVerdict(f"{role}: {mismatch}", "mend that file, or say what it is with `format`") from None

@@ -37,6 +37,7 @@ class Findings(NamedTuple):
     violations: list[Violation]  # those nearest to an entry first, and cycles last
     files: int
     imports: int
+    modules: frozenset[str]  # the names of all that is imported
 
 
 def check_gate(gate: Gate, cache: MutableMapping[str, Any]) -> Findings:
@@ -52,7 +53,8 @@ def check_gate(gate: Gate, cache: MutableMapping[str, Any]) -> Findings:
     violations = list(_refused_imports(gate, graph))
     if gate.acyclic:
         violations += _cycles(gate, graph)
-    return Findings(violations, len(graph.imports), sum(map(len, graph.imports.values())))
+    modules = frozenset(target.label for imports in graph.imports.values() for _, target in imports)
+    return Findings(violations, len(graph.imports), sum(map(len, graph.imports.values())), modules)
 
 
 def _refused_imports(gate: Gate, graph: Graph) -> Iterator[Violation]:

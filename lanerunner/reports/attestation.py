@@ -6,6 +6,8 @@ from lanerunner.model import Report, Status
 from lanerunner.reports.common import everything
 from lanerunner.reports.json_report import dumps
 
+TYPE = "https://in-toto.io/Statement/v1"
+
 
 def render(report: Report, name: str, commit: str, pin_files: Mapping[str, str]) -> str:
     """`pin_files` gives each lane's pin. A pass is `WARNED` if infra was allowed or lanes were left out."""
@@ -25,7 +27,7 @@ def render(report: Report, name: str, commit: str, pin_files: Mapping[str, str])
     result = "FAILED" if report.exit_code else "WARNED" if tests["warnedTests"] else "PASSED"
     return dumps(
         {
-            "_type": "https://in-toto.io/Statement/v1",
+            "_type": TYPE,
             "subject": [{"name": name, "digest": {"gitCommit": commit}}],
             "predicateType": "https://in-toto.io/attestation/test-result/v0.1",
             "predicate": {"result": result, "configuration": pins, **tests},

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from lanerunner.errors import headline
 from lanerunner.model import CaseResult, Cause, Report, Status
 from lanerunner.units import plural
 
@@ -28,7 +29,7 @@ class Finding(NamedTuple):
 
     @property
     def headline(self) -> str:
-        return (self.case.divergence or "").partition("\n")[0]
+        return headline(self.case.divergence or "")
 
     @property
     def text(self) -> str:

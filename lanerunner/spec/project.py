@@ -10,6 +10,7 @@ from lanerunner.process.system import cores
 from lanerunner.views.decode import text_of
 
 SPEC_NAMES = ("cases.yaml", "cases.yml")
+SETTINGS_FILES = ("lanerunner.toml", "pyproject.toml")
 _SETTINGS = ("lanes", "results", "jobs", "setup")
 
 
@@ -38,7 +39,7 @@ def load_project(root: str | os.PathLike[str] | None = None) -> Project:
 
 
 def _settings(folder: Path) -> tuple[Path, Any] | None:
-    for file in (folder / "lanerunner.toml", folder / "pyproject.toml"):
+    for file in (folder / name for name in SETTINGS_FILES):
         if not file.is_file():
             continue
         data, own = file.read_bytes(), file.name == "lanerunner.toml"

@@ -1,12 +1,12 @@
 """What differs between two values or two outputs, in time proportional to their size."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from lanerunner.views.decode import DecodeError, characters, loose_text, parse_json
-from lanerunner.views.pairing import Pairs, by_name
+from lanerunner.views.pairing import Named, by_name
 from lanerunner.views.paths import MISSING, Steps, show_path
 from lanerunner.views.show import common_length, show, show_pair
 
@@ -36,34 +36,43 @@ def differences(old: Any, new: Any, same: Same = same_spelling, place: Steps = (
         for key in {**old, **new}:
             yield from differences(old.get(key, MISSING), new.get(key, MISSING), same, (*place, key))
     elif type(old) is list and type(new) is list:
-        pairs = _paired(old, new)
-        if moved := _displaced(pairs):
-            note = "; the elements come in another order, which `unordered` would ignore"
-            yield Difference((*place, moved[1]), old[moved[0]], new[moved[1]], note)
-        for before, after in pairs:
-            left, right = MISSING if before is None else old[before], MISSING if after is None else new[after]
-            yield from differences(left, right, same, (*place, (before if after is None else after) or 0))
+        yield from _in_lists(old, new, same, place)
     elif not same(old, new):
         yield Difference(place, old, new)
 
 
-def _paired(old: list[Any], new: list[Any]) -> Pairs:
-    """Which elements to compare with which: by a field that names them, else by position or around what they share."""
+def _in_lists(old: list[Any], new: list[Any], same: Same, place: Steps) -> Iterator[Difference]:
+    """Elements are paired by a field that names them, else by position or around what they share."""
     before, after = list(map(repr, old)), list(map(repr, new))
     if before == after:
-        return []
-    if pairs := by_name(old, new):
-        return pairs
-    if len(old) != len(new):
-        return list(unmatched(before, after))
-    return [(index, index) for index in range(len(old)) if before[index] != after[index]]
+        return
+    if named := by_name(old, new):
+        yield from _in_order(old, new, named, place)
+        pairs: Iterable[tuple[int | None, int | None]] = named.pairs
+    else:
+        pairs = unmatched(before, after) if len(old) != len(new) else ((index, index) for index in range(len(old)))
+    for was, now in pairs:
+        if was is not None and now is not None and before[was] == after[now]:
+            continue
+        left, right = MISSING if was is None else old[was], MISSING if now is None else new[now]
+        changes = differences(left, right, same, (*place, (was if now is None else now) or 0))
+        yield from _with_name(changes, named, right if was is None else left) if named else changes
 
 
-def _displaced(pairs: Pairs) -> tuple[int, int] | None:
-    """The first place at which the elements that both lists have come in another order."""
-    both = [(before, after) for before, after in pairs if before is not None and after is not None]
-    in_order = sorted(before for before, _ in both)
-    return next(((due, after) for due, (before, after) in zip(in_order, both, strict=True) if due != before), None)
+def _in_order(old: list[Any], new: list[Any], named: Named, place: Steps) -> Iterator[Difference]:
+    """One difference, of the names, if the records that both lists have come in another order."""
+    both = [pair for pair in named.pairs if pair[0] is not None and pair[1] is not None]
+    if both != sorted(both):
+        before, after = ([named.name(row) for row in rows] for rows in (old, new))
+        note = f"; by {named.field[-1]}, the records come in another order (`unordered` sorts a list)"
+        yield Difference(place, before, after, note)
+
+
+def _with_name(changes: Iterable[Difference], named: Named, record: Any) -> Iterator[Difference]:
+    """A record's own fields come first: a new version explains the long lists that changed below it."""
+    note = f" ({named.field[-1]} {show(named.name(record))})"
+    for change in sorted(changes, key=lambda change: len(change.place)):
+        yield change if change.note else change._replace(note=note)
 
 
 def unmatched(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[int | None, int | None]]:

@@ -1,22 +1,31 @@
 """Which record of one list is which of another, where some field names them."""
 
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 Pairs = list[tuple[int | None, int | None]]
 _CANDIDATES = 40
 
 
-def by_name(old: list[Any], new: list[Any]) -> Pairs | None:
+class Named(NamedTuple):
+    pairs: Pairs
+    field: tuple[str, ...]
+
+    def name(self, row: Any) -> Any:
+        return _at(row, self.field)
+
+
+def by_name(old: list[Any], new: list[Any]) -> Named | None:
     """Index pairs by the field that tells the most records apart in both; None if none does so for half of them."""
     if min(len(old), len(new)) < 2 or not all(type(row) is dict for row in (*old, *new)):
         return None
     best: dict[int, int] = {}
+    field: tuple[str, ...] = ()
     for path in islice(_fields(old[0]), _CANDIDATES):
         before, after = _positions(old, path), _positions(new, path)
         matched = {after[name]: before[name] for name in after if name in before}
         if len(matched) > len(best):
-            best = matched
+            best, field = matched, path
         if len(best) == min(len(old), len(new)):
             break
     if 2 * len(best) < max(min(len(old), len(new)), 3):
@@ -24,7 +33,7 @@ def by_name(old: list[Any], new: list[Any]) -> Pairs | None:
     gone, come = set(range(len(old))) - set(best.values()), set(range(len(new))) - best.keys()
     pairs: Pairs = [(before, after) for after, before in best.items()]
     pairs += [(index if index in gone else None, index if index in come else None) for index in gone | come]
-    return sorted(pairs, key=lambda pair: (pair[0] if pair[1] is None else pair[1]) or 0)
+    return Named(sorted(pairs, key=lambda pair: (pair[0] if pair[1] is None else pair[1]) or 0), field)
 
 
 def _fields(row: dict[str, Any]) -> list[tuple[str, ...]]:

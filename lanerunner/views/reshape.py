@@ -14,8 +14,11 @@ from lanerunner.views.decode import parse_json
 from lanerunner.views.paths import MISSING, Steps, query, show_path
 from lanerunner.views.show import outline
 
+ROOT = "$LANE_ROOT"
+"""In a redact pattern, the root's path. As a regular expression it could match nothing."""
 
-def reshape(value: Any, spec: Spec, name: str) -> tuple[Any, set[str]]:
+
+def reshape(value: Any, spec: Spec, name: str, root: str) -> tuple[Any, set[str]]:
     """The reshaped value, and the rules that matched nothing."""
     idle: set[str] = set()
     if "select" in spec:
@@ -31,7 +34,7 @@ def reshape(value: Any, spec: Spec, name: str) -> tuple[Any, set[str]]:
     if "strip" in spec:
         idle |= {f"strip rule {rule}" for rule in _strip(value, spec["strip"])}
     if "redact" in spec:
-        value, unmatched = redact(value, spec["redact"])
+        value, unmatched = redact(value, spec["redact"], root)
         idle |= unmatched
     if "unordered" in spec:
         idle |= {f"unordered path {path}" for path in _sort(value, spec["unordered"])}
@@ -104,15 +107,15 @@ def _drop_names(value: Any, names: set[str]) -> set[str]:
     return dropped
 
 
-def redact(value: Any, rules: Iterable[Spec]) -> tuple[Any, set[str]]:
+def redact(value: Any, rules: Iterable[Spec], root: str) -> tuple[Any, set[str]]:
     """Apply each pattern to a text, or to every string of data. Also returns the rules that matched nothing."""
     idle = set()
     for rule in rules:
-        hits = 0
+        hits, pattern = 0, _compiled(rule["pattern"], root)
 
-        def substitute(text: str, rule: Spec = rule) -> str:
+        def substitute(text: str, pattern: re.Pattern[str] = pattern, rule: Spec = rule) -> str:
             nonlocal hits
-            text, count = re.subn(rule["pattern"], rule.get("with", ""), text, flags=re.MULTILINE)
+            text, count = pattern.subn(rule.get("with", ""), text)
             hits += count
             return text
 
@@ -120,6 +123,14 @@ def redact(value: Any, rules: Iterable[Spec]) -> tuple[Any, set[str]]:
         if not hits:
             idle.add(f"redact pattern {rule['pattern']}")
     return value, idle
+
+
+def _compiled(pattern: str, root: str) -> re.Pattern[str]:
+    """The root `/app` is found in `/app/a.py`, but not in `/apple` or `src/app`."""
+    start = r"(?<![\w.-])" if root.count("/") == 1 else ""
+    path = rf"(?:{start}{re.escape(root)}(?!\.?[\w-]))"
+    variable = r"(?<!\\)\$(?:LANE_ROOT\b|\{LANE_ROOT\})"
+    return re.compile(re.sub(variable, lambda _: path, pattern) if root else pattern, re.MULTILINE)
 
 
 def _map_strings(value: Any, change: Callable[[str], str]) -> Any:

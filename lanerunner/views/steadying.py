@@ -12,15 +12,17 @@ from lanerunner.views.decode import DecodeError, loose_text
 from lanerunner.views.diff import Difference, differences, line_differences, same_spelling
 from lanerunner.views.formats import parse
 from lanerunner.views.paths import MISSING, Steps, leaves, show_path
+from lanerunner.views.reshape import ROOT, redact
 from lanerunner.views.show import show_pair
 from lanerunner.views.view import read_whole, view_of
 
 Steadying = tuple[dict[str, Any], dict[str, str]]
 _MAX_RULES = 20
+_ROOT_RULE = {"pattern": ROOT, "with": "<root>"}
 _TIMER_NAME = r"(?i)(?:^|_)(?:elapsed|took|runtime|duration|latency)(?:_?(?:ms|us|ns|s|secs?|seconds|time))?$"
 
 
-def steadying(outputs: list[Document], traces: dict[str, str]) -> Steadying:
+def steadying(outputs: list[Document], root: str, traces: dict[str, str]) -> Steadying:
     """`traces` are texts that won't last, each with what it is. Raises NoVerdict if nothing is steady."""
     texts = [read_whole(output) for output in outputs]
     for format in ("json", "jsonl"):
@@ -30,26 +32,24 @@ def steadying(outputs: list[Document], traces: dict[str, str]) -> Steadying:
             continue
         documents = values if format == "json" else [row for rows in values for row in rows]
         if documents and all(isinstance(document, dict | list) for document in documents):
-            return _for_data(outputs, format, traces)
+            return _for_data(outputs, format, root, traces)
     if b"\0" in texts[0] and len(set(texts)) > 1:
         raise NoVerdict("the command prints binary data that differs between executions; no view can steady that")
-    return ({}, {}) if b"\0" in texts[0] else _for_text(list(map(loose_text, texts)), traces)
+    return ({}, {}) if b"\0" in texts[0] else _for_text(list(map(loose_text, texts)), root, traces)
 
 
-def _for_data(outputs: list[Document], format: str, traces: dict[str, str]) -> Steadying:
-    view: dict[str, Any] = {"format": format}
-    why: dict[str, str] = {}
+def _for_data(outputs: list[Document], format: str, root: str, traces: dict[str, str]) -> Steadying:
+    view, why = _without_root(view_of(outputs[0], {"format": format}).value, root)
+    view["format"] = format
 
     def values() -> list[Any]:
-        return [view_of(output, view).value for output in outputs]
+        return [view_of(output, view, root=root).value for output in outputs]
 
     def add(key: str, place: Steps, reason: str) -> None:
         if (rule := show_path(place, any_index=True)) not in why and (place or key == "unordered"):
             view.setdefault(key, []).append(rule)
             why[rule] = reason
 
-    if rule := _root_rule(values()[0], next((text for text in traces if text.startswith("/")), None)):
-        view["redact"], why[rule["pattern"]] = [rule], "is the project's own path, at the start of other paths"
     for place, leaf in leaves(values()[0]):
         if isinstance(leaf, str) and (trace := next((what for text, what in traces.items() if text in leaf), None)):
             add("strip", place, f"holds {trace}")
@@ -74,13 +74,10 @@ def _for_data(outputs: list[Document], format: str, traces: dict[str, str]) -> S
     return view | ({} if all(same_spelling(first, other) for other in others) else {"key_order": "ignore"}), why
 
 
-def _root_rule(value: Any, root: str | None) -> dict[str, str] | None:
-    """Takes the root off the paths under it, knowing it by the names that follow: the rest of a path is content."""
-    paths = (leaf for _, leaf in leaves(value) if root and isinstance(leaf, str) and leaf.startswith(f"{root}/"))
-    names = sorted({path[len(root or "") + 1 :].partition("/")[0] for path in paths} - {""})
-    if not names or len(names) > _MAX_RULES:
-        return None
-    return {"pattern": f"^/.*/(?=(?:{'|'.join(map(_literal, names))})(?:/|$))", "with": "<root>/"}
+def _without_root(value: Any, root: str) -> Steadying:
+    """A rule for the root's path, if the output holds it. The rest of a path is content."""
+    _, idle = redact(value, [_ROOT_RULE], root)
+    return ({}, {}) if idle else ({"redact": [_ROOT_RULE]}, {ROOT: "is the project's own path"})
 
 
 def _holder(change: Difference) -> Steps:
@@ -115,9 +112,10 @@ def _without(row: Any, keys: list[str]) -> Any:
     return {key: value for key, value in row.items() if key not in keys} if keys else row
 
 
-def _for_text(texts: list[str], traces: dict[str, str]) -> Steadying:
-    why: dict[str, str] = {}
-    rules: list[dict[str, str]] = []
+def _for_text(texts: list[str], root: str, traces: dict[str, str]) -> Steadying:
+    view, why = _without_root(texts[0], root)
+    rules: list[dict[str, str]] = view.get("redact", [])
+    texts = [redact(text, rules, root)[0] for text in texts]
 
     def add(shape: volatile.Shape, reason: str) -> None:
         rules.append({"pattern": shape.pattern, "with": shape.placeholder})
@@ -147,16 +145,13 @@ def _for_text(texts: list[str], traces: dict[str, str]) -> Steadying:
 
 
 def _first_trace(text: str, traces: dict[str, str]) -> volatile.Shape | None:
-    """A rule for the first trace that will match its successors too: a path by what stands around it."""
+    """A rule for the first trace that will match its successors too, by what stands before it on its line."""
     found = re.search("|".join(map(re.escape, traces)), text) if traces else None
     if found is None:
         return None
-    kind, lead = traces[found[0]], _literal(text[text.rfind("\n", 0, found.start()) + 1 : found.start()])
-    if not found[0].startswith("/"):
-        form = r"\d{4}-\d\d-\d\d" if "-" in found[0] else "[0-9a-f]{7,40}"
-        return volatile.Shape(kind, f"^({lead}){form}", r"\1<varies>")
-    rest, *later = re.split("|".join(map(re.escape, traces)), text[found.end() :].partition("\n")[0])
-    return volatile.Shape(kind, f"^({lead})/.*?(?={_literal(rest)}{'' if later else '$'})", r"\1<root>")
+    lead = _literal(text[text.rfind("\n", 0, found.start()) + 1 : found.start()])
+    form = r"\d{4}-\d\d-\d\d" if "-" in found[0] else "[0-9a-f]{7,40}"
+    return volatile.Shape(traces[found[0]], f"^({lead}){form}", r"\1<varies>")
 
 
 def _literal(text: str) -> str:

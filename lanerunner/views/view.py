@@ -44,8 +44,8 @@ def format_for(spec: Spec, name: str, *, data: bool) -> str:
     return "text" if "redact" in spec else "bytes"
 
 
-def view_of(document: Document, spec: Spec, *, data: bool = False) -> View:
-    """Apply the view keys of `spec`. With `data`, the check needs a value and not bytes."""
+def view_of(document: Document, spec: Spec, *, data: bool = False, root: str = "") -> View:
+    """Apply the view keys of `spec`. With `data`, the check needs a value and not bytes. `root` is for `redact`."""
     format = format_for(spec, document.name, data=data)
     if format == "bytes":
         return View(document.name, "bytes", document.blob, spec)
@@ -55,7 +55,7 @@ def view_of(document: Document, spec: Spec, *, data: bool = False) -> View:
         raise undecodable(document.name, spec, error) from None
     from lanerunner.views.reshape import reshape
 
-    value, idle = reshape(value, spec, document.name)
+    value, idle = reshape(value, spec, document.name, root)
     return View(document.name, "text" if format == "text" else "data", value, spec, frozenset(idle))
 
 

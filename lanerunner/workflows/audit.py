@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lanerunner.engine.engine import Options, open_engine
-from lanerunner.errors import LanerunnerError, NoVerdict, explain
+from lanerunner.errors import LanerunnerError, NoVerdict, explain, headline
 from lanerunner.files.places import Places
 from lanerunner.model import Case, CaseResult, Cause, Lane, Project, Spec, Status
 from lanerunner.spec.lanes import load_lanes
@@ -95,7 +95,7 @@ def _survival(before: Status | None, after: CaseResult | None, pattern: str | No
         return f"is {before or 'missing'} without the edit, so it can't turn red"
     if after is None:
         return "is gone after the edit, and not red by its check"
-    said = (after.divergence or "").partition("\n")[0]
+    said = headline(after.divergence or "")
     if after.status is Status.PASS or after.cause is Cause.PIN:
         return "survived: its check doesn't notice the edit"
     if after.status not in (Status.REGRESSION, Status.OVER_BUDGET):

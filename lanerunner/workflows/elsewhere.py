@@ -26,7 +26,7 @@ def setup_hint(project: Project) -> str:
     """For a lane that fares otherwise in a scratch tree than the user expects."""
     if project.setup is None:
         return "if it needs something that git ignores, `setup` in the project's settings can build it there"
-    return "see that `setup` builds what that commit needs: a link to the checkout gives every commit today's"
+    return "see that `setup` builds what that commit needs, from that commit's files and not the checkout's"
 
 
 def set_up(tree: Project, checkout: Project) -> None:

@@ -163,9 +163,12 @@ def _unproven(store: PinStore, new: Pin, ledger: Ledger, request: Request) -> It
 def _machine_traces(ledger: Ledger, commit: str | None) -> Iterator[str]:
     """Pinned bytes that can't be the same in another folder, or after the next commit."""
     root = str(ledger.store.project.root)
-    traces = {"the project's own path": root if len(root) > 4 else None, "the current commit id": commit and commit[:7]}
+    traces = (
+        ("the project's own path", root if len(root) > 4 else None, "add redact: [{pattern: $LANE_ROOT}]"),
+        ("the current commit id", commit and commit[:7], "`strip` or `redact` it"),
+    )
     for name, (result, _, output) in ledger.judged.items():
         data = output.read() if output and "sha256" in result.details else b""
-        for what, trace in traces.items():
+        for what, trace, mend in traces:
             if trace and (os.fsencode(trace) in data or json.dumps(trace)[1:-1].encode() in data):
-                yield f"{name}: the pinned bytes hold {what}, so the pin won't last; `strip` or `redact` it"
+                yield f"{name}: the pinned bytes hold {what}, so the pin won't last; {mend}"

@@ -28,7 +28,7 @@ class Recording(NamedTuple):
     """For each rule in `view`, what was seen."""
     seconds: float
     complaint: str
-    """A clause with the end of stderr, if it isn't the output: an early part of a pipeline may have failed."""
+    """A clause with the end of stderr, if there is any: an early part of a pipeline may have failed."""
 
 
 def record(project: Project, lane_folder: str, command: Sequence[str], exits: Sequence[int]) -> Recording:
@@ -41,12 +41,12 @@ def record(project: Project, lane_folder: str, command: Sequence[str], exits: Se
             stream = "stdout" if observations[0].stdout.size or not observations[0].stderr.size else "stderr"
             outputs = [Document(stream, getattr(observation, stream)) for observation in observations]
             if not outputs[0].blob.size:
-                raise Refusal("the command printed nothing, so there is nothing to pin; have it print its result")
-            view, why = steadying(outputs, _traces(project))
+                raise Refusal("the command printed nothing to pin (it gets no stdin); have it print its result")
+            view, why = steadying(outputs, str(project.root), _traces(project))
         except NoVerdict as failure:
             raise Refusal(str(failure)) from None
     view = {"stream": stream, **view} if stream == "stderr" else view
-    complaint = last_words(observations[0]) if stream == "stdout" and observations[0].stderr.size else ""
+    complaint = last_words(observations[0]) if observations[0].stderr.size else ""
     return Recording(run, view, why, max(observation.seconds for observation in observations), complaint)
 
 
@@ -72,8 +72,7 @@ def _observe(project: Project, lane_folder: str, run: dict[str, Any], scratch: s
 
 
 def _traces(project: Project) -> dict[str, str]:
-    """Texts that are the same in every execution today, and won't be tomorrow or elsewhere."""
-    commit, root = git.head(project.root), str(project.root)
+    """Texts that are the same in every execution today, and won't be tomorrow or after the next commit."""
+    commit = git.head(project.root)
     traces = {time.strftime("%Y-%m-%d"): "today's date"}
-    traces |= {root: "the project's own path"} if len(root) > 4 else {}
     return traces | ({commit[:7]: "the git revision"} if commit else {})

@@ -31,7 +31,7 @@ def from_command(project: Project, name: str, command: Sequence[str], exits: Seq
     recording = record(project, folder, command, exits)
     values = {
         "name": name,
-        "typed": shlex.join(command),
+        "typed": command[0] if isinstance(recording.run["command"], str) else shlex.join(command),
         "schema": os.path.relpath(SCHEMA_FILE, folder),
         "wall": max(2, math.ceil(HEADROOM * recording.seconds)),
         "headroom": HEADROOM,

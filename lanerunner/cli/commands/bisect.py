@@ -6,6 +6,7 @@ from textwrap import indent
 
 from lanerunner.cli import options
 from lanerunner.cli.console import Console
+from lanerunner.errors import headline
 from lanerunner.workflows.bisect import Step, bisect
 
 EXAMPLES = """\
@@ -23,7 +24,7 @@ def execute(arguments: argparse.Namespace) -> int:
     console = Console(sys.stdout)
 
     def tell(step: Step) -> None:
-        why = f" ({step.why.partition(chr(10))[0]})" if step.verdict == "skip" else ""
+        why = f" ({headline(step.why)})" if step.verdict == "skip" else ""
         console.say(f"{step.verdict:<5}{step.commit[:12]} {step.subject}{why}")
 
     first = bisect(options.project_of(arguments), arguments.name, arguments.good, arguments.bad, tell)

@@ -43,6 +43,8 @@ def execute(arguments: argparse.Namespace) -> int:
     console.say(f"wrote {place}/cases.yaml and contract.md")
     for rule, reason in recording.why.items():
         console.say(f"  {rule} {reason}")
+    if "stream" in recording.view:
+        console.say("warning: stdout was empty, so the lane pins stderr, which may be only an error message")
     if recording.complaint:
         console.say(f"warning: see that the command did its work before you pin it{recording.complaint}")
     console.say(f"next: read them, then: lanerunner pin {name}")

@@ -6,7 +6,7 @@ from pathlib import Path
 from lanerunner.cli import options
 from lanerunner.cli.publishing import Publisher
 from lanerunner.errors import LanerunnerError, explain
-from lanerunner.model import Report
+from lanerunner.model import Project, Report
 from lanerunner.reports import json_report
 from lanerunner.spec.project import find_project
 from lanerunner.views.decode import text_of
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     start = Path(arguments.root or ".").resolve()
-    publisher = Publisher(arguments, project.root if (project := find_project(start)) else start)
+    publisher = Publisher(arguments, find_project(start) or Project(start))
     report = merge([(name, _read(name)) for name in arguments.reports], allow_infra=arguments.allow_infra)
     exit_code = publisher.publish(report)
     publisher.close(report)

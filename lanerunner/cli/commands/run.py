@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 
 from lanerunner.cli import options
+from lanerunner.cli.destinations import check_destination
 from lanerunner.cli.progress import Progress
-from lanerunner.cli.publishing import Publisher, check_writable
+from lanerunner.cli.publishing import Publisher
 from lanerunner.engine.engine import Listener, Options
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import Project, Report
@@ -42,11 +43,11 @@ def _shard(text: str) -> tuple[int, int]:
 
 def execute(arguments: argparse.Namespace) -> int:
     project = options.project_of(arguments)
-    publisher = Publisher(arguments, project.root)
+    publisher = Publisher(arguments, project)
     if arguments.scheduler is not None and (arguments.shard or arguments.keep or arguments.against is not None):
         raise LanerunnerError("--scheduler doesn't go with --shard, --keep or --against")
     if arguments.keep:
-        check_writable(arguments.keep / ".keep", "--keep")
+        check_destination(project, arguments.keep / ".keep", "--keep")
     with Progress(publisher.console) as progress:
         report = _run(project, arguments, progress)
     exit_code = publisher.publish(report)

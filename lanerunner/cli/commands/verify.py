@@ -5,8 +5,9 @@ from pathlib import Path
 
 from lanerunner.cli import options
 from lanerunner.cli.console import Console
+from lanerunner.cli.destinations import check_destination
 from lanerunner.cli.progress import Progress
-from lanerunner.cli.publishing import Publisher, check_writable
+from lanerunner.cli.publishing import Publisher
 from lanerunner.engine.engine import Options
 from lanerunner.errors import LanerunnerError
 from lanerunner.files.writing import write_atomically
@@ -33,15 +34,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     project = options.project_of(arguments)
-    publisher, statement = Publisher(arguments, project.root), arguments.attest
+    publisher, statement = Publisher(arguments, project), arguments.attest
     if statement and arguments.static:
         raise LanerunnerError("--attest vouches for a run, so it doesn't go with --static")
     if statement:
-        check_writable(statement, "--attest")
+        check_destination(project, statement, "--attest")
         if statement.resolve() in publisher.files:
             raise LanerunnerError("--attest and --report would be written to the same file")
         if statement.is_file() and not statement.is_symlink():
-            statement.unlink()  # an earlier call's must not pass for this one's
+            _remove_earlier(statement)
     redirected = (Path("/dev/stdout"), Path("/dev/stderr"))
     own_files = [*publisher.files, *(path.resolve() for path in (statement, *redirected) if path)]
     request = Request(arguments.static, arguments.allow_dirty, arguments.allow_infra, bool(statement), own_files)
@@ -54,6 +55,17 @@ def execute(arguments: argparse.Namespace) -> int:
         write_atomically(statement, attestation.render(report, project.root.name, commit, pins).encode())
     _conclude(publisher.console, verification._replace(report=report._replace(exit_code=exit_code)), arguments.static)
     return exit_code
+
+
+def _remove_earlier(statement: Path) -> None:
+    """An earlier call's statement must not pass for this one's; any other file is the user's."""
+    with statement.open("rb") as stream:
+        start = stream.read(4096)
+    if start.strip() and attestation.TYPE.encode() not in start:
+        raise LanerunnerError(
+            f"--attest: {statement} exists and is not an attestation; remove it, or name another file"
+        )
+    statement.unlink()
 
 
 def _conclude(console: Console, verification: Verification, static: bool) -> None:
