@@ -17,6 +17,12 @@ EMPTY: Mapping[str, Any] = MappingProxyType({})
 STATE_FOLDER = ".lanerunner"
 CONTRACTS_FOLDER = "contracts"
 EXIT_INFRA = 75
+REPOSITORY_VARIABLES = frozenset({
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_DIR", "GIT_GRAFT_FILE", "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE", "GIT_INTERNAL_SUPER_PREFIX", "GIT_NO_REPLACE_OBJECTS", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE", "GIT_SHALLOW_FILE", "GIT_WORK_TREE",
+})  # fmt: skip
+"""What `git rev-parse --local-env-vars` lists, but for GIT_CONFIG*. Hooks set them to the user's repository."""
 
 
 class Status(StrEnum):

@@ -115,6 +115,10 @@ class Sandbox:
     def pin(self, lane="t"):
         return json.loads(self.read(f"results/{lane}.json"))
 
+    def scratch_left(self):
+        """The scratch folders of runs that are still there."""
+        return list(Path(os.environ["TMPDIR"]).glob("lanerunner-*/runs/*"))
+
     def git(self, *arguments):
         return subprocess.run(
             ["git", *arguments], cwd=self.root, check=True, capture_output=True, text=True

@@ -220,3 +220,11 @@ def test_two_branches_that_pin_different_cases_merge(project):
         project.commit()
     project.git("merge", "-q", "--no-edit", "data")
     project.cli("verify")
+
+
+def test_pin_leaves_the_users_files_among_the_stored_outputs(project):
+    project.lane("cases: {id: a, check: sha_pin, run: {command: echo a}}")
+    project.write("results/t/outputs/model.bin", b"weights")
+    project.cli("pin", "t")
+    assert project.read("results/t/outputs/model.bin") == "weights"
+    project.cli("verify", "--static")

@@ -51,7 +51,7 @@ STALE = {
     "has no digest": lambda p: p.replace("results/t.json", '"sha256"', '"other"'),
     "doesn't match the pinned digest": lambda p: output(p).write_text("two\n"),
     "is missing": lambda p: output(p).unlink(),
-    "belongs to no pinned digest": lambda p: p.write("results/t/outputs/stray", "x"),
+    "belongs to no pinned digest": lambda p: p.write("results/t/outputs/stray-0123abcd", "x"),
     "reference.json is damaged": lambda p: p.write("results/t/reference.json", "[]"),
 }
 

@@ -1,7 +1,5 @@
 """Runs: what a command is given, when it executes, and what its end means."""
 
-import os
-
 import pytest
 
 
@@ -135,7 +133,7 @@ def test_the_folder_and_output_of_a_red_case_are_kept_until_the_next_run(project
     assert sorted(file.read_text() for file in (project / "all/t").glob("*/f")) == ["left\n", "too\n"]
     project.cli("run", "t:green")
     assert not (project / kept["lane_out"]).exists()
-    assert os.listdir(project / ".lanerunner/tmp") == []
+    assert project.scratch_left() == []
 
 
 def test_run_writes_only_a_folder_that_git_ignores(project):

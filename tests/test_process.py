@@ -70,7 +70,7 @@ def test_an_interrupt_leaves_nothing_and_still_reports(project, number, jobs):
     cases = {case["case_id"]: case for case in json.loads(project.read("report.json"))["lanes"][0]["cases"]}
     assert (cases["a"]["status"], cases["a"]["cause"]) == ("error", "interrupt")
     assert "pass" in (cases["first"]["status"], cases["b"]["status"])
-    assert os.listdir(project / ".lanerunner/tmp") == []
+    assert project.scratch_left() == []
 
 
 def test_the_api_finds_a_daemon_without_adopting_orphans(project):
@@ -105,11 +105,11 @@ def test_the_scratch_of_a_killed_run_goes_with_the_next_and_a_live_ones_stays(pr
     with project.start("run", "t:slow") as process:
         wait_until((project / "pid").exists)
         project.cli("run", "t:quick")
-        assert len(os.listdir(project / ".lanerunner/tmp")) == 1
+        assert len(project.scratch_left()) == 1
         process.kill()
     os.kill(int(project.read("pid")), signal.SIGKILL)
     project.cli("run", "t:quick")
-    assert os.listdir(project / ".lanerunner/tmp") == []
+    assert project.scratch_left() == []
 
 
 def test_a_large_output_is_digested_under_a_memory_cap(project):

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from lanerunner.checks.common.base import Attempt
 from lanerunner.errors import CaseFailure, Crash, NoVerdict, TimedOut
 from lanerunner.files.places import Places
-from lanerunner.model import Project, Spec
+from lanerunner.model import REPOSITORY_VARIABLES, Project, Spec
 from lanerunner.process.spawn import Command, Observation
 from lanerunner.units import parse_duration, parse_size
 from lanerunner.views.decode import loose_text
@@ -55,7 +55,7 @@ def _environment(
     if "inherit_env" in spec:
         env = {name: inherited[name] for name in spec["inherit_env"] if name in inherited}
     else:
-        env = dict(inherited)
+        env = {name: value for name, value in inherited.items() if name not in REPOSITORY_VARIABLES}
     if "PWD" in env:
         env["PWD"] = cwd
     for name, value in spec.get("env", {}).items():

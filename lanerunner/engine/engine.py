@@ -1,10 +1,9 @@
 """Runs a selection of cases."""
 
-import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,12 +57,9 @@ def run_selection(
 def open_engine(
     project: Project, selection: Sequence[Selected], options: Options, listener: Listener | None = None
 ) -> Iterator["Engine"]:
-    try:
-        parent = make_ignored(project.state) / "tmp"
-        writable = os.access(project.state, os.W_OK)
-    except OSError:
-        writable = False
-    with scratch_folder(parent if writable else own_temp_folder() / "runs") as scratch:
+    with suppress(OSError):  # a read-only project runs too, and keeps nothing
+        make_ignored(project.state)
+    with scratch_folder(own_temp_folder() / "runs") as scratch:
         yield Engine(project, selection, options, listener or Listener(), str(scratch))
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -50,7 +51,7 @@ class LastRun:
     def keep_folder(self, name: str, folder: str) -> None:
         with suppress(OSError):
             os.chmod(folder, 0o755)  # moving a folder writes to it
-            os.rename(folder, self._prepared(self.lane_out(name)))
+            shutil.move(folder, self._prepared(self.lane_out(name)))
 
     def remember(self, results: Iterable[CaseResult]) -> None:
         rows = [(case.case_id, case.status, case.details.get("sha256"), case.divergence) for case in results]

@@ -1,6 +1,7 @@
 """One lane's files under results/."""
 
 import os
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from lanerunner.timing.records import Reference
 from lanerunner.views.decode import parse_json, text_of
 
 MAX_STORED = 4 << 20
+_SLUG = r"[a-z0-9_-]{1,60}-[0-9a-f]{8}"
 
 
 class DamagedReference(LanerunnerError):
@@ -81,11 +83,12 @@ class PinStore:
         return data if data is not None and sha256(data) == digest else None
 
     def stored_files(self) -> list[str]:
+        """Only files with a name that `output_file` gives; any other is the user's."""
         try:
             names = os.listdir(f"{self.project.root}/{self.outputs_folder}")
         except (FileNotFoundError, NotADirectoryError):
             return []
-        return [f"{self.outputs_folder}/{name}" for name in sorted(names) if not name.startswith(".")]
+        return [f"{self.outputs_folder}/{name}" for name in sorted(names) if re.fullmatch(_SLUG, name)]
 
     @cached_property
     def references(self) -> Mapping[str, Any]:

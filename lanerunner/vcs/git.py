@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lanerunner.errors import LanerunnerError, explain
-
-_REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
-"""Set inside hooks, where they would aim a scratch tree's commands at the user's checkout."""
+from lanerunner.model import REPOSITORY_VARIABLES
 
 
 class GitError(LanerunnerError):
@@ -16,7 +14,7 @@ class GitError(LanerunnerError):
 
 
 def call(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
-    env = {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
+    env = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
     command = ["git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.hooksPath=/dev/null", *arguments]
     try:
         return subprocess.run(

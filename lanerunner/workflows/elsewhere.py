@@ -7,7 +7,7 @@ from lanerunner.engine.commands import inherited_environment, last_words
 from lanerunner.engine.engine import Options, run_selection
 from lanerunner.errors import LanerunnerError, explain
 from lanerunner.files.scratch import make_ignored
-from lanerunner.model import CONTRACTS_FOLDER, CaseResult, Project
+from lanerunner.model import CONTRACTS_FOLDER, REPOSITORY_VARIABLES, CaseResult, Project
 from lanerunner.pins.store import PinStore
 from lanerunner.process.spawn import Command, StartError, observe
 from lanerunner.spec.lanes import load_lanes
@@ -35,7 +35,7 @@ def set_up(tree: Project, checkout: Project) -> None:
         return
     scratch = make_ignored(tree.state) / "setup"
     scratch.mkdir(exist_ok=True)
-    env = inherited_environment()
+    env = {name: value for name, value in inherited_environment().items() if name not in REPOSITORY_VARIABLES}
     env["PYTHONPATH"] = os.pathsep.join(filter(None, [*tree.python_path, env.get("PYTHONPATH")]))
     env |= dict.fromkeys(("PWD", "LANE_ROOT"), str(tree.root))
     env |= {"LANE_OUT": str(scratch), "LANE_CHECKOUT": str(checkout.root)}

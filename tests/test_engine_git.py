@@ -1,0 +1,32 @@
+"""A lane's commands can't reach the user's repository by accident."""
+
+import subprocess
+
+from lanerunner.model import REPOSITORY_VARIABLES
+
+
+def test_git_in_a_workspace_finds_no_repository(project):
+    project.lane("cases: {id: a, check: text, run: {workspace: task, command: git reset --hard}, contains: HEAD}")
+    project.write("task/a.py", "x = 1\n")
+    project.write("notes.txt", "one\n")
+    project.commit()
+    project.write("notes.txt", "a day of work\n")
+    assert "not a git repository" in project.run()["a"].divergence
+    assert project.read("notes.txt") == "a day of work\n"
+
+
+def test_the_variables_of_a_hook_reach_a_command_only_if_it_names_them(project, monkeypatch):
+    project.lane("""
+        cases:
+          - {id: plain, check: text, run: {command: 'echo "[$GIT_DIR]" $GIT_CONFIG_COUNT'}, equals: "[] 0"}
+          - {id: inherited, check: text, run: {command: echo $GIT_DIR, inherit_env: GIT_DIR}, equals: hook}
+          - {id: set, check: text, run: {command: echo $GIT_DIR, env: {GIT_DIR: "${env:GIT_DIR}"}}, equals: hook}
+    """)
+    monkeypatch.setenv("GIT_DIR", "hook")
+    monkeypatch.setenv("GIT_CONFIG_COUNT", "0")
+    assert [case.status for case in project.run().values()] == ["pass"] * 3
+
+
+def test_every_variable_that_git_calls_local_is_known():
+    local = subprocess.check_output(["git", "rev-parse", "--local-env-vars"], text=True).split()
+    assert {name for name in local if not name.startswith("GIT_CONFIG")} <= REPOSITORY_VARIABLES
