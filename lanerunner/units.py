@@ -2,6 +2,9 @@
 
 import re
 
+CUT = "…"
+"""Marks each place where a value was cut; masking looks for the halves of secrets beside it."""
+
 SECONDS_IN = {
     **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 0.001),
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),

@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 import lanerunner
 from lanerunner.checks.common.rules import RUN
 from lanerunner.checks.registry import MODULES
+from lanerunner.formats.canonical import compact
+from lanerunner.formats.yaml_nodes import parse_yaml
 from lanerunner.spec.json_schema import cases_schema_text
 from lanerunner.spec.parsing import parse_spec
 from lanerunner.spec.schema import LANE, case_rule
 from lanerunner.spec.validation import SpecValidator
 from lanerunner.units import parse_duration, parse_size
-from lanerunner.views.canonical import compact
-from lanerunner.views.yaml_nodes import parse_yaml
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 CASE = {"id": "a", "check": "text", "file": "f", "equals": "x"}

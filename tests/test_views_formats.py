@@ -5,7 +5,7 @@ from test_check_common import HOLDS, expect, judge
 
 from lanerunner.errors import Mismatch
 from lanerunner.files.blob import Blob, Document
-from lanerunner.views.canonical import compact
+from lanerunner.formats.canonical import compact
 from lanerunner.views.view import view_of
 
 

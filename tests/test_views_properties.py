@@ -6,14 +6,14 @@ from contextlib import suppress
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from lanerunner.views.canonical import canonical
-from lanerunner.views.decode import DecodeError, parse_json
-from lanerunner.views.diff import describe_bytes, differences, unmatched
-from lanerunner.views.formats import parse
-from lanerunner.views.needles import Finder, Mask, Needle
+from lanerunner.diff.differences import describe_bytes, differences, unmatched
+from lanerunner.formats.canonical import canonical
+from lanerunner.formats.decode import DecodeError, parse_json
+from lanerunner.formats.registry import parse
+from lanerunner.formats.values import equal, identity
+from lanerunner.masking.needles import Finder, Mask, Needle
 from lanerunner.views.paths import leaves, query, show_path
 from lanerunner.views.show import show
-from lanerunner.views.values import equal, identity
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
 

@@ -5,13 +5,13 @@ from typing import Any
 from lanerunner.checks.common.base import Check, Complaints, Evidence, Plan, Verdict
 from lanerunner.checks.common.rules import DATA_SUBJECT, choice, jsonpath, list_of, record, text
 from lanerunner.errors import Mismatch, NoVerdict
+from lanerunner.formats.values import is_number
 from lanerunner.model import Case, Spec, Status
 from lanerunner.timing.estimate import Tags
 from lanerunner.timing.verdict import Limits, rule, spending
 from lanerunner.units import parse_duration, parse_size, show_duration
 from lanerunner.views.paths import MISSING, query
 from lanerunner.views.show import show
-from lanerunner.views.values import is_number
 
 _UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0}
 _SUBJECT_KEYS = ("stream", "file", "format", "select")

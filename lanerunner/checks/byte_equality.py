@@ -6,9 +6,9 @@ from itertools import chain
 from lanerunner.checks.common.base import Attempt, Check, Complaints, Evidence, Plan, Verdict, refuse_empty
 from lanerunner.checks.common.pinned import MAX_DIFFED, STEADY, explainer, hold_to_pin, output_of
 from lanerunner.checks.common.rules import ALLOW_EMPTY, STORE, SUBJECT, choice, flag, integer, list_of
+from lanerunner.diff.differences import Labels, as_json, describe_bytes, differences, reordered, same_spelling
 from lanerunner.errors import Crash, Mismatch
 from lanerunner.model import Case, Spec, Status
-from lanerunner.views.diff import Labels, as_json, describe_bytes, differences, reordered, same_spelling
 from lanerunner.views.paths import show_path
 from lanerunner.views.show import listed, show
 from lanerunner.views.view import View
@@ -166,7 +166,7 @@ def _describe(left: View, right: View, labels: Labels, with_name: bool) -> Itera
 
 
 def _advice(old: bytes, new: bytes, spec: Spec) -> str:
-    from lanerunner.views.volatile import advice
+    from lanerunner.diff.volatile import advice
 
     return advice(old, new, spec) or ""
 

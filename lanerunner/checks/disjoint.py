@@ -9,9 +9,9 @@ from lanerunner.checks.common.rules import ALLOW_EMPTY, DATA_SUBJECT, SUBJECT, e
 from lanerunner.checks.common.strings import strings_of
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.places import Places
+from lanerunner.masking.needles import Finder, Needle, fold, readings
 from lanerunner.model import Case, Spec
 from lanerunner.units import plural
-from lanerunner.views.needles import Finder, Needle, fold, readings
 from lanerunner.views.show import joined
 from lanerunner.views.view import View, format_for, without_content
 

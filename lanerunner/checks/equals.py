@@ -6,12 +6,12 @@ from typing import Any
 
 from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, files_at_rest
 from lanerunner.checks.common.rules import DATA_SUBJECT, anything, choice, jsonpath, number, record
+from lanerunner.diff.differences import Difference, describe_lines, differences
 from lanerunner.errors import Mismatch, NoVerdict
+from lanerunner.formats.values import equal, identity, is_number
 from lanerunner.model import Case, Spec
-from lanerunner.views.diff import Difference, describe_lines, differences
 from lanerunner.views.paths import MISSING, Steps, leaves, query, show_path
 from lanerunner.views.show import joined, outline, show
-from lanerunner.views.values import equal, identity, is_number
 from lanerunner.views.view import View
 
 LABELS = ("expected", "got")

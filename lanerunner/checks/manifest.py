@@ -10,9 +10,9 @@ from lanerunner.files import manifests
 from lanerunner.files.blob import Blob, Document
 from lanerunner.files.manifests import Listing
 from lanerunner.files.places import Places
+from lanerunner.formats.decode import loose_text
+from lanerunner.formats.registry import format_of, parse
 from lanerunner.model import Case
-from lanerunner.views.decode import loose_text
-from lanerunner.views.formats import format_of, parse
 from lanerunner.views.show import joined
 from lanerunner.views.view import read_whole
 

@@ -22,12 +22,12 @@ from lanerunner.checks.common.rules import (
 from lanerunner.checks.common.stages import STAGE, Stage
 from lanerunner.errors import Mismatch, NotPinned, NoVerdict
 from lanerunner.files.blob import Blob
+from lanerunner.formats.canonical import canonical, compact
+from lanerunner.formats.decode import DecodeError, json_lines, parse_json
+from lanerunner.formats.values import exact
 from lanerunner.model import Case, Spec, Status
-from lanerunner.views.canonical import canonical, compact
-from lanerunner.views.decode import DecodeError, json_lines, parse_json
 from lanerunner.views.paths import MISSING, query
 from lanerunner.views.show import listed, outline, show
-from lanerunner.views.values import exact
 from lanerunner.views.view import DATA_KEYS, format_for, undecodable
 
 _EXAMPLES = 5

@@ -11,8 +11,8 @@ from lanerunner.checks.common.matchers import ascending
 from lanerunner.checks.common.rules import DATA_SUBJECT, choice, either, flag, jsonpath, list_of, path
 from lanerunner.errors import Mismatch, NoVerdict, explain
 from lanerunner.files.blob import Blob, Document
+from lanerunner.formats.decode import DecodeError, characters
 from lanerunner.model import Case, Spec
-from lanerunner.views.decode import DecodeError, characters
 from lanerunner.views.paths import MISSING, query
 from lanerunner.views.show import joined, outline, show, show_pair
 from lanerunner.views.view import read_whole

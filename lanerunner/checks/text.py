@@ -55,7 +55,7 @@ def _unmet(spec: Spec, wanted: list[str], actual: str) -> Iterator[str]:
 def _absent(wanted: list[str], folded: str, ignore_case: bool) -> list[str]:
     keys = [string.casefold() for string in wanted] if ignore_case else wanted
     if len(keys) > 500:  # one pass for all, not one each
-        from lanerunner.views.needles import Finder, Needle
+        from lanerunner.masking.needles import Finder, Needle
 
         found = {keys[number] for number, _, _ in Finder(map(Needle, keys)).find(folded)}
     else:
@@ -66,7 +66,7 @@ def _absent(wanted: list[str], folded: str, ignore_case: bool) -> list[str]:
 def _inequality(expected: str, actual: str) -> list[str]:
     if "\n" not in expected or expected.rstrip("\n") == actual.rstrip("\n"):
         return ["expected {}, got {}".format(*show_pair(expected, actual))]
-    from lanerunner.views.diff import describe_lines
+    from lanerunner.diff.differences import describe_lines
 
     return bounded(describe_lines(expected, actual, ("expected", "got")), 10)
 

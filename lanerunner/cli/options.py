@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from lanerunner.errors import suggest
 from lanerunner.model import Project
-from lanerunner.process.family import FAMILY
+from lanerunner.process.tracker import TRACKER
 from lanerunner.reports.registry import MODULES
 from lanerunner.spec.project import load_project, parse_jobs
 
@@ -27,7 +27,7 @@ def parsed_by(parse: Callable[[str], Value]) -> Callable[[str], Value]:
 
 
 def project_of(arguments: argparse.Namespace) -> Project:
-    FAMILY.adopt_orphans()
+    TRACKER.adopt_orphans()
     return load_project(arguments.root)
 
 

@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from lanerunner.checks.common.base import Attempt
 from lanerunner.errors import CaseFailure, Crash, NoVerdict, TimedOut
 from lanerunner.files.places import Places
+from lanerunner.formats.decode import loose_text
 from lanerunner.model import REPOSITORY_VARIABLES, Project, Spec
 from lanerunner.process.spawn import Command, Observation
-from lanerunner.units import parse_duration, parse_size
-from lanerunner.views.decode import loose_text
-from lanerunner.views.show import CUT, clip
+from lanerunner.units import CUT, parse_duration, parse_size
+from lanerunner.views.show import clip
 
 TIMEOUT, MAX_OUTPUT = "15m", "1GiB"
 _TAIL_BYTES, _TAIL_LINES = 4000, 12

@@ -7,16 +7,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from lanerunner.engine import judging, keeping
+from lanerunner.engine import artifacts, judging
 from lanerunner.engine.evidence import CaseEvidence
 from lanerunner.engine.execution import Executor
-from lanerunner.engine.ledger import Judged, Ledger, result_of
+from lanerunner.engine.lane_state import CaseRecord, LaneState, result_of
 from lanerunner.engine.planning import Task, plan_tasks
 from lanerunner.errors import Interrupted
 from lanerunner.files.cache import Cache
 from lanerunner.files.scratch import make_ignored, own_temp_folder, scratch_folder
 from lanerunner.model import Case, CaseResult, LaneResult, Project, Selected
-from lanerunner.process.family import FAMILY
+from lanerunner.process.tracker import TRACKER
 
 
 class Options(NamedTuple):
@@ -40,15 +40,15 @@ class Listener:
         pass
 
 
-class Outcome(NamedTuple):
+class EngineResult(NamedTuple):
     lanes: tuple[LaneResult, ...]
-    ledgers: dict[str, Ledger]
+    states: dict[str, LaneState]
     interrupt: Interrupted | None
 
 
 def run_selection(
     project: Project, selection: Sequence[Selected], options: Options, listener: Listener | None = None
-) -> Outcome:
+) -> EngineResult:
     with open_engine(project, selection, options, listener) as engine:
         return engine.run()
 
@@ -72,14 +72,14 @@ class Engine:
         self._halt, self._lock = threading.Event(), threading.Lock()
         self._executor = Executor(project, scratch, self._halt)
         self._cache = Cache(project.state if options.cached else None)
-        self._ledgers = {selected.lane.name: Ledger(project, selected) for selected in selection}
+        self._states = {selected.lane.name: LaneState(project, selected) for selected in selection}
         self.tasks = plan_tasks(str(project.root), selection, repinning=options.repinning)
 
-    def run(self) -> Outcome:
+    def run(self) -> EngineResult:
         """An interrupt stops the commands and is returned, with the verdicts that were in by then."""
         interrupt = None
-        for ledger in self._ledgers.values():
-            ledger.last.clear()
+        for state in self._states.values():
+            state.last.clear()
         try:
             if self._jobs == 1:
                 for task in self.tasks:
@@ -90,23 +90,23 @@ class Engine:
                 run_tasks(self.tasks, self._work, self._jobs, self._halt)
         except KeyboardInterrupt as signal:
             interrupt = signal if isinstance(signal, Interrupted) else Interrupted(2)
-            FAMILY.stop_strays()  # the signal may have cut short the stopping of a command
+            TRACKER.stop_strays()  # the signal may have cut short the stopping of a command
             for run in {run for task in self.tasks for run in task.reached}:
-                keeping.release(run, self._ledgers[run.lane.name], self._options.keep)
-        for name, ledger in self._ledgers.items():
-            ledger.secrets = self._executor.secrets.get(name, set())
-        return Outcome(tuple(ledger.close() for ledger in self._ledgers.values()), self._ledgers, interrupt)
+                artifacts.release(run, self._states[run.lane.name], self._options.keep)
+        for name, state in self._states.items():
+            state.secrets = self._executor.secrets.get(name, set())
+        return EngineResult(tuple(state.close() for state in self._states.values()), self._states, interrupt)
 
     def evidence(self, task: Task) -> CaseEvidence:
-        store = self._ledgers[task.lane.name].store
+        store = self._states[task.lane.name].store
         return CaseEvidence(task, self._executor, store, self._cache, repinning=self._options.repinning)
 
     def _work(self, task: Task) -> None:
-        ledger, evidence = self._ledgers[task.lane.name], self.evidence(task)
+        state, evidence = self._states[task.lane.name], self.evidence(task)
         with self._lock:
             self._listener.started(task.case)
         began = time.monotonic()
-        gates = [ledger.judged[self.tasks[number].case.id].result for number in task.after]
+        gates = [state.judged[self.tasks[number].case.id].result for number in task.after]
         held_back = judging.held_back(task, gates, strict=self._options.strict)
         verdict, cause = held_back or judging.judge(evidence)
         if evidence.warnings:
@@ -114,18 +114,18 @@ class Engine:
         if task.check.hides and task.runs.keys() - {""}:
             from lanerunner.engine.masking import needles_of
 
-            ledger.needles += needles_of(task, ledger.store)
+            state.needles += needles_of(task, state.store)
         measured = verdict.details.get("measurement")
         result = result_of(task.case, verdict, cause, measured["wall"] if measured else time.monotonic() - began)
         if result.status.red:
-            result = result._replace(kept=keeping.keep_folders(task, ledger))
+            result = result._replace(kept=artifacts.keep_folders(task, state))
         wanted = result.status.red or self._options.repinning
-        output = keeping.output_of(task, verdict, self._scratch) if wanted else None
-        ledger.judged[task.case.id] = Judged(result, verdict.pinned, output)
+        output = artifacts.output_of(task, verdict, self._scratch) if wanted else None
+        state.judged[task.case.id] = CaseRecord(result, verdict.pinned, output)
         with self._lock:
             self._listener.finished(task.case, result)
             for run in task.reached:
                 run.users -= 1
             done = [run for run in task.reached if not run.users and not self._options.retain]
         for run in done:
-            keeping.release(run, ledger, self._options.keep)
+            artifacts.release(run, state, self._options.keep)

@@ -8,9 +8,9 @@ from lanerunner.engine.evidence import CaseEvidence
 from lanerunner.engine.planning import Task, plan_tasks
 from lanerunner.errors import CaseFailure
 from lanerunner.files.cache import Cache
+from lanerunner.masking.needles import Mask, Needle
 from lanerunner.model import CaseResult, Lane, LaneResult, Selected
 from lanerunner.pins.store import PinStore
-from lanerunner.views.needles import Mask, Needle
 
 
 def needles_of(task: Task, store: PinStore) -> list[Needle]:

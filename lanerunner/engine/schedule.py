@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 
 from lanerunner.engine.planning import Task
-from lanerunner.process.family import GRACE
+from lanerunner.process.tracker import GRACE
 
 
 def run_tasks(tasks: Sequence[Task], work: Callable[[Task], None], jobs: int, halt: threading.Event) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
+from lanerunner.formats.canonical import compact
+from lanerunner.formats.values import is_number
 from lanerunner.pins.entries import changed_inputs
 from lanerunner.pins.format import UNPINNED, Entry, Pin
 from lanerunner.units import show_size
-from lanerunner.views.canonical import compact
-from lanerunner.views.values import is_number
 
 _LIMITS = {"wall_ms": "wall", "cpu_ms": "cpu", "memory_bytes": "memory"}
 

@@ -8,10 +8,10 @@ from lanerunner.checks.registry import check_named
 from lanerunner.errors import NoVerdict
 from lanerunner.files.blob import Blob, sha256
 from lanerunner.files.places import Places
+from lanerunner.formats.canonical import canonical
+from lanerunner.formats.decode import DecodeError, text_of
 from lanerunner.model import Case, Lane, Project, Spec
 from lanerunner.pins.format import UNPINNED, Entry
-from lanerunner.views.canonical import canonical
-from lanerunner.views.decode import DecodeError, text_of
 from lanerunner.views.view import MAX_VIEW_BYTES
 
 

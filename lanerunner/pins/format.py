@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from lanerunner.errors import LanerunnerError
-from lanerunner.views.canonical import canonical
-from lanerunner.views.decode import DecodeError, parse_json, text_of
+from lanerunner.formats.canonical import canonical
+from lanerunner.formats.decode import DecodeError, parse_json, text_of
 
 VERSION = 1
 UNPINNED = "unpinned"

@@ -10,10 +10,10 @@ from typing import Any
 from lanerunner.errors import LanerunnerError, explain
 from lanerunner.files.blob import sha256
 from lanerunner.files.writing import slug
+from lanerunner.formats.decode import parse_json, text_of
 from lanerunner.model import Project
 from lanerunner.pins.format import DamagedPin, NewerPin, Pin, parse_pin
 from lanerunner.timing.records import Reference
-from lanerunner.views.decode import parse_json, text_of
 
 MAX_STORED = 4 << 20
 _SLUG = r"[a-z0-9_-]{1,60}-[0-9a-f]{8}"

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from lanerunner.process import system
 from lanerunner.process.calibrate import pace
-from lanerunner.process.family import FAMILY
+from lanerunner.process.tracker import TRACKER
 from lanerunner.timing.records import Measurement
 
 INTERVAL = 0.010
@@ -82,7 +82,7 @@ class Sampler:
     def _belongs(self, pid: int, states: dict[int, system.ProcessState], leader: int) -> bool:
         for _ in states:
             state = states[pid]
-            if pid in self._members or state.session == leader or (FAMILY.adopts and state.parent == os.getpid()):
+            if pid in self._members or state.session == leader or (TRACKER.adopts and state.parent == os.getpid()):
                 return True
             if (pid := state.parent) not in states:
                 break

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from lanerunner.files.blob import Blob, BlobWriter
 from lanerunner.process import system
-from lanerunner.process.family import FAMILY
+from lanerunner.process.tracker import TRACKER
 from lanerunner.timing.records import Measurement
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def observe(
     command: Command, scratch: str, halt: threading.Event | None = None, *, measure: bool = False
 ) -> Observation:
     """Run a command. Large output goes to files in `scratch`. Once `halt` is set, raises KeyboardInterrupt."""
-    FAMILY.expect()
+    TRACKER.expect()
     child = _Child(command, scratch)
     try:
         sampler = None
@@ -69,7 +69,7 @@ def observe(
         try:
             child.close()
         finally:
-            FAMILY.ended(child.pid)
+            TRACKER.ended(child.pid)
 
 
 class _Child:
@@ -115,7 +115,7 @@ class _Child:
             for descriptor in handed:
                 os.close(descriptor)
         self.pid = self._process.pid
-        FAMILY.started(self.pid)
+        TRACKER.started(self.pid)
         self._exit_descriptor = system.exit_descriptor(self.pid)
         if self._exit_descriptor is not None:
             self._watch(self._exit_descriptor)
@@ -127,14 +127,14 @@ class _Child:
     def finish(self, sampler: "Sampler | None", halt: threading.Event | None) -> Observation:
         stopped_by = self._wait(sampler, halt)
         seconds = time.monotonic() - self._started
-        if stopped_by or FAMILY.may_have_left(self.pid, look=seconds > _TICK or self._command.locked):
+        if stopped_by or TRACKER.may_have_left(self.pid, look=seconds > _TICK or self._command.locked):
             self._stop()
         self._stopped = True
         while self._pipes and not self._overflows() and self._pump(0):
             pass
         measurement = None
         if sampler and self._usage:
-            cpu = self._usage.ru_utime + self._usage.ru_stime + self._adopted_cpu + FAMILY.reap()
+            cpu = self._usage.ru_utime + self._usage.ru_stime + self._adopted_cpu + TRACKER.reap()
             measurement = sampler.finish(seconds, cpu, self._usage.ru_maxrss, self._traffic)
         stopped_by = "max_output" if self._overflows() else stopped_by
         return Observation(
@@ -158,7 +158,7 @@ class _Child:
             if now >= tidy_at:
                 if halt and halt.is_set():
                     raise KeyboardInterrupt
-                self._adopted_cpu += FAMILY.reap()
+                self._adopted_cpu += TRACKER.reap()
                 tidy_at = now + _TICK
             if sampler and now >= sampler.due:
                 sampler.sample(self.pid)
@@ -197,7 +197,7 @@ class _Child:
         return self._stdout.size + self._stderr.size > self._command.max_output
 
     def _stop(self, *, listen: bool = True) -> None:
-        self._adopted_cpu += FAMILY.stop(self.pid, self._command.env["LANE_OUT"], self._pump if listen else time.sleep)
+        self._adopted_cpu += TRACKER.stop(self.pid, self._command.env["LANE_OUT"], self._pump if listen else time.sleep)
         self._collect()
 
     def close(self) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from lanerunner.errors import NoVerdict, SpecError, explain, suggest
 from lanerunner.files.cache import Cache
 from lanerunner.files.places import Places
+from lanerunner.formats.canonical import compact
+from lanerunner.formats.decode import DecodeError, parse_json, text_of
 from lanerunner.model import Case, Lane, Location, Project, Spec
 from lanerunner.spec.project import require_lane, spec_files
-from lanerunner.views.canonical import compact
-from lanerunner.views.decode import DecodeError, parse_json, text_of
 
 MAX_FILE_BYTES = 16 << 20
 

@@ -6,11 +6,11 @@ from typing import Any
 from lanerunner.checks.common.base import Complaints
 from lanerunner.checks.common.rules import anything, record
 from lanerunner.errors import SpecError
+from lanerunner.formats.decode import DecodeError, TooLarge, text_of
+from lanerunner.formats.yaml_nodes import Node, compose
 from lanerunner.spec import coherence, validation
 from lanerunner.spec.schema import LANE, case_rule
-from lanerunner.views.decode import DecodeError, TooLarge, text_of
 from lanerunner.views.paths import Steps
-from lanerunner.views.yaml_nodes import Node, compose
 
 MAX_VALUES = 1_000_000
 _LANE_RULE = record("", {**LANE, "cases": anything()})

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from lanerunner.errors import LanerunnerError, suggest
+from lanerunner.formats.decode import text_of
 from lanerunner.model import Project
 from lanerunner.process.system import cores
-from lanerunner.views.decode import text_of
 
 SPEC_NAMES = ("cases.yaml", "cases.yml")
 SETTINGS_FILES = ("lanerunner.toml", "pyproject.toml")

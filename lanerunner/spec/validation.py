@@ -10,10 +10,10 @@ from cerberus.schema import UnvalidatedSchema
 from lanerunner.checks.common.base import Complaints
 from lanerunner.checks.common.rules import Rule, ignores_x_keys
 from lanerunner.errors import suggest
+from lanerunner.formats.yaml_nodes import Node
 from lanerunner.spec.formats import FORMATS
 from lanerunner.views.paths import Steps
 from lanerunner.views.show import show
-from lanerunner.views.yaml_nodes import Node
 
 MAX_ERRORS_IN_ONE_VALUE = 200
 _TYPES = {

@@ -31,7 +31,7 @@ class Spent(NamedTuple):
         return self.used > self.limit
 
 
-class Ruling(NamedTuple):
+class BudgetVerdict(NamedTuple):
     status: Status
     message: str | None
     warnings: tuple[str, ...]
@@ -52,7 +52,7 @@ def rule(
     reference: Reference | None = None,
     here: Calibration | None = None,
     reported: float | None = None,
-) -> Ruling:
+) -> BudgetVerdict:
     spent = spending(run, limits, reported)
     warnings = tuple(
         f"used {item.used / item.limit:.0%} of its {item.name} budget of {item.show(item.limit)}"
@@ -60,11 +60,11 @@ def rule(
         if NEARLY * item.limit < item.used <= item.limit
     )
     if not any(item.over for item in spent):
-        return Ruling(Status.PASS, None, warnings, None)
+        return BudgetVerdict(Status.PASS, None, warnings, None)
     guess = estimate(run, reference, here, tags)
     findings = [_overrun(item, run, guess, reference) for item in spent if item.over]
     status = Status.INFRA if all(excused for excused, _ in findings) else Status.OVER_BUDGET
-    return Ruling(status, "\n".join(message for _, message in findings), warnings, guess)
+    return BudgetVerdict(status, "\n".join(message for _, message in findings), warnings, guess)
 
 
 def _overrun(item: Spent, run: Measurement, guess: Estimate, reference: Reference | None) -> tuple[bool, str]:

@@ -1,1 +1,1 @@
-"""From bytes to what a check sees: decode, select, strip, canonical bytes and structural diffs."""
+"""What a check sees of a document: JSONPaths, select, strip and redact."""

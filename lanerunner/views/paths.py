@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
-from lanerunner.views.values import MAX_DEPTH
+from lanerunner.formats.values import MAX_DEPTH
 
 Steps = tuple[str | int, ...]
 Match = tuple[Steps, Any]

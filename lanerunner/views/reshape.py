@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from lanerunner.errors import Mismatch
+from lanerunner.formats.canonical import canonical, compact
+from lanerunner.formats.decode import parse_json
 from lanerunner.model import Spec
-from lanerunner.views.canonical import canonical, compact
-from lanerunner.views.decode import parse_json
 from lanerunner.views.paths import MISSING, Steps, query, show_path
 from lanerunner.views.show import outline
 

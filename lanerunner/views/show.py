@@ -4,14 +4,12 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from lanerunner.units import plural
-from lanerunner.views.canonical import compact
+from lanerunner.formats.canonical import compact
+from lanerunner.units import CUT, plural
 from lanerunner.views.paths import MISSING
 
 WIDTH = 100
 LINES = 12
-CUT = "…"
-"""Marks each place where a value was cut; masking looks for the halves of secrets beside it."""
 
 
 def clip(text: str, start: int = 0, width: int = WIDTH) -> str:

@@ -5,11 +5,11 @@ from typing import Any, Literal, NamedTuple
 
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.blob import Blob, Document
+from lanerunner.formats.canonical import canonical
+from lanerunner.formats.decode import DecodeError, TooLarge, loose_text, text_bytes
+from lanerunner.formats.registry import format_of, parse
 from lanerunner.model import Spec
 from lanerunner.units import show_size
-from lanerunner.views.canonical import canonical
-from lanerunner.views.decode import DecodeError, TooLarge, loose_text, text_bytes
-from lanerunner.views.formats import format_of, parse
 
 MAX_VIEW_BYTES = 256 << 20
 DATA_KEYS = ("select", "fields", "strip", "unordered", "canonical")

@@ -4,8 +4,8 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from lanerunner.engine.engine import Listener, Options, Outcome, run_selection
-from lanerunner.engine.ledger import Ledger
+from lanerunner.engine.engine import EngineResult, Listener, Options, run_selection
+from lanerunner.engine.lane_state import LaneState
 from lanerunner.model import LaneResult, Location, Problem, Project, Report, Selected, exit_code_of
 from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import PinStore
@@ -23,18 +23,18 @@ def run(
 ) -> Report:
     began = time.monotonic()
     if against is not None:
-        from lanerunner.workflows.against import Baseline
+        from lanerunner.workflows.diagnosis.against import Baseline
 
         baseline = Baseline(project, against)
     outcome = run_selection(project, selection, options, listener)
     if against is not None and not outcome.interrupt:
         outcome = baseline.settle(outcome)
-    lanes = [lane._replace(warnings=lane.warnings + _warnings(outcome.ledgers[lane.lane])) for lane in outcome.lanes]
-    problems = [problem for ledger in outcome.ledgers.values() for problem in _unreported_fault(ledger)]
+    lanes = [lane._replace(warnings=lane.warnings + _warnings(outcome.states[lane.lane])) for lane in outcome.lanes]
+    problems = [problem for state in outcome.states.values() for problem in _unreported_fault(state)]
     return summed_up(outcome._replace(lanes=tuple(lanes)), problems, began, allow_infra=allow_infra)
 
 
-def summed_up(outcome: Outcome, problems: Sequence[Problem], began: float, *, allow_infra: bool) -> Report:
+def summed_up(outcome: EngineResult, problems: Sequence[Problem], began: float, *, allow_infra: bool) -> Report:
     report = report_of(outcome.lanes, problems, allow_infra=allow_infra)._replace(seconds=time.monotonic() - began)
     return report._replace(exit_code=outcome.interrupt.exit_code) if outcome.interrupt else report
 
@@ -50,15 +50,15 @@ def pin_fault(store: PinStore) -> Problem:
     return Problem(store.lane, str(store.fault), Location(store.pin_file), store.remedy)
 
 
-def _unreported_fault(ledger: Ledger) -> Iterable[Problem]:
+def _unreported_fault(state: LaneState) -> Iterable[Problem]:
     """A pin that can't be read may hide cases that are gone, or a freeze, so it is red even if no case needs it."""
-    fault = ledger.store.fault
-    if fault and all(judged.result.divergence != str(fault) for judged in ledger.judged.values()):
-        yield pin_fault(ledger.store)
+    fault = state.store.fault
+    if fault and all(judged.result.divergence != str(fault) for judged in state.judged.values()):
+        yield pin_fault(state.store)
 
 
-def _warnings(ledger: Ledger) -> tuple[str, ...]:
-    (lane, cases, _), pin = ledger.selected, ledger.store.pin
+def _warnings(state: LaneState) -> tuple[str, ...]:
+    (lane, cases, _), pin = state.selected, state.store.pin
     warnings = [f"{problem.location}: {problem.message}" for problem in disagreements(lane)]
     entries = pin.entries if pin else {}
     edited = [

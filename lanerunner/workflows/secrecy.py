@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from lanerunner.engine.ledger import may_hide
+from lanerunner.engine.lane_state import may_hide
 from lanerunner.engine.masking import mask_for
 from lanerunner.model import Lane, Project
 from lanerunner.pins.store import PinStore

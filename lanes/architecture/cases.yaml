@@ -13,7 +13,7 @@ cases:
     entry: [lanerunner/cli/**/*.py, *model, *errors, *units, *version]
     allow:
       [lanerunner.cli, lanerunner.workflows, lanerunner.reports, lanerunner.engine, lanerunner.pins, lanerunner.vcs,
-       lanerunner.spec, lanerunner.process.family, lanerunner.views, lanerunner.files, tabulate]
+       lanerunner.spec, lanerunner.process.tracker, lanerunner.views, lanerunner.files, tabulate]
     dynamic: ignore  # its registry imports its own modules by name
 
   - <<: *layer
@@ -102,7 +102,7 @@ cases:
     check: import_gate
     entry: lanerunner/**/*.py
     forbid: [subprocess, multiprocessing, psutil]
-    except: [lanerunner/process/*.py, lanerunner/vcs/git.py, lanerunner/workflows/cluster.py]
+    except: [lanerunner/process/*.py, lanerunner/vcs/git.py, lanerunner/workflows/distribution/cluster.py]
 
 controls:
   - id: cli_imports_checks

@@ -13,7 +13,7 @@ from lanerunner.timing.records import Calibration, Measurement, Reference
 from lanerunner.views.view import View
 
 if TYPE_CHECKING:
-    from lanerunner.views.needles import Needle
+    from lanerunner.masking.needles import Needle
 
 Complaints = Iterable[tuple[tuple[str | int, ...], str]]
 """Mistakes in a case that its schema can't express: the keys that lead to each, and a message."""

@@ -9,11 +9,11 @@ from urllib.parse import unquote, urlsplit
 from lanerunner.checks.common.rules import either, mapping, path
 from lanerunner.errors import CaseFailure, NoVerdict, explain
 from lanerunner.files.places import Places, in_lane_out
-from lanerunner.views.decode import DecodeError
-from lanerunner.views.formats import format_of, parse
+from lanerunner.formats.decode import DecodeError
+from lanerunner.formats.registry import format_of, parse
+from lanerunner.formats.values import Spelled, exact
 from lanerunner.views.paths import leaves, show_path
 from lanerunner.views.show import clip, show
-from lanerunner.views.values import Spelled, exact
 
 SCHEMA = either("A JSON Schema: a file, or a mapping.", path(), mapping("", empty=False))
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from lanerunner.checks.common.base import Complaints
 from lanerunner.checks.common.rules import anything, flag, integer, jsonpath, list_of, number, record, text
+from lanerunner.formats.values import equal, exact, identity, is_number
 from lanerunner.model import Spec
 from lanerunner.views.paths import Match, Steps, query, show_path
 from lanerunner.views.show import outline, show, show_pair
-from lanerunner.views.values import equal, exact, identity, is_number
 
 _EACH = ("equals", "not_equals", "in", "min", "max", "matches")
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from lanerunner.checks.common.base import Evidence, Verdict
 from lanerunner.files.blob import Blob
+from lanerunner.formats.canonical import canonical
 from lanerunner.model import Case, Spec, Status
-from lanerunner.views.canonical import canonical
 from lanerunner.views.show import listed
 from lanerunner.views.view import View
 
@@ -24,7 +24,7 @@ def output_of(views: list[View], spec: Spec) -> Blob:
 
 def explainer(spec: Spec) -> Explain:
     def explain(old: bytes, new: bytes) -> Iterable[str]:
-        from lanerunner.views.diff import as_json, describe_bytes
+        from lanerunner.diff.differences import as_json, describe_bytes
 
         if "files" in spec and (digests := as_json(old, new)) and isinstance(digests[0], dict):
             return changed_files(*digests)
@@ -80,8 +80,8 @@ def hold_to_pin(case: Case, evidence: Evidence, output: Blob, explain: Explain) 
 
 def instability(first: Blob, second: Blob, spec: Spec) -> tuple[str, str]:
     """The message and next step for an output that two executions gave differently."""
-    from lanerunner.views.diff import describe_bytes
-    from lanerunner.views.volatile import advice
+    from lanerunner.diff.differences import describe_bytes
+    from lanerunner.diff.volatile import advice
 
     headline = "the output differs between two executions, so it can't be pinned"
     if max(first.size, second.size) > MAX_DIFFED:

@@ -5,14 +5,14 @@ from typing import Any
 from lanerunner.checks.common import matchers
 from lanerunner.checks.common.json_schema import SCHEMA, Validator
 from lanerunner.checks.common.rules import jsonpath, list_of, record, text
+from lanerunner.diff.differences import Difference, differences
 from lanerunner.files.places import Places
+from lanerunner.formats.decode import DecodeError, parse_json
+from lanerunner.formats.values import equal
 from lanerunner.model import Spec
-from lanerunner.views.decode import DecodeError, parse_json
-from lanerunner.views.diff import Difference, differences
 from lanerunner.views.paths import MISSING, query, show_path
 from lanerunner.views.reshape import is_path
 from lanerunner.views.show import show, show_pair
-from lanerunner.views.values import equal
 
 STAGE = record(
     "",

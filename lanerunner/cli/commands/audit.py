@@ -10,8 +10,8 @@ from lanerunner.reports.common import inert
 from lanerunner.reports.json_report import dumps
 from lanerunner.units import plural, show_size
 from lanerunner.views.show import listed
-from lanerunner.workflows.audit import LaneAudit, audit
-from lanerunner.workflows.blind_spots import MAX_BYTES, Coverage
+from lanerunner.workflows.diagnosis.audit import LaneAudit, audit
+from lanerunner.workflows.diagnosis.blind_spots import MAX_BYTES, Coverage
 
 EXAMPLES = """\
   lanerunner audit

@@ -7,7 +7,7 @@ from textwrap import indent
 from lanerunner.cli import options
 from lanerunner.cli.console import Console
 from lanerunner.errors import headline
-from lanerunner.workflows.bisect import Step, bisect
+from lanerunner.workflows.diagnosis.bisect import Step, bisect
 
 EXAMPLES = """\
   lanerunner bisect public_demo --good v1.4.0

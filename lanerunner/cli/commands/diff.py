@@ -7,7 +7,7 @@ from lanerunner.cli import options
 from lanerunner.cli.console import Console
 from lanerunner.reports.json_report import dumps
 from lanerunner.reports.templating import markdown_text
-from lanerunner.workflows import history
+from lanerunner.workflows.release import history
 
 EXAMPLES = """\
   lanerunner diff public_demo

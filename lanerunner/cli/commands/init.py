@@ -7,9 +7,9 @@ from pathlib import Path
 from lanerunner.cli.console import Console
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import Project
-from lanerunner.process.family import FAMILY
+from lanerunner.process.tracker import TRACKER
 from lanerunner.spec.project import find_project, load_project
-from lanerunner.workflows import scaffold
+from lanerunner.workflows.init import scaffold
 
 EXAMPLES = """\
   lanerunner init report -- python3 report.py --json
@@ -38,7 +38,7 @@ def execute(arguments: argparse.Namespace) -> int:
         scaffold.from_example(project, name)
         console.say(f"wrote {place}/ and its pin\nnext: lanerunner run {name}")
         return 0
-    FAMILY.adopt_orphans()
+    TRACKER.adopt_orphans()
     recording = scaffold.from_command(project, name, arguments.command, arguments.exit)
     console.say(f"wrote {place}/cases.yaml and contract.md")
     for rule, reason in recording.why.items():

@@ -9,7 +9,7 @@ from lanerunner.cli import options
 from lanerunner.cli.console import Console
 from lanerunner.units import parse_duration, parse_size, plural
 from lanerunner.views.show import listed
-from lanerunner.workflows import kits
+from lanerunner.workflows.distribution import kits
 
 EXAMPLES = """\
   lanerunner kit pack offline_replay site/replay

@@ -6,11 +6,11 @@ from pathlib import Path
 from lanerunner.cli import options
 from lanerunner.cli.publishing import Publisher
 from lanerunner.errors import LanerunnerError, explain
+from lanerunner.formats.decode import text_of
 from lanerunner.model import Project, Report
 from lanerunner.reports import json_report
 from lanerunner.spec.project import find_project
-from lanerunner.views.decode import text_of
-from lanerunner.workflows.shards import merge
+from lanerunner.workflows.distribution.shards import merge
 
 EXAMPLES = """\
   lanerunner run --shard 1/2 --report json=shard-1.json

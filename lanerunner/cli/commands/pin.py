@@ -10,7 +10,7 @@ from lanerunner.cli.progress import Progress
 from lanerunner.engine.engine import Options
 from lanerunner.errors import Interrupted, LanerunnerError
 from lanerunner.reports import terminal
-from lanerunner.workflows.pin import Request, exit_code_of, pin
+from lanerunner.workflows.pinning.pin import Request, exit_code_of, pin
 
 EXAMPLES = """\
   lanerunner pin report

@@ -59,13 +59,13 @@ def _run(project: Project, arguments: argparse.Namespace, listener: Listener) ->
     how = Options(arguments.jobs, arguments.strict, arguments.keep)
     names, tags, allow_infra = arguments.names, arguments.tag, arguments.allow_infra
     if arguments.scheduler is not None:
-        from lanerunner.workflows.cluster import run_on_cluster
+        from lanerunner.workflows.distribution.cluster import run_on_cluster
 
         return run_on_cluster(project, arguments.scheduler, names, tags, how, listener, allow_infra=allow_infra)
     selection = select(project, names, tags)
     if not arguments.shard:
         return run(project, selection, how, listener, allow_infra=allow_infra, against=arguments.against)
-    from lanerunner.workflows import shards
+    from lanerunner.workflows.distribution import shards
 
     part, about = shards.split(project, selection, *arguments.shard)
     return shards.as_shard(run(project, part, how, listener, allow_infra=allow_infra, against=arguments.against), about)

@@ -15,7 +15,7 @@ from lanerunner.model import EXIT_INFRA, Problem, Report, Status
 from lanerunner.pins.store import PinStore
 from lanerunner.reports import attestation
 from lanerunner.reports.common import tally
-from lanerunner.workflows.verify import Request, Verification, verify
+from lanerunner.workflows.release.verify import Request, Verification, verify
 
 EXAMPLES = """\
   lanerunner verify

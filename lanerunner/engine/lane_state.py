@@ -1,0 +1,107 @@
+"""One lane's account while it runs: each case's result as it comes, and the lane's result at the end."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from lanerunner.checks.common.base import Verdict
+from lanerunner.checks.common.pinned import MAX_DIFFED
+from lanerunner.checks.registry import check_named
+from lanerunner.engine.last_run import LastRun
+from lanerunner.files.blob import Blob
+from lanerunner.model import EMPTY, Case, CaseResult, Cause, Lane, LaneResult, Location, Project, Selected, Spec, Status
+from lanerunner.pins.store import MAX_STORED, PinStore
+
+if TYPE_CHECKING:
+    from lanerunner.masking.needles import Mask, Needle
+
+
+class CaseRecord(NamedTuple):
+    result: CaseResult
+    pinned: Spec = EMPTY
+    """The `details` that the case's entry in the pin would have."""
+    output: Blob | None = None
+    """Kept if the case is red, or is being pinned; never once it is known to hold a secret."""
+
+
+def result_of(case: Case, verdict: Verdict, cause: Cause, seconds: float = 0.0) -> CaseResult:
+    return CaseResult(
+        case.id,
+        case.check,
+        verdict.status,
+        verdict.location or case.location,
+        verdict.message,
+        verdict.details,
+        None if verdict.status is Status.PASS else cause,
+        verdict.next_step,
+        verdict.warnings,
+        seconds=seconds,
+        invariant=case.spec.get("invariant"),
+        description=case.spec.get("description"),
+    )
+
+
+def may_hide(lane: Lane) -> bool:
+    """Whether the lane has secrets or needles."""
+    return bool(lane.spec.get("secrets")) or any(
+        check_named(name).hides for name in {case.check for case in lane.cases}
+    )
+
+
+class LaneState:
+    def __init__(self, project: Project, selected: Selected) -> None:
+        self.selected = selected
+        self.store = PinStore(project, selected.lane.name)
+        self.last = LastRun(project, selected.lane.name)
+        self.judged: dict[str, CaseRecord] = {}
+        self.needles: list[Needle] = []
+        self.secrets: set[str] = set()
+        self.mask: Mask | None = None
+        self.warnings: list[str] = []
+
+    def gone(self, case_id: str) -> CaseResult:
+        pin, lane = self.store.pin, self.selected.lane
+        return CaseResult(
+            case_id,
+            pin.entries[case_id]["check"] if pin and case_id in pin.entries else "unknown",
+            Status.ERROR,
+            Location(lane.spec_file),
+            f"pinned in {self.store.pin_file}, but gone from the spec",
+            cause=Cause.PIN,
+            next_step=f'restore the case; if it is meant to go, lanerunner pin {lane.name} --reason "why"',
+        )
+
+    def close(self) -> LaneResult:
+        """Cases without a verdict were interrupted. Outputs are kept or brought into memory, so scratch may go."""
+        lane, mask = self.selected.lane, None
+        if may_hide(lane):
+            from lanerunner.engine.masking import mask_for
+
+            mask = self.mask = mask_for(lane, self.store, self.needles, self.secrets)
+        results = []
+        for case in self.selected.cases:
+            interrupted = Verdict(Status.ERROR, "interrupted before it had a verdict")
+            judged = self.judged.get(case.id) or CaseRecord(result_of(case, interrupted, Cause.INTERRUPT))
+            if judged.output:
+                hidden = mask and (judged.output.size > MAX_DIFFED or mask.found_in(judged.output.read()))
+                judged = judged._replace(output=None) if hidden else self._kept(judged, judged.output)
+            if kept := judged.result.kept:
+                there = {kind: place for kind, place in kept.items() if (self.store.project.root / place).exists()}
+                judged = judged._replace(result=judged.result._replace(kept=there))
+            self.judged[case.id] = judged
+            results.append(judged.result)
+        results += map(self.gone, self.selected.gone)
+        review = tuple(lane.spec.get("review", ()))
+        result = LaneResult(lane.name, tuple(results), tuple(self.warnings), review, lane.contract, self.store.sha256)
+        if mask:
+            from lanerunner.engine.masking import masked
+
+            result = masked(result, mask)
+        self.last.remember(result.cases)
+        return result
+
+    def _kept(self, judged: CaseRecord, output: Blob) -> CaseRecord:
+        result, pin = judged.result, self.store.pin
+        moved = pin and pin.digest_of(result.case_id) not in (None, output.sha256())
+        if (result.status.red or moved) and (place := self.last.keep_output(result.case_id, output)):
+            result = result._replace(kept={"output": place, **result.kept})
+        storable = result.status is Status.PASS and output.size <= MAX_STORED
+        return CaseRecord(result, judged.pinned, Blob(output.read()) if storable else None)

@@ -1,0 +1,196 @@
+"""YAML as nodes that know their place and their text, with YAML 1.2 scalars.
+
+Nodes are built from PyYAML's events: its composer recurses without a limit, and its constructor
+follows YAML 1.1 and keeps the last of two equal keys.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import yaml
+
+from lanerunner.formats.decode import DecodeError, TooLarge
+from lanerunner.formats.values import MAX_DEPTH, TOO_DEEP, Spelled, read_float, read_int
+
+MAX_VALUES = 10_000_000
+MAX_ALIASED_NODES = 2_000_000
+MAX_ALIASED_CHARACTERS = 64 << 20
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_CORE_TAG = "tag:yaml.org,2002:"
+_WORDS = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+    **dict.fromkeys((".nan", ".NaN", ".NAN"), Spelled("NaN")),
+    **{sign + word: Spelled("Infinity") for sign in ("", "+") for word in (".inf", ".Inf", ".INF")},
+    **{"-" + word: Spelled("-Infinity") for word in (".inf", ".Inf", ".INF")},
+}
+_NUMBER = re.compile(r"([-+]?)(?=\.?[0-9])([0-9]*)(\.[0-9]*)?([eE][-+]?[0-9]+)?|0o[0-7]{1,500}|0x[0-9a-fA-F]{1,400}")
+
+
+class Node:
+    """A scalar (its text), a sequence (a list of nodes) or a mapping (a dict of nodes, merges resolved)."""
+
+    __slots__ = ("column", "depth", "keys", "length", "line", "plain", "size", "value")
+
+    def __init__(self, value: Any, mark: Any, *, plain: bool = False) -> None:
+        self.value = value
+        self.plain = plain
+        self.line: int = mark.line + 1
+        self.column: int = mark.column + 1
+        self.keys: dict[str, Node] = {}
+        self.size, self.depth, self.length = 1, 0, len(value)
+
+    def data(self) -> Any:
+        if isinstance(self.value, dict):
+            return {key: node.data() for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.data() for node in self.value]
+        return _scalar(self.value) if self.plain else self.value
+
+
+def _scalar(text: str) -> Any:
+    if text in _WORDS:
+        return _WORDS[text]
+    match = _NUMBER.fullmatch(text)
+    if not match:
+        return text
+    sign, whole, fraction, exponent = match.groups()
+    if whole is None:
+        return int(text, 0)
+    digits = sign.strip("+") + (whole.lstrip("0") or "0")
+    if fraction is None and exponent is None:
+        return read_int(digits)
+    return read_float(digits + (".0" if fraction == "." else fraction or "") + (exponent or ""))
+
+
+def parse_yaml(text: str) -> Any:
+    def refuse(error: DecodeError) -> None:
+        raise error
+
+    node = compose(text, refuse)
+    return node.data() if node else None
+
+
+def compose(text: str, complain: Callable[[DecodeError], None], max_values: int = MAX_VALUES) -> Node | None:
+    """The one document in `text`. Faults that leave the rest readable go to `complain`; others are raised."""
+    try:
+        return _Composer(text, complain, max_values).document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        problem = " ".join(filter(None, (error.problem, error.context)))
+        if mark is None:
+            raise DecodeError(problem) from None
+        if "nesting depth" in problem:  # libyaml looks ahead, and may meet its own limit first
+            raise TooLarge(TOO_DEEP, mark.line + 1, mark.column + 1) from None
+        raise DecodeError(problem + _likely_cause(text, mark, problem), mark.line + 1, mark.column + 1) from None
+    except yaml.reader.ReaderError as error:
+        at = text.find(chr(error.character)) if error.character >= 0 else 0
+        problem = f"the character U+{max(error.character, 0):04X} is not allowed"
+        raise DecodeError(problem, text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)) from None
+    except UnicodeError as error:  # percent escapes in a tag that aren't UTF-8
+        raise DecodeError(str(error)) from None
+
+
+def _likely_cause(text: str, mark: Any, problem: str) -> str:
+    lines = text.split("\n", mark.line + 1)[max(mark.line - 1, 0) : mark.line + 1] or [""]
+    character = lines[-1][mark.column : mark.column + 1]
+    if character == "\t":
+        return " (indent with spaces, not tabs)"
+    if any(":\u00a0" in line or line.lstrip(" -").startswith("\u00a0") for line in lines):
+        return " (this line or the one above has a no-break space)"
+    if "alias" in problem:
+        return " (quote a path or glob that holds *)"
+    if "escape" in problem:
+        return " (put text that holds a backslash in single quotes)"
+    return f" (quote text that holds {character})" if character and character in "[{*:@`%?" else ""
+
+
+class _Composer:
+    def __init__(self, text: str, complain: Callable[[DecodeError], None], max_values: int) -> None:
+        self._next: Callable[[], Any] = _LOADER(text).get_event
+        self._complain = complain
+        self._anchors: dict[str, Node] = {}
+        self._max_values = max_values
+        self._values = self._aliased_nodes = self._aliased_characters = 0
+
+    def document(self) -> Node | None:
+        self._next()
+        if isinstance(self._next(), yaml.StreamEndEvent):
+            return None
+        node = self._node(self._next(), 0)
+        self._next()
+        if not isinstance(event := self._next(), yaml.StreamEndEvent):
+            raise DecodeError("a second document starts; only one is read", *_place(event))
+        return node
+
+    def _node(self, event: Any, depth: int) -> Node:
+        kind = type(event)
+        self._values += 1
+        if self._values > self._max_values:
+            raise TooLarge(f"holds more than the limit of {self._max_values:,} values", *_place(event))
+        if kind is yaml.AliasEvent:
+            return self._alias(event, depth)
+        if event.tag not in (None, "!") and not event.tag.startswith(_CORE_TAG):
+            raise DecodeError(f"{event.tag} reads as a tag; quote text that starts with !", *_place(event))
+        if kind is yaml.ScalarEvent:
+            plain = not event.style if event.tag is None else event.tag not in ("!", _CORE_TAG + "str")
+            node = Node(event.value, event.start_mark, plain=plain)
+        elif depth >= MAX_DEPTH:
+            raise TooLarge(TOO_DEEP, *_place(event))
+        else:
+            members = []
+            while not isinstance(member := self._next(), yaml.CollectionEndEvent):
+                members.append(self._node(member, depth + 1))
+            node = self._mapping(members, event) if kind is yaml.MappingStartEvent else Node(members, event.start_mark)
+            for member in members:
+                node.size += member.size
+                node.length += member.length
+                node.depth = max(node.depth, member.depth)
+            node.depth += 1
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        return node
+
+    def _alias(self, event: Any, depth: int) -> Node:
+        node = self._anchors.get(event.anchor)
+        if node is None:
+            raise DecodeError(
+                f"no anchor &{event.anchor} is complete yet (quote a glob that starts with *)", *_place(event)
+            )
+        self._aliased_nodes += node.size
+        self._aliased_characters += node.length
+        if self._aliased_nodes > MAX_ALIASED_NODES or self._aliased_characters > MAX_ALIASED_CHARACTERS:
+            limit = f"{MAX_ALIASED_NODES:,} values or {MAX_ALIASED_CHARACTERS >> 20} MiB of text"
+            raise TooLarge(f"has aliases that expand past the limit of {limit}", *_place(event))
+        if depth + node.depth > MAX_DEPTH:
+            raise TooLarge(TOO_DEEP, *_place(event))
+        return node
+
+    def _mapping(self, members: list[Node], event: Any) -> Node:
+        node = Node({}, event.start_mark)
+        merged: list[Node] = []
+        for key, value in zip(members[::2], members[1::2], strict=True):
+            if not isinstance(key.value, str):
+                self._complain(
+                    DecodeError("a key must be text (quote a value that holds { or [)", key.line, key.column)
+                )
+            elif key.value == "<<" and key.plain:
+                merged += value.value if isinstance(value.value, list) else [value]
+            elif key.value in node.keys:
+                problem = f'duplicate key "{key.value}" (first on line {node.keys[key.value].line})'
+                self._complain(DecodeError(problem, key.line, key.column))
+            else:
+                node.value[key.value], node.keys[key.value] = value, key
+        for source in merged:
+            if not isinstance(source.value, dict):
+                self._complain(DecodeError("<< can only merge mappings", source.line, source.column))
+            for name, key in source.keys.items():
+                if name not in node.keys:
+                    node.value[name], node.keys[name] = source.value[name], key
+        return node
+
+
+def _place(event: Any) -> tuple[int, int]:
+    return event.start_mark.line + 1, event.start_mark.column + 1

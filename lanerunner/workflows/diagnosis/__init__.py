@@ -1,0 +1,1 @@
+"""Finding causes: audit, bisect, and races against another commit."""

@@ -1,0 +1,1 @@
+"""Lanes on other machines: shards, clusters and kits."""

@@ -1,0 +1,130 @@
+"""Kits: one lane as a small project with a manifest, packed into a folder or fetched from one."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from lanerunner.errors import LanerunnerError, Refusal
+from lanerunner.files import manifests
+from lanerunner.files.blob import Blob
+from lanerunner.files.globs import NEVER_MATCHED
+from lanerunner.files.scratch import remove_tree
+from lanerunner.formats.canonical import canonical
+from lanerunner.formats.registry import parse
+from lanerunner.model import CONTRACTS_FOLDER, Project
+from lanerunner.pins.store import PinStore
+from lanerunner.spec.lanes import load_lanes
+from lanerunner.units import show_size
+from lanerunner.vcs import git
+from lanerunner.vcs.trees import files_under
+from lanerunner.views.show import clip
+from lanerunner.workflows.distribution.download import Downloader, check_url
+
+MANIFEST = "manifest.json"
+MAX_MANIFEST = 16 << 20
+MAX_DEPTH = 100
+
+
+@contextmanager
+def _staged(target: Path) -> Iterator[Path]:
+    """A folder that becomes `target` if all goes well. Otherwise nothing is left, not even a parent."""
+    if os.path.lexists(target):
+        raise LanerunnerError(f"{target} already exists; name a new folder")
+    nearest = next(parent for parent in target.absolute().parents if parent.exists())
+    staging = nearest / f".lanerunner-kit-{os.urandom(4).hex()}"
+    staging.mkdir()
+    try:
+        yield staging
+        target.parent.mkdir(parents=True, exist_ok=True)
+        staging.rename(target)
+    finally:
+        remove_tree(staging)
+
+
+def pack(project: Project, name: str, target: Path) -> tuple[int, list[str]]:
+    """Returns the number of files, and those that stay behind because git ignores them: local secrets lie there."""
+    [lane], store = load_lanes(project, [name]), PinStore(project, name)
+    if store.pin is None:
+        raise store.fault or LanerunnerError(f"{name} has no pin to pack\nnext: lanerunner pin {name}")
+    own = (lane.folder, CONTRACTS_FOLDER)
+    try:
+        ignored = set(git.ignored(project.root, *own))
+    except git.GitError:
+        if (git.top_of(project.root) / ".git").exists():
+            raise
+        ignored = set()
+    if lane.spec_file in ignored:  # the whole project is; that says nothing of single files
+        ignored = set()
+    parts = (*own, store.pin_file, store.folder, f"{project.results}/.gitattributes")
+    found = [file for part in parts for file in files_under(project.root, part)]
+    files = [file for file in found if file not in ignored]
+    with _staged(target) as kit:
+        for file in files:
+            source = (project.root / file).resolve()
+            if not source.is_relative_to(project.root) or not source.is_file():
+                raise LanerunnerError(
+                    f"{file} is a link that doesn't lead to a file of the project, and can't be packed"
+                )
+            (kit / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, kit / file)
+        if (project.lanes, project.results) != ("lanes", "results"):
+            settings = (
+                f"{key} = {json.dumps(getattr(project, key), ensure_ascii=False)}\n" for key in ("lanes", "results")
+            )
+            (kit / "lanerunner.toml").write_bytes("".join(settings).encode())
+            files.append("lanerunner.toml")
+        listings = [_listing(kit, file) for file in sorted(files)]
+        (kit / MANIFEST).write_bytes(canonical({"version": 1, "lane": name, "files": listings}))
+    return len(files), [file for file in found if file in ignored]
+
+
+def _listing(kit: Path, file: str) -> dict[str, object]:
+    blob = Blob(str(kit / file))
+    executable = {"executable": True} if (kit / file).stat().st_mode & 0o100 else {}
+    return {"path": file, "bytes": blob.size, "sha256": blob.sha256(), **executable}
+
+
+def fetch(url: str, target: Path, *, max_bytes: int, seconds: float) -> int:
+    """Returns the number of files. The digests catch a damaged or partial download; trust rests on HTTPS."""
+    base = check_url(url).removesuffix(f"/{MANIFEST}").rstrip("/")
+    with _staged(target) as kit, Downloader(base, seconds) as downloader:
+        downloader.save(f"{base}/{MANIFEST}", kit / MANIFEST, min(MAX_MANIFEST, max_bytes))
+        listings, executable = _read_manifest(kit / MANIFEST)
+        if (total := sum(listing.size or 0 for listing in listings)) > max_bytes:
+            raise Refusal(f"the kit is {show_size(total)}, over the cap of {show_size(max_bytes)} (see --max-bytes)")
+        for path, digest, size in listings:
+            downloader.save(f"{base}/{quote(os.fsencode(path))}", kit / path, size or 0)
+            blob = Blob(str(kit / path))
+            if (blob.size, blob.sha256()) != (size, digest):
+                raise Refusal(
+                    f"{path} is not what the manifest lists: {blob.size:,} bytes with sha256 {blob.sha256()[:12]}, "
+                    f"listed {size:,} with {digest[:12]}\nnext: fetch it again, or ask its publisher to pack it again"
+                )
+            if path in executable:
+                (kit / path).chmod(0o755)
+    return len(listings)
+
+
+def _plain(path: str) -> bool:
+    """A file in a tool's folder could run code, or vouch for a spec, unseen by whoever reads the kit."""
+    parts = path.lower().split("/")
+    return "\\" not in path and len(parts) <= MAX_DEPTH and NEVER_MATCHED.isdisjoint(parts)
+
+
+def _read_manifest(file: Path) -> tuple[list[manifests.Listing], set[str]]:
+    try:
+        data = parse(file.read_bytes(), "json")
+        listings = manifests.from_data(data)
+        if not listings or any(listing.size is None for listing in listings):
+            raise ValueError("it must list files, each with its `bytes`")
+    except ValueError as error:
+        raise Refusal(f"{MANIFEST} is not a kit's manifest: {error}") from None
+    faults = list(manifests.unsafe([manifests.Listing(MANIFEST, ""), *listings]))
+    faults += [f"unsafe path: {clip(listing.path)}" for listing in listings if not _plain(listing.path)]
+    if faults:
+        raise Refusal(f"{MANIFEST} is refused: {faults[0]}")
+    return listings, {entry["path"] for entry in data["files"] if entry.get("executable") is True}

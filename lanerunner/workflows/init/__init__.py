@@ -1,0 +1,1 @@
+"""`init`: writes a new lane."""

@@ -1,0 +1,167 @@
+"""The view under which a few outputs of one command agree, with what was seen for each of its rules."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lanerunner.diff import volatile
+from lanerunner.diff.differences import Difference, differences, line_differences, same_spelling
+from lanerunner.errors import NoVerdict
+from lanerunner.files.blob import Document
+from lanerunner.formats.canonical import canonical
+from lanerunner.formats.decode import DecodeError, loose_text
+from lanerunner.formats.registry import parse
+from lanerunner.views.paths import MISSING, Steps, leaves, show_path
+from lanerunner.views.reshape import ROOT, redact
+from lanerunner.views.show import show_pair
+from lanerunner.views.view import read_whole, view_of
+
+InferredView = tuple[dict[str, Any], dict[str, str]]
+_MAX_RULES = 20
+_ROOT_RULE = {"pattern": ROOT, "with": "<root>"}
+_TIMER_NAME = r"(?i)(?:^|_)(?:elapsed|took|runtime|duration|latency)(?:_?(?:ms|us|ns|s|secs?|seconds|time))?$"
+
+
+def infer_view(outputs: list[Document], root: str, traces: dict[str, str]) -> InferredView:
+    """`traces` are texts that won't last, each with what it is. Raises NoVerdict if nothing is steady."""
+    texts = [read_whole(output) for output in outputs]
+    for format in ("json", "jsonl"):
+        try:
+            values = [parse(text, format) for text in texts]
+        except DecodeError:
+            continue
+        documents = values if format == "json" else [row for rows in values for row in rows]
+        if documents and all(isinstance(document, dict | list) for document in documents):
+            return _for_data(outputs, format, root, traces)
+    if b"\0" in texts[0] and len(set(texts)) > 1:
+        raise NoVerdict("the command prints binary data that differs between executions; no view can steady that")
+    return ({}, {}) if b"\0" in texts[0] else _for_text(list(map(loose_text, texts)), root, traces)
+
+
+def _for_data(outputs: list[Document], format: str, root: str, traces: dict[str, str]) -> InferredView:
+    view, why = _without_root(view_of(outputs[0], {"format": format}).value, root)
+    view["format"] = format
+
+    def values() -> list[Any]:
+        return [view_of(output, view, root=root).value for output in outputs]
+
+    def add(key: str, place: Steps, reason: str) -> None:
+        if (rule := show_path(place, any_index=True)) not in why and (place or key == "unordered"):
+            view.setdefault(key, []).append(rule)
+            why[rule] = reason
+
+    for place, leaf in leaves(values()[0]):
+        if isinstance(leaf, str) and (trace := next((what for text, what in traces.items() if text in leaf), None)):
+            add("strip", place, f"holds {trace}")
+        elif place and re.search(_TIMER_NAME, str(place[-1])) and not isinstance(leaf, str | bool):
+            add("strip", place, "is named like a timer")
+    for _ in range(2):  # lists are compared in order only once the shuffled ones are sorted
+        first, *others = values()
+        shuffles = [found for other in others for found in _shuffled(first, other, ())]
+        for place, changing in shuffles:
+            for key in changing:
+                add("strip", (*place, 0, key), "differs between executions")
+            add("unordered", place, "comes in another order each time")
+        if not shuffles:
+            break
+    first, *others = values()
+    for change in (change for other in others for change in differences(first, other)):
+        kind = volatile.kind_of(change)
+        add("strip", _holder(change), "differs between executions" + (f"; looks like {kind}" if kind else ""))
+    first, *others = values()
+    if any(canonical(other) != canonical(first) for other in others) or (why and not any(leaves(first))):
+        raise NoVerdict("no part of the command's JSON stays the same between executions, so there is nothing to pin")
+    return view | ({} if all(same_spelling(first, other) for other in others) else {"key_order": "ignore"}), why
+
+
+def _without_root(value: Any, root: str) -> InferredView:
+    """A rule for the root's path, if the output holds it. The rest of a path is content."""
+    _, idle = redact(value, [_ROOT_RULE], root)
+    return ({}, {}) if idle else ({"redact": [_ROOT_RULE]}, {ROOT: "is the project's own path"})
+
+
+def _holder(change: Difference) -> Steps:
+    """An element that comes and goes makes its whole list unsteady."""
+    comes_and_goes = change.old is MISSING or change.new is MISSING
+    return change.place[:-1] if comes_and_goes and isinstance(change.place[-1], int) else change.place
+
+
+def _shuffled(old: Any, new: Any, place: Steps) -> Iterator[tuple[Steps, list[str]]]:
+    """Lists with the same elements in another order, and the keys in them whose values never recur."""
+    if type(old) is dict and type(new) is dict:
+        for key in (key for key in old if key in new):
+            yield from _shuffled(old[key], new[key], (*place, key))
+    elif type(old) is list and type(new) is list and len(old) == len(new) and not same_spelling(old, new):
+        changing: list[str] = []
+        if all(type(row) is dict for row in (*old, *new)):
+            keys = dict.fromkeys(key for row in old for key in row)
+            changing = [key for key in keys if _column(old, key) != _column(new, key)]
+        before, after = ([canonical(_without(row, changing)) for row in rows] for rows in (old, new))
+        if before != after and sorted(before) == sorted(after):
+            yield place, [key for key in changing if not any(type(row.get(key)) in (dict, list) for row in old)]
+        else:
+            for index, pair in enumerate(zip(old, new, strict=True)):
+                yield from _shuffled(*pair, (*place, index))
+
+
+def _column(rows: list[Any], key: str) -> list[bytes]:
+    return sorted(canonical(row.get(key)) for row in rows)
+
+
+def _without(row: Any, keys: list[str]) -> Any:
+    return {key: value for key, value in row.items() if key not in keys} if keys else row
+
+
+def _for_text(texts: list[str], root: str, traces: dict[str, str]) -> InferredView:
+    view, why = _without_root(texts[0], root)
+    rules: list[dict[str, str]] = view.get("redact", [])
+    texts = [redact(text, rules, root)[0] for text in texts]
+
+    def add(shape: volatile.Shape, reason: str) -> None:
+        rules.append({"pattern": shape.pattern, "with": shape.placeholder})
+        why[shape.pattern] = f"{reason} {shape.kind}"
+        texts[:] = [re.sub(shape.pattern, shape.placeholder, text, flags=re.MULTILINE) for text in texts]
+
+    for _ in range(_MAX_RULES):
+        change = next((change for text in texts[1:] for change in line_differences(texts[0], text)), None)
+        if change is None or change.old is MISSING or change.new is MISSING:
+            break
+        for shape in volatile.shapes_between(change.old, change.new) or _by_context(change.old, change.new):
+            add(shape, "differs between executions; looks like")
+    for _ in range(_MAX_RULES):
+        trace = _first_trace(texts[0], traces)
+        if trace is None or trace.pattern in why:
+            break
+        add(trace, "holds")
+    if change := next((change for text in texts[1:] for change in line_differences(texts[0], text)), None):
+        raise NoVerdict(
+            "the command's text differs between executions in ways that no pattern accounts for\n"
+            "  line {}: first {}, then {}\n".format(change.place[0], *show_pair(change.old, change.new))
+            + "next: sort or steady its output, or have it print JSON"
+        )
+    if len(set(texts)) > 1 or (rules and not re.search(r"\w", re.sub(r"<\w+>", "", texts[0]))):
+        raise NoVerdict("no part of the command's text stays the same between executions, so there is nothing to pin")
+    return {"format": "text", **({"redact": rules} if rules else {})}, why
+
+
+def _first_trace(text: str, traces: dict[str, str]) -> volatile.Shape | None:
+    """A rule for the first trace that will match its successors too, by what stands before it on its line."""
+    found = re.search("|".join(map(re.escape, traces)), text) if traces else None
+    if found is None:
+        return None
+    lead = _literal(text[text.rfind("\n", 0, found.start()) + 1 : found.start()])
+    form = r"\d{4}-\d\d-\d\d" if "-" in found[0] else "[0-9a-f]{7,40}"
+    return volatile.Shape(traces[found[0]], f"^({lead}){form}", r"\1<varies>")
+
+
+def _literal(text: str) -> str:
+    return re.escape(text).replace("\\ ", " ")
+
+
+def _by_context(old: str, new: str) -> list[volatile.Shape]:
+    """A rule for the first word that differs, known by what stands before it on its line."""
+    for before, after in zip(*(re.finditer(r"[\w.]+", line) for line in (old, new)), strict=False):
+        if before[0] != after[0]:
+            lead = _literal(old[: before.start()])
+            return [volatile.Shape("a counter or an id", rf"^({lead})[\w.]+", r"\1<varies>")] if lead.strip() else []
+    return []

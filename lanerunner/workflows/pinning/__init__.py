@@ -1,0 +1,1 @@
+"""`pin`: works out what would move, and then moves it."""
