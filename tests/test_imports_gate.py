@@ -192,5 +192,5 @@ def test_the_cache_goes_by_content(run, monkeypatch):
     assert refused(run({"app.py": "import aaa"}, cache=cache, forbid=("bad",))) == []
     cold = run({"app.py": "import bad"}, cache=cache, forbid=("bad",))
     assert refused(cold) == ["bad"]
-    monkeypatch.setattr("lanerunner.imports.python_scanner.scan_python", None)
+    monkeypatch.setattr("lanerunner.imports.python.scanner.scan_python", None)
     assert run({}, cache=marshal.loads(marshal.dumps(cache)), forbid=("bad",)) == cold

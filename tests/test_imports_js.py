@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from lanerunner.imports import js_lexer
 from lanerunner.imports.gate import Gate, ScanError, check_gate
+from lanerunner.imports.js import lexer
 
 
 @pytest.fixture
@@ -125,7 +125,7 @@ def test_broken_quoting_is_an_error(refused, source):
 
 
 def test_the_missing_extra_is_named(refused, monkeypatch):
-    js_lexer._language.cache_clear()
+    lexer._language.cache_clear()
     monkeypatch.setitem(sys.modules, "tree_sitter", None)
     with pytest.raises(ScanError, match=r"pip install 'lanerunner\[js\]'"):
         refused({"app.js": ""})

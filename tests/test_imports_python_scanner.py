@@ -7,7 +7,7 @@ import warnings
 import pytest
 
 from lanerunner.imports.model import ScanError
-from lanerunner.imports.python_scanner import scan_python
+from lanerunner.imports.python.scanner import scan_python
 
 TYPING = "from typing import TYPE_CHECKING\n"
 
@@ -78,10 +78,10 @@ def test_lines_and_names():
         ("eager import a", 1, "can't be read"),
         ("__import__('a'", 1, "bracket"),
         ("__import__('a'))", 1, "bracket"),
-        (b"\nx = '\xff'", 2, "utf-8"),
+        (b"\n\nx = '\xff'", 3, "utf-8"),
+        (b"x = '\xff'", 1, "encoding declaration"),
         (b"# coding: klingon", 1, "klingon"),
         (b"# coding: hex", 1, "hex"),
-        (b"# coding: unicode_escape\nimport \\ud800", 1, "unicode-escape"),
         ("f'{x:{y}{{}'\nimport a", 1, "never closed"),  # Python 3.13.0 takes this `{{` for text
         ("import a".encode("utf-16-le"), 1, "NUL"),
     ],

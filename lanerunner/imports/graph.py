@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lanerunner.imports.folders import Folders
 from lanerunner.imports.model import COMPUTED, Link, Target
-from lanerunner.imports.python_resolver import PythonResolver
+from lanerunner.imports.python.resolver import PythonResolver
 from lanerunner.imports.sources import Sources
 
 if TYPE_CHECKING:
-    from lanerunner.imports.js_resolver import JsResolver
+    from lanerunner.imports.js.resolver import JsResolver
 
 
 class Graph(NamedTuple):
@@ -34,7 +34,7 @@ class Walker:
 
     @cached_property
     def _js(self) -> "JsResolver":
-        from lanerunner.imports.js_resolver import JsResolver
+        from lanerunner.imports.js.resolver import JsResolver
 
         return JsResolver(self._root, self._folders)
 

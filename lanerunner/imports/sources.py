@@ -57,9 +57,9 @@ def _language(file: str, data: bytes, default: str | None) -> str:
 
 def _scan(data: bytes, language: str) -> Scan:
     if language == "python":
-        from lanerunner.imports.python_scanner import scan_python
+        from lanerunner.imports.python.scanner import scan_python
 
         return scan_python(data)
-    from lanerunner.imports.js_scanner import scan_js
+    from lanerunner.imports.js.scanner import scan_js
 
     return scan_js(data, language)

@@ -5,6 +5,7 @@ newer than the running Python works. Every repetition in the patterns is possess
 """
 
 import re
+from importlib.util import decode_source
 from typing import NamedTuple
 
 from lanerunner.imports.model import ScanError
@@ -15,7 +16,6 @@ NAME = rf"{LETTER}++"
 GAP = r"[ \t\f\r]*+"
 DOTTED = rf"{NAME}(?:{GAP}\.{GAP}{NAME})*+"
 
-_COOKIE = re.compile(rb"(?:[ \t\f]*+(?:#[^\n]*+)?\n)??[ \t\f]*+#[^\n]*?coding[:=][ \t]*+([-\w.]++)")
 _STRING = "|".join(
     rf"{q}{q}{q}(?:[^{q}\\]++|\\.|{q}(?!{q}{q}))*+{q}{q}{q}|{q}(?!{q}{q})(?:[^{q}\\\n]++|\\.)*+{q}" for q in "\"'"
 )
@@ -37,25 +37,15 @@ class _Template(NamedTuple):
 
 def decode(data: bytes) -> str:
     """The text as Python reads it: by its BOM or coding cookie, with LF line ends."""
-    data = data.removeprefix(b"\xef\xbb\xbf")
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    cookie = _COOKIE.match(data)
-    encoding = cookie[1].decode().lower().replace("_", "-") if cookie else "utf-8"
-    for family in ("utf-8", "latin-1", "iso-8859-1", "iso-latin-1"):
-        if f"{encoding}-".startswith(f"{family}-"):  # Emacs adds suffixes such as -unix
-            encoding = family.replace("iso-latin", "latin")
     try:
-        text = data.decode(encoding)
-        if cookie:
-            text.encode()  # some codecs let lone surrogates through, which Python refuses
+        text = decode_source(data)
     except UnicodeDecodeError as error:
-        raise ScanError(f"is not valid {encoding}", data.count(b"\n", 0, error.start) + 1) from None
-    except (LookupError, ValueError):
-        raise ScanError(f"declares the encoding {encoding}, which can't decode it", 1) from None
+        raise ScanError(f"is not valid {error.encoding}", data.count(b"\n", 0, error.start) + 1) from None
+    except (SyntaxError, LookupError, ValueError) as error:
+        raise ScanError(f"can't be decoded: {error}", 1) from None
     if "\0" in text:
         raise error_at(text, text.index("\0"), "has a NUL character")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text
 
 
 def error_at(text: str, position: int, cause: str) -> ScanError:

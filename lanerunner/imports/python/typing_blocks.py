@@ -2,9 +2,9 @@
 
 import re
 
-from lanerunner.imports.python_layout import Layout, Span
-from lanerunner.imports.python_lexer import DOTTED, GAP, LETTER, NAME, normal
-from lanerunner.imports.python_statements import Statement
+from lanerunner.imports.python.layout import Layout, Span
+from lanerunner.imports.python.lexer import DOTTED, GAP, LETTER, NAME, normal
+from lanerunner.imports.python.statements import Statement
 
 _FLAG = "TYPE_CHECKING"
 _PROVIDERS = ("typing", "typing_extensions")

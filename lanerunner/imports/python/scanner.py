@@ -4,12 +4,12 @@ import re
 from bisect import bisect_right
 
 from lanerunner.imports.model import Import, Scan
-from lanerunner.imports.python_dynamic import PARAMETERS, dynamic_imports
-from lanerunner.imports.python_layout import Layout
-from lanerunner.imports.python_lexer import GAP, LETTER, decode, mask
-from lanerunner.imports.python_literals import strings_at
-from lanerunner.imports.python_statements import find_statements
-from lanerunner.imports.python_typing import typing_blocks
+from lanerunner.imports.python.dynamic import PARAMETERS, dynamic_imports
+from lanerunner.imports.python.layout import Layout
+from lanerunner.imports.python.lexer import GAP, LETTER, decode, mask
+from lanerunner.imports.python.literals import strings_at
+from lanerunner.imports.python.statements import find_statements
+from lanerunner.imports.python.typing_blocks import typing_blocks
 
 _ALL = re.compile(
     rf"__all__(?<!{LETTER}__all__)(?!{LETTER})"

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from lanerunner.imports.python_lexer import DOTTED, GAP, LETTER, NAME, error_at, normal
+from lanerunner.imports.python.lexer import DOTTED, GAP, LETTER, NAME, error_at, normal
 
 # The word comes before the look-behind because a literal first makes the search many times faster.
 _KEYWORD = re.compile(rf"import(?<!{LETTER}import)(?!{LETTER}){GAP}(?:\(([^()]*+)\){GAP}(?![^\n;])|([^\n;]*+))")

@@ -5,10 +5,10 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from lanerunner.imports.model import Import
-from lanerunner.imports.python_layout import Layout, Span
-from lanerunner.imports.python_lexer import DOTTED, GAP, LETTER, NAME, normal
-from lanerunner.imports.python_literals import string_at, strings_at
-from lanerunner.imports.python_statements import Statement
+from lanerunner.imports.python.layout import Layout, Span
+from lanerunner.imports.python.lexer import DOTTED, GAP, LETTER, NAME, normal
+from lanerunner.imports.python.literals import string_at, strings_at
+from lanerunner.imports.python.statements import Statement
 
 PARAMETERS = {
     "import_module": ("name", "package"),

@@ -2,7 +2,7 @@
 
 import re
 
-from lanerunner.imports.python_lexer import error_at
+from lanerunner.imports.python.lexer import error_at
 
 Span = tuple[int, int]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from lanerunner.imports.python_layout import Span
+from lanerunner.imports.python.layout import Span
 
 _STRINGS = re.compile(r'(?:[rufRUF]{0,2}+"++\s*+)++')
 _PIECE = re.compile(r'([rufRUF]{0,2}+)("++)')

@@ -2,7 +2,7 @@
 
 import re
 
-from lanerunner.imports.js_lexer import Token, tokenize
+from lanerunner.imports.js.lexer import Token, tokenize
 from lanerunner.imports.model import Import, Scan
 
 _PADDING = [Token("", "", 0, False)] * 5  # so that looking around a token never leaves the list
