@@ -4,10 +4,10 @@ import os
 import resource
 import time
 from collections import defaultdict
-from contextlib import suppress
 
 from lanerunner.process import system
 from lanerunner.process.calibrate import pace
+from lanerunner.process.table import resident
 from lanerunner.process.tracker import TRACKER
 from lanerunner.timing.records import Measurement
 
@@ -21,11 +21,15 @@ _ASLEEP, _DISK = 0, -1
 
 
 class Sampler:
-    """Made just before the command starts, so that every process alive now is known not to be part of it."""
+    """Made just before the command starts, so that every process alive now is known not to be part of it.
 
-    def __init__(self) -> None:
+    `services` are the processes of the services that it uses. Their threads count as the tree's; their memory doesn't.
+    """
+
+    def __init__(self, services: set[int]) -> None:
         self._shows_threads = system.shows_threads()
-        self._strangers = system.pids() if self._shows_threads else set()
+        self._strangers = system.pids() - services if self._shows_threads else set()
+        self._services = services
         self._members: set[int] = set()
         self._cpu: dict[int, float] = {}
         self._seconds: defaultdict[int, float] = defaultdict(float)
@@ -59,7 +63,7 @@ class Sampler:
 
     def _take_pace(self) -> None:
         """Where and when the tree runs: a shared host can halve one core's speed from one second to the next."""
-        with system.on_core(self._busy_cores[len(self._paces) % len(self._busy_cores)]):
+        with system.on_cores([self._busy_cores[len(self._paces) % len(self._busy_cores)]]):
             if (seconds := pace()) > 0:
                 self._paces.append(seconds)
 
@@ -68,37 +72,36 @@ class Sampler:
         alive = system.pids()
         self._strangers &= alive
         self._members &= alive
+        self._services &= alive
         states = {pid: state for pid in alive - self._strangers if (state := system.state_of(pid))}
-        for pid in states.keys() - self._members:
-            (self._members if self._belongs(pid, states, leader) else self._strangers).add(pid)
+        for pid in states.keys() - self._members - self._services:
+            self._group_of(pid, states, leader).add(pid)
         tree = {pid: state for pid, state in states.items() if pid in self._members}
         self._cpu.update((pid, state.cpu) for pid, state in tree.items())
         self._memory = max(self._memory, sum(state.resident for state in tree.values()))
         self._uncounted |= any(state.parent in tree and tree[state.parent].drops_children for state in tree.values())
+        tree |= {pid: state for pid, state in states.items() if pid in self._services}
         self._busy_cores = [state.core for state in tree.values() if "R" in state.threads]
         threads = "".join(state.threads for state in tree.values())
         return min(threads.count("R"), _MOST_THREADS) or (_DISK if "D" in threads else _ASLEEP)
 
-    def _belongs(self, pid: int, states: dict[int, system.ProcessState], leader: int) -> bool:
+    def _group_of(self, pid: int, states: dict[int, system.ProcessState], leader: int) -> set[int]:
         for _ in states:
             state = states[pid]
-            if pid in self._members or state.session == leader or (TRACKER.adopts and state.parent == os.getpid()):
-                return True
+            if pid in self._services or state.session in self._services:
+                return self._services
+            orphan = TRACKER.adopts and state.parent == os.getpid() and not TRACKER.leads(state.session)
+            if pid in self._members or state.session == leader or orphan:
+                return self._members
             if (pid := state.parent) not in states:
                 break
-        return False
+        return self._strangers
 
     def _weigh(self, leader: int) -> None:
         """Memory alone, where thread states can't be read."""
-        import psutil
-
-        resident = 0
-        with suppress(psutil.Error, OSError):
-            for process in [psutil.Process(leader), *psutil.Process(leader).children(recursive=True)]:
-                with suppress(psutil.Error):
-                    resident += process.memory_info().rss
-                    self._cpu.setdefault(process.pid, 0.0)
-        self._memory = max(self._memory, resident)
+        tree = [process.pid for process in TRACKER.members(leader, None)]
+        self._cpu.update(dict.fromkeys(tree, 0.0))
+        self._memory = max(self._memory, sum(map(resident, tree)))
 
     def finish(self, wall: float, cpu: float, largest: int, traffic: tuple[int, int] | None) -> Measurement:
         """`largest` is the `ru_maxrss` of the tree, which sees spikes between samples."""

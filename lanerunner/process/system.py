@@ -3,12 +3,14 @@
 import os
 import signal
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import NamedTuple
 
 _PROC = "/proc"
+_CGROUPS = "/sys/fs/cgroup"
 _PR_SET_CHILD_SUBREAPER = 36
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 _TICK = os.sysconf("SC_CLK_TCK")
@@ -17,6 +19,7 @@ MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 class ProcessState(NamedTuple):
+    name: str
     parent: int
     session: int
     threads: str
@@ -33,6 +36,33 @@ def cores() -> int:
     """How many cores this process may use."""
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def usable_cores() -> int:
+    """How many cores this process can keep busy: a container's CPU quota may allow fewer than it sees."""
+    usable = cores()
+    for line in _read(f"{_PROC}/self/cgroup", 1 << 16).decode(errors="replace").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
+        parts = path.rstrip("/").split("/")
+        for depth in range(len(parts)):  # the quota of each group above it holds too
+            folder = f"{_CGROUPS}/{controllers}{'/'.join(parts[: depth + 1])}"
+            words = [word for name in names for word in _read(f"{folder}/{name}").split()]
+            if len(words) == 2 and all(word.isdigit() and int(word) for word in words):
+                usable = min(usable, -(-int(words[0]) // int(words[1])))
+    return usable
+
+
+def choosable_cores() -> list[int]:
+    """The cores that a command can be confined to; none where the system doesn't let a process choose."""
+    try:
+        allowed = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, allowed)
+    except (AttributeError, OSError):
+        return []
+    return sorted(allowed)
 
 
 def describe_machine() -> str:
@@ -60,6 +90,16 @@ def ended_child() -> int | None:
     except ChildProcessError:
         return None
     return ended.si_pid if ended else 0
+
+
+def has_ended(child: int) -> bool:
+    """Whether a child has ended, reaped or not."""
+    try:
+        return os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+    except ChildProcessError:
+        return True
+    except AttributeError:  # macOS before Python 3.13
+        return False
 
 
 def exit_descriptor(pid: int) -> int | None:
@@ -90,7 +130,7 @@ def pids() -> set[int]:
 
 def state_of(pid: int) -> ProcessState | None:
     """None if the process has gone."""
-    fields = _stat_fields(f"{_PROC}/{pid}/stat")
+    name, fields = stat(pid)
     if not fields:
         return None
     threads = [fields]
@@ -99,12 +139,31 @@ def state_of(pid: int) -> ProcessState | None:
             tasks = os.listdir(f"{_PROC}/{pid}/task")
         except OSError:
             return None
-        threads = [found for task in tasks if (found := _stat_fields(f"{_PROC}/{pid}/task/{task}/stat"))]
+        threads = [found for task in tasks if (found := stat(f"{pid}/task/{task}")[1])]
     letters = b"".join(thread[0] for thread in threads).decode()
     core = next((thread for thread in threads if thread[0] == b"R"), fields)[36]
     cpu = (int(fields[11]) + int(fields[12])) / _TICK
     drops = bool(int(fields[30]) >> (signal.SIGCHLD - 1) & 1)
-    return ProcessState(int(fields[1]), int(fields[3]), letters, int(fields[21]) * _PAGE, cpu, int(core), drops)
+    return ProcessState(name, int(fields[1]), int(fields[3]), letters, int(fields[21]) * _PAGE, cpu, int(core), drops)
+
+
+def cpu_time(pid: int) -> float:
+    """A process's CPU seconds, with those of the children that it has reaped; 0 if it has gone."""
+    if not (fields := stat(pid)[1]):
+        return 0.0
+    own = (int(fields[11]) + int(fields[12])) / _TICK
+    with suppress(OSError):
+        own = time.clock_gettime(~pid << 3 | 2)  # the process's CPU clock, which is not rounded to ticks
+    return own + (int(fields[13]) + int(fields[14])) / _TICK
+
+
+def environment(pid: int) -> list[bytes]:
+    """Each `NAME=value` that a process started with."""
+    try:
+        with open(f"{_PROC}/{pid}/environ", "rb") as file:
+            return file.read().split(b"\0")
+    except OSError:
+        return []
 
 
 def last_pid() -> int | None:
@@ -114,12 +173,15 @@ def last_pid() -> int | None:
 
 
 @contextmanager
-def on_core(core: int) -> Iterator[None]:
-    """Move this thread to a core for a moment, if it may go there."""
+def on_cores(chosen: Collection[int] | None) -> Iterator[None]:
+    """Move this thread to some cores for a moment, if it may go there."""
+    if not chosen or not hasattr(os, "sched_setaffinity"):
+        yield
+        return
     allowed = os.sched_getaffinity(0)
     try:
         with suppress(OSError):
-            os.sched_setaffinity(0, allowed & {core})
+            os.sched_setaffinity(0, allowed.intersection(chosen))
         yield
     finally:
         with suppress(OSError):
@@ -145,19 +207,20 @@ def traffic_since(before: dict[bytes, int]) -> tuple[int, int] | None:
     return grown[b"rchar:"] + max(grown[b"wchar:"], grown[b"write_bytes:"]), grown[b"syscr:"] + grown[b"syscw:"]
 
 
-def _stat_fields(path: str) -> list[bytes]:
-    """The fields after the program's name, which may itself hold spaces and brackets."""
-    fields = _read(path).rpartition(b")")[2].split(None, 37)
-    return fields if len(fields) > 36 else []
+def stat(process: int | str) -> tuple[str, list[bytes]]:
+    """The program's name, which may hold spaces and brackets, and the fields after it; none if it has gone."""
+    head, _, tail = _read(f"{_PROC}/{process}/stat").rpartition(b")")
+    fields = tail.split(None, 37)
+    return head.partition(b"(")[2].decode(errors="replace"), fields if len(fields) > 36 else []
 
 
-def _read(path: str) -> bytes:
+def _read(path: str, most: int = 2048) -> bytes:
     try:
         descriptor = os.open(path, os.O_RDONLY)
     except OSError:
         return b""
     try:
-        return os.read(descriptor, 2048)
+        return os.read(descriptor, most)
     except OSError:
         return b""
     finally:
