@@ -39,7 +39,7 @@ def _writer(emit: Callable[[str], None], ascii: bool, indent: int | None, sort: 
             lead, comma = "{" + inner, "," + inner
             for key in sorted(value) if sort else value:
                 member = value[key]
-                if type(member) is str:  # the commonest member, written without a call
+                if isinstance(member, str):  # the commonest member, written without a call
                     emit(f"{lead}{quote(key)}{colon}{quote(member)}")
                 else:
                     emit(f"{lead}{quote(key)}{colon}")

@@ -3,6 +3,7 @@
 A number is an `int`, a `float` whose `repr` is its spelling, or else a `Spelled`.
 """
 
+import re
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 200
 TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
+_DECIMAL = re.compile(r"([-+]?)(?=\.?[0-9])([0-9]*)(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 
 
 class Spelled(float):
@@ -27,6 +29,24 @@ class Spelled(float):
         return self.text
 
 
+class Cell(str):
+    """The text of a CSV cell. A table has no types, so one that spells a number may be compared as that number."""
+
+    __slots__ = ()
+
+    def number(self) -> int | float | None:
+        return read_decimal(self.strip())
+
+
+class DecimalCommaCell(Cell):
+    """A cell of a table whose separator is no comma, where `2,5` is a number too."""
+
+    __slots__ = ()
+
+    def number(self) -> int | float | None:
+        return read_decimal(self.strip().replace(",", "."))
+
+
 def read_float(text: str) -> float:
     number = float(text)
     return number if repr(number) == text else Spelled(text)
@@ -36,8 +56,25 @@ def read_int(text: str) -> int | float:
     return Spelled(text) if text == "-0" or len(text) > 600 else int(text)
 
 
+def read_decimal(text: str) -> int | float | None:
+    """A number as people write it (`+1`, `007`, `.5`), in the nearest spelling that JSON has; None for other text."""
+    match = _DECIMAL.fullmatch(text)
+    if not match:
+        return None
+    sign, whole, fraction, exponent = match.groups()
+    digits = sign.strip("+") + (whole.lstrip("0") or "0")
+    if fraction is None and exponent is None:
+        return read_int(digits)
+    return read_float(digits + (".0" if fraction == "." else fraction or "") + (exponent or ""))
+
+
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def as_number(value: Any) -> int | float | None:
+    """A number itself, or the one that a CSV cell spells; None for all else."""
+    return value.number() if isinstance(value, Cell) else value if is_number(value) else None
 
 
 def exact(number: float) -> "Decimal":
@@ -50,16 +87,29 @@ def exact(number: float) -> "Decimal":
         return Decimal("NaN")
 
 
-def equal(left: Any, right: Any, tolerance: float = 0) -> bool:
-    """Numbers compare by exact value; `true`, `1` and `"1"` all differ."""
+def equal(left: Any, right: Any, tolerance: float = 0, *, cells: bool = False) -> bool:
+    """Numbers compare by exact value; `true`, `1` and `"1"` all differ.
+
+    With `cells` or a tolerance, a CSV cell equals the number that it spells. A tolerance also holds it to a text
+    that spells a number, as the cells of an oracle or a pin do.
+    """
+    if isinstance(left, Cell) or isinstance(right, Cell):
+        cell, other = (left, right) if isinstance(left, Cell) else (right, left)
+        return cell == other or ((cells or bool(tolerance)) and _spells(cell, other, tolerance))
     kind = type(left)
     if kind is not type(right) or kind is Spelled or (tolerance and kind in (int, float)):
         return is_number(left) and is_number(right) and _same_number(left, right, tolerance)
     if kind is dict:
-        return left.keys() == right.keys() and all(equal(left[key], right[key], tolerance) for key in left)
+        return left.keys() == right.keys() and all(equal(left[key], right[key], tolerance, cells=cells) for key in left)
     if kind is list:
-        return len(left) == len(right) and all(equal(*pair, tolerance) for pair in zip(left, right, strict=True))
+        pairs = zip(left, right, strict=False)
+        return len(left) == len(right) and all(equal(*pair, tolerance, cells=cells) for pair in pairs)
     return bool(left == right)
+
+
+def _spells(cell: Cell, other: Any, tolerance: float) -> bool:
+    left, right = cell.number(), as_number(type(cell)(other) if tolerance and type(other) is str else other)
+    return left is not None and right is not None and _same_number(left, right, tolerance)
 
 
 def _same_number(left: float, right: float, tolerance: float) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from lanerunner.formats.decode import DecodeError, TooLarge
-from lanerunner.formats.values import MAX_DEPTH, TOO_DEEP, Spelled, read_float, read_int
+from lanerunner.formats.values import MAX_DEPTH, TOO_DEEP, Spelled, read_decimal
 
 MAX_VALUES = 10_000_000
 MAX_ALIASED_NODES = 2_000_000
@@ -26,7 +26,7 @@ _WORDS = {
     **{sign + word: Spelled("Infinity") for sign in ("", "+") for word in (".inf", ".Inf", ".INF")},
     **{"-" + word: Spelled("-Infinity") for word in (".inf", ".Inf", ".INF")},
 }
-_NUMBER = re.compile(r"([-+]?)(?=\.?[0-9])([0-9]*)(\.[0-9]*)?([eE][-+]?[0-9]+)?|0o[0-7]{1,500}|0x[0-9a-fA-F]{1,400}")
+_OTHER_BASE = re.compile(r"0o[0-7]{1,500}|0x[0-9a-fA-F]{1,400}")
 
 
 class Node:
@@ -53,16 +53,8 @@ class Node:
 def _scalar(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
-    match = _NUMBER.fullmatch(text)
-    if not match:
-        return text
-    sign, whole, fraction, exponent = match.groups()
-    if whole is None:
-        return int(text, 0)
-    digits = sign.strip("+") + (whole.lstrip("0") or "0")
-    if fraction is None and exponent is None:
-        return read_int(digits)
-    return read_float(digits + (".0" if fraction == "." else fraction or "") + (exponent or ""))
+    number = int(text, 0) if _OTHER_BASE.fullmatch(text) else read_decimal(text)
+    return text if number is None else number
 
 
 def parse_yaml(text: str) -> Any:
