@@ -55,7 +55,7 @@ def start_pin(root: Path, *, until_writing: bool) -> subprocess.Popen[bytes]:
     shutil.rmtree(root / "results")
     shutil.copytree(root / "old results", root / "results")
     process = subprocess.Popen([*LANERUNNER, *PIN], cwd=root, stdout=subprocess.DEVNULL)
-    while until_writing and process.poll() is None and not (root / "results/.staging").exists():
+    while until_writing and process.poll() is None and not (root / "results/.lanerunner-staging").exists():
         time.sleep(0.0002)
     return process
 
@@ -65,7 +65,7 @@ def time_pin(root: Path) -> tuple[float, float]:
     began = time.monotonic()
     process = start_pin(root, until_writing=True)
     writing = time.monotonic()
-    while (root / "results/.staging").exists() and process.poll() is None:
+    while (root / "results/.lanerunner-staging").exists() and process.poll() is None:
         time.sleep(0.0002)
     written = time.monotonic()
     process.wait()

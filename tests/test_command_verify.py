@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from lanerunner.files.writing import slug
+
 SPEC = """
 cases:
   - {id: a, check: sha_pin, run: {command: [sh, produce.sh], timeout: 1m}}
@@ -51,8 +53,8 @@ STALE = {
     "has no digest": lambda p: p.replace("results/t.json", '"sha256"', '"other"'),
     "doesn't match the pinned digest": lambda p: output(p).write_text("two\n"),
     "is missing": lambda p: output(p).unlink(),
-    "belongs to no pinned digest": lambda p: p.write("results/t/outputs/stray-0123abcd", "x"),
-    "reference.json is damaged": lambda p: p.write("results/t/reference.json", "[]"),
+    "belongs to no pinned digest": lambda p: p.write(f"results/t/outputs/{slug('stray')}", "x"),
+    "reference.json is damaged": lambda p: p.write("results/t/reference.json", '{"measurement": "calibration"'),
 }
 
 

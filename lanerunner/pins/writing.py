@@ -3,12 +3,48 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
-from lanerunner.errors import Refusal, explain
+from lanerunner.errors import LanerunnerError, Refusal, explain
 from lanerunner.files.scratch import make_ignored, remove_tree
 from lanerunner.pins.store import PinStore
 
+STAGING = ".lanerunner-staging"
 _ATTRIBUTES = b"# Pins and stored outputs are exact bytes.\n* -text\n"
+
+
+def pending_files(store: PinStore, files: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
+    """Those that are to change, None meaning gone. Raises LanerunnerError if something of the user's is in the way."""
+    changed = {}
+    for file, data in files.items():
+        if store.read(file) == data:
+            continue
+        if not (obstacle := obstacle_to(store, file)):
+            changed[file] = data
+        elif data is not None:
+            raise in_the_way(obstacle)
+    return changed
+
+
+def obstacle_to(store: PinStore, file: str) -> str | None:
+    """What lanerunner didn't make, and would replace or write through on the way to this file."""
+    root, results = store.project.root, store.project.results
+    place = PurePosixPath(results)
+    for part in PurePosixPath(file).relative_to(results).parts:
+        place /= part
+        path, last = root / place, str(place) == file
+        if path.is_symlink():
+            return f"{place} is a link"
+        if path.exists() and not (path.is_file() if last else path.is_dir()):
+            return f"{place} is not a {'file' if last else 'folder'}"
+    return None if store.owns(file) else f"{file} is not a file that lanerunner made"
+
+
+def in_the_way(obstacle: str) -> LanerunnerError:
+    return LanerunnerError(
+        f"{obstacle}, and `pin` needs that place\n"
+        'next: move it away, or give pins a folder of their own, as with results = "pins" in lanerunner.toml'
+    )
 
 
 def write_results(store: PinStore, files: Mapping[str, bytes | None]) -> list[str]:
@@ -18,28 +54,23 @@ def write_results(store: PinStore, files: Mapping[str, bytes | None]) -> list[st
     process that is killed between them: before the pin, what is harmless beside the old one and can't be made
     again; after it, what the next `pin` mends without a reason.
     """
-    root, results = store.project.root, store.project.results
-    staging = root / results / ".staging"
+    root = store.project.root
+    staging = root / store.project.results / STAGING
     remove_tree(staging)
-    changed = {file: data for file, data in files.items() if store.read(file) != data}
-    if not changed:
+    if not (changed := pending_files(store, files)):
         return []
-    attributes_file = f"{results}/.gitattributes"
-    attributes = store.read(attributes_file) or b""
-    if b"* -text" not in attributes.splitlines():
-        changed[attributes_file] = attributes + (b"" if attributes[-1:] in b"\n" else b"\n") + _ATTRIBUTES
-    ranks = {attributes_file: 0, store.removed_file: 0, store.pin_file: 1}
+    attributes = _attributes(store)
+    changed |= attributes
+    ranks = {**dict.fromkeys(attributes, 0), store.removed_file: 0, store.pin_file: 1}
     order = sorted(changed, key=lambda file: ranks.get(file, 2))
+    folders = {folder for file in order for folder in PurePosixPath(file).parents}
+    created = sorted((root / folder for folder in folders if not os.path.lexists(root / folder)), reverse=True)
     try:
         make_ignored(staging)
         for number, file in enumerate(order):
             if (data := changed[file]) is not None:
                 (root / file).parent.mkdir(parents=True, exist_ok=True)
-                with open(staging / str(number), "wb") as stream:
-                    stream.write(data)
-                    if file == store.pin_file:
-                        stream.flush()
-                        os.fsync(stream.fileno())
+                _stage(staging / str(number), data, durable=file == store.pin_file)
         for number, file in enumerate(order):
             if changed[file] is None:
                 (root / file).unlink()
@@ -51,7 +82,25 @@ def write_results(store: PinStore, files: Mapping[str, bytes | None]) -> list[st
         ) from None
     finally:
         remove_tree(staging)
-        for folder in (store.outputs_folder, store.folder, results):
+        for folder in created:
             with suppress(OSError):
-                (root / folder).rmdir()
+                folder.rmdir()
     return order
+
+
+def _stage(path: Path, data: bytes, *, durable: bool) -> None:
+    with open(path, "wb") as stream:
+        stream.write(data)
+        if durable:
+            stream.flush()
+            os.fsync(stream.fileno())
+
+
+def _attributes(store: PinStore) -> dict[str, bytes]:
+    """Keeps git from converting line ends. Where results/ has the user's own such file, the lane's folder gets one."""
+    for file in (f"{store.project.results}/.gitattributes", f"{store.folder}/.gitattributes"):
+        if b"* -text" in (store.read(file) or b"").splitlines():
+            break
+        if not os.path.lexists(store.project.root / file) and not obstacle_to(store, file):
+            return {file: _ATTRIBUTES}
+    return {}

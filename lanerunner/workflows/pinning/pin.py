@@ -15,6 +15,7 @@ from lanerunner.model import EXIT_INFRA, Project, Report, Status
 from lanerunner.pins.changes import Change, entry_changes, lane_changes, same_entry
 from lanerunner.pins.entries import contract_digest, entry_for
 from lanerunner.pins.format import UNPINNED, Entry, NewerPin, Pin
+from lanerunner.pins.lane_record import record_of, strengthenings, weakenings
 from lanerunner.pins.store import PinStore
 from lanerunner.pins.writing import write_results
 from lanerunner.spec.contract import disagreements
@@ -79,6 +80,12 @@ def _pin_lane(state: LaneState, request: Request, commit: str | None) -> Pinning
     new = Pin(lane.name, lane.spec.get("meta", {}), lane.spec.get("frozen", False), contract_digest(lane), entries)
     changes = list(entry_changes(old, entries))
     moves = list(_moves(store, new, changes, state))
+    record = record_of(lane)
+    weakened = [what for was in store.readable_records for what in weakenings(was, record)]
+    weakened += [str(store.record_fault)] if store.record_fault else []
+    moves += [*weakened, *(strengthenings(store.record, record) if store.record else ())]
+    record = record._replace(reason=request.reason if weakened else store.record.reason if store.record else None)
+    changes += [Change(lane.name, "moved")] if weakened else []
     if refusal := _refusal(store, new, changes, request, Status.INFRA in statuses):
         return Pinning(lane.name, refusal[0], f"not pinned: {refusal[1]}", moves)
     try:
@@ -87,6 +94,7 @@ def _pin_lane(state: LaneState, request: Request, commit: str | None) -> Pinning
             store.reference_file: pin_files.references(store, new, state, replace=request.reference),
             store.removed_file: pin_files.removals(store, new, request.reason),
             store.pin_file: new.to_bytes(),
+            store.lane_file: record.to_bytes(),
         }
         written = write_results(store, files)
     except LanerunnerError as error:

@@ -10,7 +10,7 @@ from lanerunner.timing.records import Measurement, Reference
 
 def outputs(store: PinStore, new: Pin, state: LaneState) -> dict[str, bytes | None]:
     """By file; None for one that is to go. A case without a verdict keeps its output, unless that holds a secret."""
-    files: dict[str, bytes | None] = dict.fromkeys(store.stored_files())
+    files: dict[str, bytes | None] = dict.fromkeys(store.stored_files(new.entries))
     for case in state.selected.lane.cases:
         judged, digest = state.judged[case.id], new.digest_of(case.id)
         if not digest or not case.spec.get("store", True):

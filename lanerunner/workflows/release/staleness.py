@@ -8,6 +8,7 @@ from lanerunner.model import Case, Lane, Location, Problem, Project
 from lanerunner.pins.changes import lane_changes
 from lanerunner.pins.entries import changed_inputs, contract_digest, input_digests, spec_digest
 from lanerunner.pins.format import UNPINNED, Pin
+from lanerunner.pins.lane_record import record_of, weakenings
 from lanerunner.pins.store import MAX_STORED, DamagedReference, PinStore, pinned_lanes
 from lanerunner.spec.project import spec_files
 from lanerunner.workflows.run import pin_fault
@@ -36,6 +37,10 @@ def stale(lane: Lane, store: PinStore) -> Iterator[Problem]:
     for change in lane_changes(pin, now):
         mend = step if pin.frozen else f"undo it; if it is meant, {again}"
         yield Problem(lane.name, f"since the lane was pinned: {change}", Location(lane.spec_file), mend)
+    if store.record_fault:
+        yield Problem(lane.name, str(store.record_fault), Location(store.lane_file), "restore it from git")
+    for change in weakenings(store.record, record_of(lane)) if store.record else ():
+        yield Problem(lane.name, f"the lane is weaker than it was pinned: {change}", Location(lane.spec_file), step)
     if pin.contract_sha256 != now.contract_sha256:
         yield Problem(lane.name, "contract.md is not the pinned one", Location(lane.contract_file), again)
     for case in lane.cases:
@@ -73,13 +78,13 @@ def _stored_faults(lane: Lane, store: PinStore, pin: Pin) -> Iterator[Problem]:
             lane.name, f"{file} {fault}", Location(file), f"restore it from git, or: lanerunner pin {lane.name}"
         )
 
-    files = set(store.stored_files())
+    files = set(store.stored_files(case.id for case in lane.cases))
     cases = {case.id: case for case in lane.cases}
     for name, entry in pin.entries.items():
         if not (digest := pin.digest_of(name)):
             continue
-        if (file := store.output_file(name)) in files:
-            files.remove(file)
+        if (file := store.output_file(name)) in files or store.read(file) is not None:
+            files.discard(file)
             if store.output(name, digest) is None:
                 yield problem(file, f"doesn't match the pinned digest of {name}")
         elif name in cases and cases[name].spec.get("store", True) and _small(entry["details"]) and not may_hide(lane):

@@ -1,0 +1,10 @@
+"""What can still be read of a file in which git left a merge conflict."""
+
+import re
+
+_HUNK = re.compile(rb"(?ms)^<{7}[^\n]*\n(.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\r?\n(.*?)^>{7}[^\n]*\n?")
+
+
+def sides_of(data: bytes) -> list[bytes]:
+    """The file with our side of each conflict, and with theirs; just the file if it has none."""
+    return [_HUNK.sub(side, data) for side in (rb"\1", rb"\2")] if b"<<<<<<<" in data and _HUNK.search(data) else [data]
