@@ -1,6 +1,8 @@
 """Lanes as pytest items. A lane's selected cases run together when the first is reached, so runs stay shared."""
 
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,28 +11,52 @@ import pytest
 
 from lanerunner.engine.engine import Options
 from lanerunner.errors import LanerunnerError
-from lanerunner.model import Project, Report, Selected, Status
-from lanerunner.reports.common import Finding, inert
-from lanerunner.spec.project import find_project, load_project
+from lanerunner.model import Project, Selected, Status
+from lanerunner.reports.common import Finding, everything, inert
+from lanerunner.spec.project import find_project, lane_names, load_project, spec_files
 from lanerunner.workflows.run import run
 from lanerunner.workflows.selection import select, select_in
 
 
-def collect(session: pytest.Session) -> Iterator[pytest.Item]:
+@contextmanager
+def _mistakes(config: pytest.Config) -> Iterator[None]:
+    """An xdist worker that raises a usage error dies without its message, so it reports a collection error."""
     try:
-        project = find_project(session.config.invocation_params.dir) or load_project(session.config.rootpath)
-        selection = select(project)
+        yield
     except LanerunnerError as error:
-        raise pytest.UsageError(f"--lanes: {error}") from None
-    for selected in selection:
-        file = LaneFile.from_parent(session, path=project.root / selected.lane.spec_file)
-        file.project, file.selected = project, selected
-        yield from session.genitems(file)
+        message = inert(f"--lanes: {error}")
+        if not hasattr(config, "workerinput"):
+            raise pytest.UsageError(message) from None
+        config.hook.pytest_collectreport(report=pytest.CollectReport("--lanes", "failed", message, []))
+
+
+def collect(session: pytest.Session) -> Iterator[pytest.Item]:
+    """The items of `lanerunner run` without names."""
+    with _mistakes(session.config):
+        project = find_project(session.config.invocation_params.dir) or load_project(session.config.rootpath)
+        for selected in select(project):
+            yield from session.genitems(LaneFile.of(session, project, selected))
+
+
+def named_lane(file: Path, parent: pytest.Collector) -> "LaneFile | None":
+    with _mistakes(parent.config):
+        if project := find_project(file.parent):
+            for name in lane_names(project):
+                if file.resolve() == (project.root / spec_files(project, name)[0]).resolve():
+                    return LaneFile.of(parent, project, select(project, [name])[0], file)
+    return None
 
 
 class LaneFile(pytest.File):
     project: Project
     selected: Selected
+
+    @classmethod
+    def of(cls, parent: pytest.Collector, project: Project, selected: Selected, path: Path | None = None) -> "LaneFile":
+        path = path or project.root / selected.lane.spec_file
+        file = cls.from_parent(parent, path=path, nodeid=os.path.relpath(path, parent.config.rootpath))
+        file.project, file.selected = project, selected
+        return file
 
     def collect(self) -> Iterator[pytest.Item]:
         lines = {case.id: case.location.line for case in self.selected.cases} | dict.fromkeys(self.selected.gone, 1)
@@ -40,38 +66,60 @@ class LaneFile(pytest.File):
             yield item
 
     @cached_property
-    def report(self) -> Report:
-        names = {item.name for item in self.session.items if item.parent is self} - set(self.selected.gone)
-        chosen = select_in(self.project, self.selected.lane, names)._replace(gone=self.selected.gone)
-        report = run(self.project, [chosen], Options())
-        if report.interrupted:
-            raise KeyboardInterrupt
-        return report
+    def chosen(self) -> set[str]:
+        return {item.name for item in self.session.items if item.path == self.path}
 
     @cached_property
     def findings(self) -> dict[str, Finding]:
-        return {case.case_id: Finding(lane, case) for lane, case in self.report.results()}
+        gone = tuple(name for name in self.selected.gone if name in self.chosen)
+        selected = select_in(self.project, self.selected.lane, self.chosen - set(gone))._replace(gone=gone)
+        report = run(self.project, [selected], Options())
+        if report.interrupted:
+            raise KeyboardInterrupt
+        return {finding.case.case_id: finding for finding in everything(report)}
+
+    @cached_property
+    def without_item(self) -> list[Finding]:
+        """What is red and has no item to say so: a problem of the pin, or a deselected case under `after`."""
+        return [one for name, one in self.findings.items() if name not in self.chosen and one.case.status.red]
 
 
 class CaseItem(pytest.Item):
     file: LaneFile
     line: int
-    skipped = False
 
     def runtest(self) -> None:
         finding = self.file.findings[self.name]
         status, text = finding.case.status, inert(f"{finding.case.status}: {finding.text}")
+        if status.red:
+            pytest.fail(text, pytrace=False)
+        for other in self.file.without_item:
+            pytest.fail(inert(f"{other.case.status} {other.address}: {other.text}"), pytrace=False)
         if status is Status.SKIPPED:
-            self.skipped = True
-            if all(item.skipped for item in reversed(self.session.items) if isinstance(item, CaseItem)):
-                pytest.fail(f"every case was skipped, so nothing is proven; the last: {text}", pytrace=False)
             pytest.skip(inert(finding.headline))
         if status is Status.INFRA and self.config.getoption("--lanes-allow-infra"):
             pytest.xfail(text)
-        if status is not Status.PASS:
+        if status is Status.INFRA:
             pytest.fail(text, pytrace=False)
-        for problem in self.file.report.problems:
-            pytest.fail(inert(problem.message), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, Any]:
         return self.path, self.line - 1, f"{self.file.selected.lane.name}:{self.name}"
+
+
+class SkipGuard:
+    """Fails a session whose cases were all skipped. It reads reports, since under xdist no worker sees every item."""
+
+    def __init__(self) -> None:
+        self._skipped: set[bool] = set()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" and report.location[0].endswith(("cases.yaml", "cases.yml")):
+            self._skipped.add(report.skipped and not hasattr(report, "wasxfail"))
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._skipped == {True} and not session.exitstatus and not hasattr(session.config, "workerinput"):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._skipped == {True}:
+            terminalreporter.write_line("--lanes: every case was skipped, so nothing is proven", red=True)

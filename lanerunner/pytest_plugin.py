@@ -1,6 +1,11 @@
-"""`pytest --lanes`. Without that flag this adds two options, and imports nothing."""
+"""`pytest --lanes`. Unless that flag is given or a lane's spec is named, this adds two options and imports nothing."""
+
+import re
+from pathlib import Path
 
 import pytest
+
+_SPEC = r"(?:^|/)cases\.ya?ml(?:::|$)"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -9,10 +14,30 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--lanes-allow-infra", action="store_true", help="report infra as xfail, not as a failure")
 
 
+def _names_a_spec(config: pytest.Config) -> bool:
+    return any(re.search(_SPEC, argument) for argument in config.args)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("--lanes") or _names_a_spec(config):
+        from lanerunner.pytest_items import SkipGuard
+
+        config.pluginmanager.register(SkipGuard())
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    """A spec that the command line names, as a node id does."""
+    if re.search(_SPEC, file_path.name) and parent.session.isinitpath(file_path):
+        from lanerunner.pytest_items import named_lane
+
+        return named_lane(file_path, parent)
+    return None
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
     """First, so that -k and -m select among the cases too."""
-    if session.config.getoption("--lanes"):
+    if session.config.getoption("--lanes") and not _names_a_spec(session.config):
         from lanerunner.pytest_items import collect
 
         items.extend(collect(session))

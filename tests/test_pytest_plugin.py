@@ -55,3 +55,37 @@ def test_a_selection_of_skips_alone_fails(project):
     project.lane(LANE)
     code, said = pytest_in(project, "--lanes", "-k", "needy")
     assert (code, "every case was skipped" in said) == (1, True)
+
+
+def test_workers_that_skip_every_case_fail_and_a_spec_error_is_named(project):
+    project.lane("cases: {id: a, check: text, for_each: [x, y, z], file: f, equals: hi, requires: {env: NOT_SET}}")
+    code, said = pytest_in(project, "--lanes", "-n", "2")
+    assert (code, "every case was skipped" in said) == (1, True)
+    project.lane("cases: [{id: a, check: txet}]")
+    code, said = pytest_in(project, "--lanes", "-n", "2")
+    assert (code in (1, 2), "lanes/t/cases.yaml:1:" in said) == (True, True), said
+
+
+def test_a_damaged_pin_fails_although_its_cases_are_skipped(project):
+    project.lane(LANE)
+    project.lane("cases: {id: b, check: text, file: f, equals: a, requires: {env: NOT_SET}}", "u")
+    project.write("results/u.json", "<<<<<<< HEAD\n")
+    code, said = pytest_in(project, "--lanes", "-k", "fine or u/")
+    assert (code, "results/u.json" in said) == (1, True)
+
+
+def test_a_red_case_that_was_run_only_because_of_after_fails(project):
+    project.lane(LANE + "      - {id: later, check: text, run: r, equals: hi, after: wrong}\n")
+    code, said = pytest_in(project, "--lanes", "-k", "fine or later")
+    assert (code, "regression t:wrong" in said) == (1, True)
+
+
+def test_node_ids_run_again_with_the_flag_or_without(project):
+    project.lane(LANE)
+    project.lane("cases: {id: e, check: text, for_each: [a.b, c d], run: {command: echo $LANE_ITEM}, equals: a.b}", "u")
+    ids = ["lanes/t/cases.yaml::fine", "lanes/u/cases.yaml::e[a.b]", "lanes/u/cases.yaml::e[c d]"]
+    assert set(ids) < set(pytest_in(project, "--lanes", "--co")[1].splitlines())
+    for flag in (["--lanes"], []):
+        code, said = pytest_in(project, *flag, *ids)
+        assert (code, "1 failed, 2 passed in" in said) == (1, True), said
+    assert not (project / "slept").exists()

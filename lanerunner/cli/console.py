@@ -2,11 +2,14 @@
 
 import os
 import select
+import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import ClassVar, TextIO
 
 from lanerunner.reports.common import inert
 
-_CODES = {"red": "31", "green": "32", "yellow": "33", "bold": "1", "dim": "2"}
+_CODES = {"red": "31", "green": "32", "yellow": "33", "cyan": "36", "bold": "1", "dim": "2"}
 
 
 class Console:
@@ -17,6 +20,15 @@ class Console:
         self._descriptor = stream.fileno() if stream else None
         self.live = bool(stream and stream.isatty()) and os.environ.get("TERM") != "dumb"
         self._coloured = not os.environ.get("NO_COLOR") and (self.live or bool(os.environ.get("FORCE_COLOR")))
+
+    @classmethod
+    def writing_to(cls, path: Path) -> "Console | None":
+        """Stdout or stderr, if the path leads to one of them."""
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):
+                if stream and os.path.samestat(path.stat(), os.fstat(stream.fileno())):
+                    return cls(stream)
+        return None
 
     def paint(self, text: str, style: str) -> str:
         return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self._coloured else str(text)

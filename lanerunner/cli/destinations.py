@@ -1,16 +1,25 @@
-"""Whether a file that a flag names may be written. Asked before the run, which may be long."""
+"""Whether a file that a flag names may be written, and writing it. Asked before the run, which may be long."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
+from lanerunner.cli.console import Console
 from lanerunner.errors import LanerunnerError, explain
+from lanerunner.files.writing import write_atomically
 from lanerunner.model import Project
+from lanerunner.reports.common import inert
+from lanerunner.reports.registry import is_report
 from lanerunner.spec.project import SETTINGS_FILES, spec_files
+
+_HEAD = 4096
 
 
 def check_destination(project: Project, path: Path, option: str) -> None:
     """Creates the folders, and not the file."""
-    if role := _role(project, Path(os.path.realpath(path))):
+    if is_log(path):
+        return
+    if role := _role(project, place_of(path)):
         raise LanerunnerError(f"{option}: {path} is {role}; name another place, such as one under .lanerunner/")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -20,12 +29,50 @@ def check_destination(project: Project, path: Path, option: str) -> None:
         raise LanerunnerError(f"{option}: {path} is a folder; name a file")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise LanerunnerError(f"{option}: can't write {path}")
+    if path.is_file() and not _replaceable(path):
+        kind = "an attestation" if option == "--attest" else "a report of lanerunner"
+        raise LanerunnerError(f"{option}: {path} exists and is not {kind}; remove it, or name another file")
+
+
+def deliver(path: Path, text: str) -> None:
+    """Replaces a file, but adds to a log, where the text is made safe for a CI system."""
+    if stream := Console.writing_to(path):
+        stream.write(inert(text))
+    elif is_log(path):
+        with path.open("ab") as log:
+            log.write(inert(text).encode())
+    else:
+        write_atomically(path, text.encode())
+
+
+def is_log(path: Path) -> bool:
+    """Whether others write there too: stdout or stderr by any name, another descriptor, or GitHub's step summary."""
+    summary = os.environ.get("GITHUB_STEP_SUMMARY")
+    inherited = os.path.abspath(path.parent) in ("/dev/fd", "/proc/self/fd")
+    return inherited or bool(Console.writing_to(path)) or str(path) == summary
+
+
+def place_of(path: Path) -> Path:
+    """One spelling for all that lead to a file: links followed, and lower case where the file system ignores case."""
+    real = Path(os.path.realpath(path))
+    probe = next((one for one in (real, *real.parents) if one.name != one.name.swapcase() and one.exists()), None)
+    with suppress(OSError):
+        if probe and probe.samefile(probe.with_name(probe.name.swapcase())):
+            return Path(str(real).lower())
+    return real
+
+
+def _replaceable(file: Path) -> bool:
+    """An earlier report, or a placeholder, holds nobody's work."""
+    with file.open("rb") as stream:
+        head = stream.read(_HEAD)
+    return (len(head) < _HEAD and head.strip() in (b"", b"[]", b"{}")) or is_report(head)
 
 
 def _role(project: Project, file: Path) -> str | None:
     """What the project has at this place, which no report may replace."""
-    lanes, results = ((project.root / folder).resolve() for folder in (project.lanes, project.results))
-    if file.parent == project.root and file.name in SETTINGS_FILES:
+    root, lanes, results = (place_of(project.root / folder) for folder in (".", project.lanes, project.results))
+    if file.parent == root and file.name in SETTINGS_FILES:
         return "for the project's settings"
     if file.parent == results and file.suffix == ".json":
         return "the place of a pin"

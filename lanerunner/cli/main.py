@@ -6,7 +6,9 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from importlib import import_module
+from typing import NoReturn
 
 from lanerunner.cli.console import Console
 from lanerunner.errors import Interrupted, LanerunnerError, SpecError, explain, suggest
@@ -43,6 +45,15 @@ exit codes: 0 green, 1 red, 2 a mistake in a spec or the arguments, 75 only the 
 See also: lanerunner COMMAND --help, lanerunner --version"""
 
 
+class _UsageError(LanerunnerError):
+    pass
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise _UsageError(f"{self.format_usage()}{self.prog}: error: {message}")
+
+
 def main() -> int:
     if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
         # Specs are UTF-8, so paths and arguments have to be; the flag, unlike a variable, doesn't reach commands.
@@ -55,23 +66,25 @@ def main() -> int:
         if Console.lost:
             errors.say(f"lanerunner: some output was lost: {explain(Console.lost)}")
         return exit_code or int(Console.lost is not None)
-    except Interrupted as interrupt:
-        errors.say("lanerunner: interrupted")
-        return interrupt.exit_code
-    except SpecError as error:
-        errors.say(str(error))
-        return error.exit_code
-    except LanerunnerError as error:
-        errors.say(f"lanerunner: {error}")
-        return error.exit_code
-    except OSError as error:
-        errors.say(f"lanerunner: {explain(error)}")
-        return 1
-    except MemoryError:
-        errors.say("lanerunner: out of memory")
-        return 1
+    except (Interrupted, LanerunnerError, OSError, MemoryError) as error:
+        message, exit_code = _explained(error)
+        errors.say(message if isinstance(error, SpecError | _UsageError) else f"lanerunner: {message}")
+        with suppress(Interrupted, OSError):
+            from lanerunner.cli.failure import publish_failure
+
+            publish_failure(*_split(sys.argv[1:]), error, message, exit_code)
+        return exit_code
     finally:
         gc.freeze()  # spares the collection at exit
+
+
+def _explained(error: Interrupted | LanerunnerError | OSError | MemoryError) -> tuple[str, int]:
+    """The message, and the exit code."""
+    if isinstance(error, OSError):
+        return explain(error), 1
+    if isinstance(error, MemoryError):
+        return "out of memory", 1
+    return str(error) or "interrupted", error.exit_code
 
 
 def _trap_signals() -> None:
@@ -100,10 +113,15 @@ def _trap_signals() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it came ignored, no exit status could be had
 
 
-def _dispatch(words: list[str]) -> int:
+def _split(words: list[str]) -> tuple[str, list[str]]:
+    """The command's name, and all other words. `--root` may stand before it."""
     first = words[0] if words else ""
     skip = 2 if first == "--root" else 1 if first.startswith("--root=") else 0
-    name = words[skip] if len(words) > skip else ""
+    return words[skip] if len(words) > skip else "", [*words[:skip], *words[skip + 1 :]]
+
+
+def _dispatch(words: list[str]) -> int:
+    name, words = _split(words)
     if name == "--version":
         Console(sys.stdout).say(f"lanerunner {__version__}")
         return 0
@@ -114,7 +132,7 @@ def _dispatch(words: list[str]) -> int:
     if name not in COMMANDS:
         raise LanerunnerError(f"there is no command {name}{suggest(name, COMMANDS) or '; see: lanerunner --help'}")
     command = import_module(f"lanerunner.cli.commands.{name}")
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog=f"lanerunner {name}",
         description=COMMANDS[name],
         epilog=f"examples:\n{command.EXAMPLES}",
@@ -123,7 +141,7 @@ def _dispatch(words: list[str]) -> int:
     )
     parser.add_argument("--root", metavar="DIR", help="the project; default: the nearest folder upward that is one")
     command.configure(parser)
-    return int(command.execute(_parse(parser, [*words[:skip], *words[skip + 1 :]])))
+    return int(command.execute(_parse(parser, words)))
 
 
 def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:

@@ -48,14 +48,14 @@ def add_reporting(parser: argparse.ArgumentParser) -> None:
         "--report",
         action="append",
         default=[],
-        type=parsed_by(_report),
+        type=parsed_by(parse_report),
         metavar="KIND=PATH",
         help=f"also write a report: {', '.join(MODULES)}",
     )
     parser.add_argument("--annotate", choices=["github", "azure", "none"], help="default: by the CI system's variables")
 
 
-def _report(text: str) -> tuple[str, Path]:
+def parse_report(text: str) -> tuple[str, Path]:
     kind, _, path = text.partition("=")
     if kind not in MODULES:
         raise ValueError(

@@ -3,13 +3,12 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lanerunner.cli.console import Console
-from lanerunner.cli.destinations import check_destination
+from lanerunner.cli.destinations import check_destination, deliver, is_log, place_of
 from lanerunner.errors import LanerunnerError, explain
-from lanerunner.files.writing import write_atomically
 from lanerunner.model import Project, Report
 from lanerunner.reports import registry, terminal
 
@@ -19,9 +18,10 @@ class Publisher:
         self.console = Console(sys.stderr if arguments.json else sys.stdout)
         self._json, self._root = arguments.json, project.root
         self._reports: Sequence[tuple[str, Path]] = arguments.report
-        self._annotate = arguments.annotate or _ci_system()
+        self._annotate = arguments.annotate or ci_system()
         self.files = [path.resolve() for _, path in self._reports]
-        if len(set(self.files)) < len(self.files):
+        self.places = [place_of(path) for _, path in self._reports if not is_log(path)]
+        if len(set(self.places)) < len(self.places):
             raise LanerunnerError("--report: two reports would be written to the same file")
         for _, path in self._reports:
             check_destination(project, path, "--report")
@@ -30,13 +30,11 @@ class Publisher:
         """All but the closing words, which are the command's. Returns the exit code."""
         if lines := list(terminal.details(report, self.console.paint)):
             self.console.line("\n".join(lines))
-        if self._annotate != "none":
-            self._tell_ci(report)
+        self._tell_ci(report)
         failed = False
         for kind, path in self._reports:
-            text = registry.render(kind, self._relocated(report) if kind in registry.FROM_REPOSITORY else report)
             try:
-                write_atomically(path, text.encode())
+                deliver(path, rendered(kind, report, self._root))
             except OSError as error:
                 Console(sys.stderr).say(f"lanerunner: can't write the report {explain(error, str(path))}")
                 failed = True
@@ -47,15 +45,8 @@ class Publisher:
     def close(self, report: Report) -> None:
         self.console.line("\n" + terminal.closing_line(report, self.console.paint))
 
-    def _relocated(self, report: Report) -> Report:
-        from lanerunner.vcs.git import top_of
-
-        return registry.relocated(report, os.path.relpath(self._root, top_of(self._root)))
-
     def _tell_ci(self, report: Report) -> None:
-        from lanerunner.reports import annotations
-
-        for line in (annotations.github if self._annotate == "github" else annotations.azure)(self._relocated(report)):
+        for line in annotations_of(report, self._annotate, self._root):
             self.console.line(line)
         if self._annotate == "github" and (file := os.environ.get("GITHUB_STEP_SUMMARY")):
             from lanerunner.reports.markdown import SUMMARY_LIMIT, summary
@@ -67,7 +58,25 @@ class Publisher:
                 self.console.say(f"warning: can't write the step summary {explain(error)}")
 
 
-def _ci_system() -> str:
+def rendered(kind: str, report: Report, root: Path) -> str:
+    return registry.render(kind, _relocated(report, root) if kind in registry.FROM_REPOSITORY else report)
+
+
+def annotations_of(report: Report, system: str, root: Path) -> Iterable[str]:
+    if system not in ("github", "azure"):
+        return ()
+    from lanerunner.reports import annotations
+
+    return (annotations.github if system == "github" else annotations.azure)(_relocated(report, root))
+
+
+def _relocated(report: Report, root: Path) -> Report:
+    from lanerunner.vcs.git import top_of
+
+    return registry.relocated(report, os.path.relpath(root, top_of(root)))
+
+
+def ci_system() -> str:
     for variable, kind in (("GITHUB_ACTIONS", "github"), ("TF_BUILD", "azure")):
         if os.environ.get(variable, "").lower() not in ("", "0", "false"):
             return kind

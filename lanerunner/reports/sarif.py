@@ -16,6 +16,8 @@ _RULES = {
     Status.INFRA: ("Over budget, and the machine explains it.", "Run it on a quieter machine; leave the budget."),
     Status.SKIPPED: ("A requirement is missing, or an earlier case failed.", "Provide it to have the case judged."),
 }
+_FINGERPRINTS = ("primaryLocationLineHash", "lanerunnerCase/v1")
+"""GitHub reads only the first."""
 
 
 def render(report: Report) -> str:
@@ -30,7 +32,7 @@ def render(report: Report) -> str:
     ]
     run = {
         "tool": {"driver": {"name": "lanerunner", "version": __version__, "rules": rules}},
-        "invocations": [{"executionSuccessful": not report.interrupted, "exitCode": report.exit_code}],
+        "invocations": [{"executionSuccessful": report.exit_code in (0, 1, 75), "exitCode": report.exit_code}],
         "results": list(map(_result, findings(report))),
     }
     return dumps({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
@@ -47,5 +49,5 @@ def _result(finding: Finding) -> dict[str, Any]:
         "level": "error" if case.status.red else "warning",
         "message": {"text": printable(f"{finding.address}: {finding.text}")},
         "locations": [{"physicalLocation": place}],
-        "partialFingerprints": {"lanerunnerCase/v1": fingerprint(finding)},
+        "partialFingerprints": dict.fromkeys(_FINGERPRINTS, fingerprint(finding)),
     }

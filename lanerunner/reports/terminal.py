@@ -1,5 +1,6 @@
 """What a person reads in a terminal or a log. Colour adds nothing that the words don't say."""
 
+import re
 from collections.abc import Callable, Iterator
 from textwrap import indent
 
@@ -18,6 +19,22 @@ STYLE = {
     Status.REGRESSION: "red",
     Status.ERROR: "red",
 }
+
+
+def painted(text: str, paint: Paint) -> str:
+    """Any text made safe to show, with its diffs in colour: red for what was, and green for what is now."""
+    lines, margin = [], None
+    for line in inert(text).split("\n"):
+        if hunk := re.match(r"( *)@@.*@@", line):
+            margin, line = hunk[1], paint(line, "cyan")
+        elif margin is not None and (mark := re.match(margin + r"([-+ \\]|$)", line)):
+            line = paint(line, "red" if mark[1] == "-" else "green") if mark[1] in ("-", "+") else line
+        else:
+            margin = None
+            if pair := re.fullmatch(r"(.*?\b(?:pinned|was) )(.+?)(, now )(.+)", line):
+                line = pair[1] + paint(pair[2], "red") + pair[3] + paint(pair[4], "green")
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def case_line(address: str, result: CaseResult, paint: Paint) -> str:
@@ -54,7 +71,7 @@ def _finding(finding: Finding, paint: Paint, same_as: str | None) -> Iterator[st
         yield f"{head}: {inert(finding.headline)}"
         return
     yield from ("", f"{head}  {paint(inert(str(case.location)), 'dim')}")
-    yield inert(indent(f"the same failure as {same_as}" if same_as else finding.text, "  "))
+    yield painted(indent(f"the same failure as {same_as}" if same_as else finding.text, "  "), paint)
 
 
 def closing_line(report: Report, paint: Paint) -> str:

@@ -24,8 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     start = Path(arguments.root or ".").resolve()
-    publisher = Publisher(arguments, find_project(start) or Project(start))
-    report = merge([(name, _read(name)) for name in arguments.reports], allow_infra=arguments.allow_infra)
+    project = find_project(start) or Project(start)
+    publisher = Publisher(arguments, project)
+    report = merge(project, [(name, _read(name)) for name in arguments.reports], allow_infra=arguments.allow_infra)
     exit_code = publisher.publish(report)
     publisher.close(report)
     return exit_code

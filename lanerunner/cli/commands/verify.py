@@ -5,12 +5,12 @@ from pathlib import Path
 
 from lanerunner.cli import options
 from lanerunner.cli.console import Console
-from lanerunner.cli.destinations import check_destination
+from lanerunner.cli.destinations import deliver, place_of
+from lanerunner.cli.failure import withdraw_attestation
 from lanerunner.cli.progress import Progress
 from lanerunner.cli.publishing import Publisher
 from lanerunner.engine.engine import Options
 from lanerunner.errors import LanerunnerError
-from lanerunner.files.writing import write_atomically
 from lanerunner.model import EXIT_INFRA, Problem, Report, Status
 from lanerunner.pins.store import PinStore
 from lanerunner.reports import attestation
@@ -38,11 +38,9 @@ def execute(arguments: argparse.Namespace) -> int:
     if statement and arguments.static:
         raise LanerunnerError("--attest vouches for a run, so it doesn't go with --static")
     if statement:
-        check_destination(project, statement, "--attest")
-        if statement.resolve() in publisher.files:
+        if place_of(statement) in publisher.places:
             raise LanerunnerError("--attest and --report would be written to the same file")
-        if statement.is_file() and not statement.is_symlink():
-            _remove_earlier(statement)
+        withdraw_attestation(project, statement)
     redirected = (Path("/dev/stdout"), Path("/dev/stderr"))
     own_files = [*publisher.files, *(path.resolve() for path in (statement, *redirected) if path)]
     request = Request(arguments.static, arguments.allow_dirty, arguments.allow_infra, bool(statement), own_files)
@@ -52,20 +50,9 @@ def execute(arguments: argparse.Namespace) -> int:
     exit_code = publisher.publish(report)
     if statement and commit and not report.interrupted:
         pins = {lane.lane: PinStore(project, lane.lane).pin_file for lane in report.lanes}
-        write_atomically(statement, attestation.render(report, project.root.name, commit, pins).encode())
+        deliver(statement, attestation.render(report, project.root.name, commit, pins))
     _conclude(publisher.console, verification._replace(report=report._replace(exit_code=exit_code)), arguments.static)
     return exit_code
-
-
-def _remove_earlier(statement: Path) -> None:
-    """An earlier call's statement must not pass for this one's; any other file is the user's."""
-    with statement.open("rb") as stream:
-        start = stream.read(4096)
-    if start.strip() and attestation.TYPE.encode() not in start:
-        raise LanerunnerError(
-            f"--attest: {statement} exists and is not an attestation; remove it, or name another file"
-        )
-    statement.unlink()
 
 
 def _conclude(console: Console, verification: Verification, static: bool) -> None:

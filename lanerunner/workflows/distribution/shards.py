@@ -8,7 +8,7 @@ from lanerunner.engine.planning import plan_tasks
 from lanerunner.errors import LanerunnerError
 from lanerunner.files.blob import sha256
 from lanerunner.formats.canonical import compact
-from lanerunner.model import LaneResult, Project, Report, Selected, Status
+from lanerunner.model import LaneResult, Location, Problem, Project, Report, Selected, Status
 from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import PinStore
 from lanerunner.vcs import git
@@ -79,7 +79,7 @@ def as_shard(report: Report, about: Mapping[str, Any]) -> Report:
     return report._replace(shard=about, exit_code=0 if all_skipped and not report.interrupted else report.exit_code)
 
 
-def merge(reports: Sequence[tuple[str, Report]], *, allow_infra: bool) -> Report:
+def merge(project: Project, reports: Sequence[tuple[str, Report]], *, allow_infra: bool) -> Report:
     """Takes each report with the name of its file."""
     about = _exact_set(reports)
     lanes = tuple(_joined(lane, ids, [report for _, report in reports]) for lane, ids in about["cases"].items())
@@ -87,8 +87,16 @@ def merge(reports: Sequence[tuple[str, Report]], *, allow_infra: bool) -> Report
         if foreign := [lane.lane for lane in report.lanes if lane.lane not in about["cases"]]:
             raise LanerunnerError(f"the shards don't add up: the lane {foreign[0]} in {name} is foreign")
     problems = tuple(dict.fromkeys(problem for _, report in reports for problem in report.problems))
-    merged = report_of(lanes, problems, allow_infra=allow_infra)
+    merged = report_of(lanes, (*problems, *_stale(project, about)), allow_infra=allow_infra)
     return merged._replace(seconds=max(report.seconds for _, report in reports))
+
+
+def _stale(project: Project, about: Mapping[str, Any]) -> Iterator[Problem]:
+    """Where the project is checked out, shards of another commit were left by an earlier job."""
+    here = git.head(project.root) if about["commit"] and (project.root / project.lanes).is_dir() else None
+    if here and here != about["commit"]:
+        message = f"the shards were run at commit {about['commit'][:12]}, and this checkout is at {here[:12]}"
+        yield Problem(None, message, Location(project.lanes), "run every shard again, or check out their commit")
 
 
 def _exact_set(reports: Sequence[tuple[str, Report]]) -> Mapping[str, Any]:
@@ -96,6 +104,8 @@ def _exact_set(reports: Sequence[tuple[str, Report]]) -> Mapping[str, Any]:
     first_name, first = reports[0][0], reports[0][1].shard or {}
     for name, report in reports:
         shard = report.shard
+        if report.problems and not report.lanes and not shard:
+            raise LanerunnerError(f"the run that wrote {name} judged nothing: {report.problems[0].message}")
         if not isinstance(shard, dict) or not _well_formed(shard):
             raise LanerunnerError(
                 f"{name} is not the report of a shard; write one with: run --shard I/N --report json=FILE"
