@@ -5,12 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lanerunner
-from lanerunner.spec.contract import disagreements, read_contract
+from lanerunner.spec.contract import disagreements
+from lanerunner.spec.contract_text import read_contract
 from lanerunner.spec.lanes import load_lanes
 
 
-def cases(text):
-    return [mention.name for mention in read_contract(text).cases]
+def cases(text, ids=()):
+    return [mention.name for mention in read_contract(text, ids).cases]
 
 
 @pytest.mark.parametrize("heading", ["## Cases", "## Cases (dev)", "Cases", "Cases:", "**Cases**", "Cases\n-----"])
@@ -66,6 +67,40 @@ def test_other_lists_are_prose(text):
 
 
 @pytest.mark.parametrize(
+    "listing",
+    [
+        "1. `a`: one\n2. `gone`: two",
+        "1) a - one\n   - note: nested\n10) gone",
+        "+ a: one\n+ gone: two",
+        "- [x] a: one\n- [ ] `gone`",
+        "1. [X] **a**\n2. [ ] **gone**",
+        "- [a](cases.yaml#L3): one\n- [`gone`][two] text\n- [the manual](x.md)",
+        "- **[a](#a)** one\n- [**gone**](#gone)",
+        "| id | promise |\n| --- | :-: |\n| `a` | one |\n| gone | two |\n\nProse | with a bar",
+        "n | id\n--|--\n1 | [a](#a)\n2 | **gone**",
+        "1. First: build it\n2. Then: run it\n\nThese hold.\n\n1. a\n2. gone",
+        "| kind | rows |\n|-|-|\n| dev | 3 |\n\n| id |\n|-|\n| a |\n| gone |",
+    ],
+)
+def test_other_forms_are_read_if_they_name_an_id(listing):
+    assert cases(f"## Cases\n\n{listing}\n\n## Next\n\n| id |\n|-|\n| a |", ["a"]) == ["a", "gone"]
+    assert cases(f"## Cases\n\n{listing}", ["other"]) in ([], ["note"])
+
+
+@pytest.mark.parametrize(
+    "listing",
+    [
+        "1. Build: make\n2. Run: lanerunner\n\n- a: one\n- two words: prose\n- **b c**: two",
+        "1. Quick ones\n   - a: one\n   - `b c`",
+        "- a: one\n- [ ] todo: more\n- **Bruised fruit** \u2014 to the press\n- **b c**",
+        "- a: one\n  1. b: a step\n- `b c`\n\n| split | rows |\n|-|-|\n| dev | 3 |",
+    ],
+)
+def test_prose_in_those_forms_is_not_taken_for_cases(listing):
+    assert cases(f"## Cases\n{listing}", ["a", "b c"]) == ["a", "b c"]
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "Invariants: a_1, b_2",
@@ -114,10 +149,11 @@ def test_the_contract_is_held_to_the_spec(project, contract, found):
 
 
 PIECES = ["Cases", "## ", "\n", "\n", "- ", "•", "  ", "\t", "**", "__", "`", "```", "Invariants:", ":", ",", "a", "("]
+PIECES += ["1. ", "[x] ", "[", "](", ")", "|", "|-|"]
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
 @given(st.lists(st.sampled_from(PIECES) | st.characters(), max_size=40).map("".join))
 def test_no_text_crashes_the_reader(text):
-    for mentions in read_contract("Cases\n" + text):
+    for mentions in read_contract("Cases\n" + text, ["a"]):
         assert all(1 <= mention.line <= text.count("\n") + 2 for mention in mentions)
