@@ -64,11 +64,15 @@ class NotPinned(NoVerdict):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A clause that offers the nearest known word, or nothing."""
-    from difflib import get_close_matches
+    """A clause that offers the nearest known word, if that is only a slip of the hand away."""
+    from difflib import SequenceMatcher, get_close_matches
 
-    nearest = get_close_matches(word, list(known), n=1)
-    return f"; did you mean {nearest[0]}?" if nearest else ""
+    typed, spellings = word.lower(), {name.lower(): name for name in known}
+    for near in get_close_matches(typed, spellings):
+        enough = 0.75 if len(near) == len(typed) else 0.8  # 0.75 is one wrong letter in four
+        if SequenceMatcher(None, near, typed).ratio() >= enough or sorted(near) == sorted(typed):
+            return f"; did you mean {spellings[near]}?"
+    return ""
 
 
 def explain(error: OSError, name: str | None = None) -> str:

@@ -215,3 +215,15 @@ def test_a_view_past_a_limit_is_an_error_and_raw_bytes_have_none(project):
     assert list(ran.statuses.values()) == ["error", "error", "error", "regression"]
     for case, message in zip(ran.cases.values(), ["is 256MiB", "200 levels", "aliases", "changed"], strict=True):
         assert message in case["divergence"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *[("tgas", "tags"), ("evn", "env"), ("Timeout", "timeout"), ("for-each", "for_each"), ("require", "requires")],
+        *[("services", None), ("retries", None), ("skip", None), ("round", None), ("name", None)],
+    ],
+)
+def test_a_key_is_suggested_only_if_it_is_near(typed, meant):
+    known = ["tags", "env", "timeout", "for_each", "secrets", "requires", "strip", "run", "frozen"]
+    assert lanerunner.errors.suggest(typed, known) == (f"; did you mean {meant}?" if meant else "")

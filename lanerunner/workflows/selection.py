@@ -1,6 +1,8 @@
 """From `LANE[:CASE]` names and tags to the cases that are to run."""
 
-from collections.abc import Collection, Iterable, Sequence
+import re
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
 
 from lanerunner.errors import LanerunnerError, suggest
 from lanerunner.model import Case, Lane, Project, Selected
@@ -9,12 +11,46 @@ from lanerunner.spec.lanes import load_lanes
 from lanerunner.spec.project import lane_names, spec_files
 
 
+def matching(name: str, known: Collection[str]) -> list[str]:
+    """Those of `known` that a name stands for: itself if it is there, else all that it matches. Only `*` is special."""
+    if name in known or "*" not in name:
+        return [name] if name in known else []
+    pattern = re.sub(r"[?[]", r"[\g<0>]", name)
+    return [candidate for candidate in known if fnmatchcase(candidate, pattern)]
+
+
+def ids_named(name: str, ids: Collection[str]) -> list[str]:
+    """The ids that the CASE of `LANE:CASE` names. The bare id of a `for_each` names all its items."""
+    named = set(matching(name, {*ids, *(one.partition("[")[0] for one in ids)}))
+    return [one for one in ids if one in named or one.partition("[")[0] in named]
+
+
+def with_lanes_spelled_out(project: Project, names: Sequence[str]) -> list[str]:
+    """A name with `*` in its LANE becomes one for each lane that it reaches: opt-in lanes only if there is no other."""
+    spelled = []
+    for name in names:
+        pattern, colon, case_name = name.partition(":")
+        if "*" not in pattern:
+            spelled.append(name)
+            continue
+        lanes = load_lanes(project, matching(pattern, lane_names(project)))
+        lanes = [lane for lane in lanes if not case_name or matching(case_name, _case_names(lane))]
+        if not lanes:
+            raise LanerunnerError(f"no {'case' if colon else 'lane'} matches {name}; see: lanerunner list")
+        spelled += (lane.name + colon + case_name for lane in [one for one in lanes if not one.opt_in] or lanes)
+    return spelled
+
+
+def _case_names(lane: Lane) -> set[str]:
+    return {name for case in lane.cases for name in (case.id, case.spec["id"])}
+
+
 def lanes_of(project: Project, names: Sequence[str], *, cached: bool = True) -> list[Lane]:
     """The named lanes, or else all, opt-in ones too."""
     for name in names:
         if ":" in name and not spec_files(project, name):
             raise LanerunnerError(f"{name} names a case, and this command takes whole lanes: {name.partition(':')[0]}")
-    lanes = load_lanes(project, names or lane_names(project), cached=cached)
+    lanes = load_lanes(project, with_lanes_spelled_out(project, names) or lane_names(project), cached=cached)
     if not lanes:
         raise LanerunnerError(
             f"there are no lanes in {project.root / project.lanes}\nstart one with: lanerunner init NAME -- COMMAND"
@@ -33,7 +69,7 @@ def default_lanes(lanes: Sequence[Lane], names: Sequence[str]) -> list[Lane]:
 def select(project: Project, names: Sequence[str] = (), tags: Collection[str] = ()) -> list[Selected]:
     """Names and tags intersect. A name or a filter that selects nothing is an error."""
     wanted: dict[str, list[str]] = {}
-    for name in names:
+    for name in with_lanes_spelled_out(project, names):
         lane_name, colon, case_name = name.partition(":")
         if colon and not case_name:
             raise LanerunnerError(f"{name} names no case; write LANE or LANE:CASE")
@@ -55,13 +91,16 @@ def tags_of(lane: Lane, case: Case) -> set[str]:
     return {*lane.spec.get("tags", ()), *case.spec.get("tags", ())}
 
 
-def select_in(project: Project, lane: Lane, names: Iterable[str] = ("",), tags: Collection[str] = ()) -> Selected:
+def select_in(project: Project, lane: Lane, names: Collection[str] = ("",), tags: Collection[str] = ()) -> Selected:
     """The name "" stands for every case."""
-    asked = set(names)
-    known = {name for case in lane.cases for name in (case.id, case.spec["id"])}
-    if unknown := sorted(asked - known - {""}):
-        hint = suggest(unknown[0], known) or f"; see: lanerunner list {lane.name}"
-        raise LanerunnerError(f"the lane {lane.name} has no case {unknown[0]}{hint}")
+    known, asked = _case_names(lane), set()
+    for name in sorted(set(names)):
+        if not (found := matching(name, known) if name else [""]):
+            hint = suggest(name, known) or f"; see: lanerunner list {lane.name}"
+            raise LanerunnerError(f"the lane {lane.name} has no case {name}{hint}")
+        asked.update(found)
+    if known <= asked and any("*" in name for name in names):
+        asked.add("")
     cases: list[Case] = []
     gates: set[str] = set()
     for case in reversed(lane.cases):

@@ -21,7 +21,7 @@ from lanerunner.vcs import git
 from lanerunner.version import __version__
 from lanerunner.workflows.distribution.shards import fingerprint
 from lanerunner.workflows.run import summed_up
-from lanerunner.workflows.selection import select
+from lanerunner.workflows.selection import select, with_lanes_spelled_out
 
 PATIENCE = 30.0
 """Seconds to wait for the scheduler, and for a cluster that has no worker."""
@@ -51,6 +51,7 @@ def run_on_cluster(
     *,
     allow_infra: bool,
 ) -> Report:
+    names = with_lanes_spelled_out(project, names)
     began, selection = time.monotonic(), select(project, names, tags)
     commit = _clean_commit(project)
     flags = [*(["--strict"] if options.strict else []), *([f"--jobs={options.jobs}"] if options.jobs else [])]
