@@ -73,12 +73,13 @@ def test_a_secret_made_in_a_runs_env_is_neither_shown_nor_stored(project):
 
 
 def test_a_lock_is_held_until_a_brief_commands_daemon_is_gone(project):
+    project.write("first", "mkfifo up; setsid -f sh -c 'echo $$ > up; exec sleep 99' >/dev/null 2>&1; cat up > pid")
     project.lane("""
         cases:
           - {id: busy, check: text, run: {command: 'until [ -e over ]; do sleep 0.02; done', timeout: 1m}, equals: ""}
-          - {id: first, check: text, equals: "",
-             run: {command: "setsid -f sh -c 'sleep 0.5; touch late' >/dev/null 2>&1; sleep 0.01", lock: db}}
-          - {id: second, check: text, run: {command: "sleep 1; touch over; test ! -e late", lock: db}, equals: ""}
+          - {id: first, check: text, equals: "", run: {command: [sh, first], lock: db}}
+          - {id: second, check: text, run: {command: "kill -0 $(cat pid) || echo gone; touch over", lock: db},
+             equals: gone}
     """)
     project.cli("run", "-j2")
 

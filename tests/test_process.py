@@ -52,13 +52,13 @@ def test_term_comes_first_and_kill_follows(project):
 
 
 @pytest.mark.parametrize("jobs", ["-j1", "-j2"])
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT])
 def test_an_interrupt_leaves_nothing_and_still_reports(project, number, jobs):
     lane_with_stray(project, HIDING["daemon without environment"], "sleep 99")
     project.replace(
         "lanes/t/cases.yaml", "cases:\n", "cases:\n  - {id: first, check: text, file: main, contains: pid}\n"
     )
-    heeding = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731 - a background job inherits SIG_IGN
+    heeding = lambda: signal.signal(number, signal.SIG_DFL)  # noqa: E731 - a background job inherits SIG_IGN
     with project.start("run", jobs, "--report=json=report.json", preexec_fn=heeding) as process:
         assert b"t:" in process.stdout.readline()
         wait_until((project / "pid").exists)

@@ -1,6 +1,8 @@
 """Systems that show less than an ordinary Linux, or allow less than they show."""
 
 import os
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -64,3 +66,21 @@ def test_a_cpu_quota_limits_the_usable_cores(project, monkeypatch, groups, files
     monkeypatch.setattr(system, "_CGROUPS", str(project / "cgroup"))
     monkeypatch.setattr(system, "cores", lambda: 64)
     assert system.usable_cores() == expected
+
+
+WINDOWS = """
+import os, select, signal, sys
+sys.modules.update(dict.fromkeys(["fcntl", "resource", "pwd", "termios"]))
+del signal.SIGHUP, signal.SIGQUIT, signal.SIGKILL, signal.SIGCHLD, select.poll, os.sysconf, os.getuid, os.wait4
+from lanerunner.cli.main import main
+sys.platform = "win32"
+sys.exit(main())
+"""
+
+
+@pytest.mark.parametrize("word", ["--version", "run"])
+def test_on_windows_one_line_says_to_use_wsl(word):
+    ended = subprocess.run([sys.executable, "-c", WINDOWS, word], capture_output=True, text=True)
+    [line] = ended.stderr.splitlines()
+    assert (ended.returncode, ended.stdout) == (2, "")
+    assert line.endswith("install and run it in WSL")

@@ -3,15 +3,14 @@
 import argparse
 import gc
 import os
-import signal
 import sys
-import threading
 from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
 from lanerunner.cli.console import Console
 from lanerunner.errors import Interrupted, LanerunnerError, SpecError, explain, suggest
+from lanerunner.process.signals import trap_interrupts
 from lanerunner.version import __version__
 
 COMMANDS = {
@@ -55,11 +54,14 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main() -> int:
+    if sys.platform == "win32" or os.name == "nt":
+        print(f"lanerunner {__version__} doesn't run on Windows itself; install and run it in WSL", file=sys.stderr)
+        return 2
     if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
         # Specs are UTF-8, so paths and arguments have to be; the flag, unlike a variable, doesn't reach commands.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "lanerunner", *sys.argv[1:]])
     gc.set_threshold(200_000, 50, 50)  # parsing makes millions of objects, and no cycles
-    _trap_signals()
+    trap_interrupts()
     errors = Console(sys.stderr)
     try:
         exit_code = _dispatch(sys.argv[1:])
@@ -85,32 +87,6 @@ def _explained(error: Interrupted | LanerunnerError | OSError | MemoryError) -> 
     if isinstance(error, MemoryError):
         return "out of memory", 1
     return str(error) or "interrupted", error.exit_code
-
-
-def _trap_signals() -> None:
-    """Only the first signal interrupts: a second would cut short the stopping of commands, which takes 2 s at most."""
-    trapped = [one for one in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(one) != signal.SIG_IGN]
-
-    def interrupt(number: int, _frame: object) -> None:
-        for one in trapped:
-            signal.signal(one, lambda *_: None)
-        raise Interrupted(number)
-
-    def arm() -> None:
-        for one in trapped:
-            signal.signal(one, interrupt)
-
-    def send_again(unraisable: "sys.UnraisableHookArgs") -> None:
-        """Python drops an exception that is raised inside a finalizer."""
-        if isinstance(unraisable.exc_value, Interrupted):
-            arm()
-            threading.Timer(0.005, os.kill, (os.getpid(), unraisable.exc_value.exit_code - 128)).start()
-        else:
-            sys.__unraisablehook__(unraisable)
-
-    arm()
-    sys.unraisablehook = send_again
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it came ignored, no exit status could be had
 
 
 def _split(words: list[str]) -> tuple[str, list[str]]:

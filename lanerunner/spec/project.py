@@ -7,7 +7,7 @@ from typing import Any
 from lanerunner.errors import LanerunnerError, suggest
 from lanerunner.formats.decode import text_of
 from lanerunner.model import Project
-from lanerunner.process.system import cores
+from lanerunner.process.system import usable_cores
 
 SPEC_NAMES = ("cases.yaml", "cases.yml")
 SETTINGS_FILES = ("lanerunner.toml", "pyproject.toml")
@@ -92,7 +92,7 @@ def _setting(key: str, value: Any) -> Any:
 
 def parse_jobs(value: Any) -> int:
     if value == "auto":
-        return cores()
+        return usable_cores()
     if isinstance(value, bool) or not str(value).isdecimal() or int(value) < 1:
         raise ValueError(f'jobs must be a number from 1, or "auto", not {value!r}')
     return int(value)

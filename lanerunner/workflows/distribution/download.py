@@ -2,7 +2,6 @@
 
 import http.client
 import ipaddress
-import signal
 import urllib.request
 from pathlib import Path
 from typing import Any, Self
@@ -10,6 +9,7 @@ from urllib.error import HTTPError
 from urllib.parse import quote, urlsplit
 
 from lanerunner.errors import LanerunnerError, Refusal
+from lanerunner.process.signals import alarm
 from lanerunner.units import show_duration
 
 
@@ -49,18 +49,16 @@ class Downloader:
     def __init__(self, base: str, seconds: float) -> None:
         direct = [urllib.request.ProxyHandler({})] if _on_loopback(base) else []
         self._opener = urllib.request.build_opener(_NoDowngrade(), *direct)
-        self._seconds = seconds
+        self._seconds, self._alarm = seconds, alarm(seconds, self._expire)
 
     def __enter__(self) -> Self:
-        self._previous = signal.signal(signal.SIGALRM, self._expire)
-        signal.setitimer(signal.ITIMER_REAL, min(self._seconds, 1e8))
+        self._alarm.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, self._previous)
+        self._alarm.__exit__(None, None, None)
 
-    def _expire(self, *_: object) -> None:
+    def _expire(self) -> None:
         raise Refusal(f"the download took longer than the cap of {show_duration(self._seconds)} (see --timeout)")
 
     def save(self, url: str, file: Path, most: int) -> None:

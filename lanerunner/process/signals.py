@@ -1,0 +1,52 @@
+"""Signals that this process receives."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from lanerunner.errors import Interrupted
+
+
+def trap_interrupts() -> None:
+    """Raise Interrupted for INT, TERM, HUP and QUIT.
+
+    Only the first signal interrupts: a second would cut short the stopping of commands, which takes 2 s at most.
+    """
+    ending = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+    trapped = [one for one in ending if signal.getsignal(one) != signal.SIG_IGN]
+
+    def interrupt(number: int, _frame: object) -> None:
+        for one in trapped:
+            signal.signal(one, lambda *_: None)
+        raise Interrupted(number)
+
+    def arm() -> None:
+        for one in trapped:
+            signal.signal(one, interrupt)
+
+    def send_again(unraisable: "sys.UnraisableHookArgs") -> None:
+        """Python drops an exception that is raised inside a finalizer."""
+        if isinstance(unraisable.exc_value, Interrupted):
+            arm()
+            threading.Timer(0.005, os.kill, (os.getpid(), unraisable.exc_value.exit_code - 128)).start()
+        else:
+            sys.__unraisablehook__(unraisable)
+
+    arm()
+    sys.unraisablehook = send_again
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it came ignored, no exit status could be had
+
+
+@contextmanager
+def alarm(seconds: float, expire: Callable[[], object]) -> Iterator[None]:
+    """Call `expire` after so long, even in the middle of a blocking call. Main thread only."""
+    previous = signal.signal(signal.SIGALRM, lambda *_: expire())
+    signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
