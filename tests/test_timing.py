@@ -109,6 +109,28 @@ def test_a_reported_time_is_scaled_by_the_estimate():
     assert statuses == ["pass", "infra", "over_budget"]
 
 
+@pytest.mark.parametrize(
+    ("asleep", "reported", "status"),
+    [(0.036, 0.036, "over_budget"), (0.02, 0.036, "over_budget"), (0, 0.06, "infra"), (0.01, 0.06, "over_budget")],
+    ids=["all sleep", "part of it fell between samples", "all work", "some of each"],
+)
+def test_sleep_in_a_reported_time_is_not_scaled_by_the_load_on_the_rest(asleep, reported, status):
+    run = Measurement(3 + asleep, 0.3, 4, asleep=asleep, runnable=[3])
+    assert rule(run, Limits(0.03), HARDWARE, reported=reported).status == status
+
+
+@pytest.mark.parametrize(("most", "status"), [(2, "infra"), (0.4, "over_budget")])
+def test_network_excuses_sleep_in_a_reported_time_up_to_its_cap(most, status):
+    run = Measurement(3, 1, 4, asleep=2, runnable=[1])
+    assert rule(run, Limits(0.5), Tags(asleep="network", excuse_up_to=most), reported=1).status == status
+
+
+def test_load_that_makes_a_run_look_parallel_excuses_no_more_than_the_reference_achieved():
+    crowded = QUIET._replace(wall=60, cpu=30, runnable=[0, 0, 0, 60])
+    ruling = rule(crowded, Limits(16), HARDWARE, REFERENCE, SPEED)
+    assert (ruling.status, ruling.estimate.wall) == ("over_budget", 30)
+
+
 def test_memory_outranks_an_excused_time():
     run = SLOW._replace(cpu=10, memory=2048)
     assert rule(run, Limits(16, memory=1024), HARDWARE, REFERENCE, SPEED).status == "over_budget"

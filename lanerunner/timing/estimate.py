@@ -8,6 +8,8 @@ from lanerunner.units import plural, show_duration
 
 NOISE = 0.10
 """A smaller share of the active time than this is within the sampler's error, and excuses nothing."""
+UNSEEN_SLEEP = 0.020
+"""How much of a sleep can fall between samples: one interval at each end."""
 
 
 class Tags(NamedTuple):
@@ -25,6 +27,7 @@ class Estimate(NamedTuple):
     """What was excused and what was not, as clauses with figures."""
     cpu_reasons: tuple[str, ...]
     """Those of them that bear on CPU time."""
+    excused_sleep: float = 0.0
 
 
 def estimate(run: Measurement, reference: Reference | None, here: Calibration | None, tags: Tags) -> Estimate:
@@ -32,8 +35,20 @@ def estimate(run: Measurement, reference: Reference | None, here: Calibration | 
     cpu = _reference_cpu(run, reference, here, reasons) if tags.cpu and reference and here else run.cpu
     cpu_reasons = tuple(reasons)
     wall = _active(run, cpu, reference, tags, reasons) + _disk(run, reference, tags, reasons)
-    wall += (run.asleep or 0.0) - _excused_sleep(run, tags, reasons)
-    return Estimate(max(wall, 0.0), cpu, tuple(reasons), cpu_reasons)
+    excused = _excused_sleep(run, tags, reasons)
+    return Estimate(max(wall + (run.asleep or 0.0) - excused, 0.0), cpu, tuple(reasons), cpu_reasons, excused)
+
+
+def estimate_reported(reported: float, run: Measurement, whole: Estimate) -> float:
+    """For a time that the run states, which covers an unknown part of it.
+
+    All of the run's sleep is taken to lie in that part, and only the rest is scaled.
+    """
+    asleep = max(run.wall - run.cpu, 0.0) if run.asleep is None else run.asleep
+    awake = max(run.wall - asleep, 1e-6)
+    scale = max(whole.wall + whole.excused_sleep - asleep, 0.0) / awake
+    unscaled = min(reported, asleep + UNSEEN_SLEEP)
+    return unscaled - min(unscaled, whole.excused_sleep) + (reported - unscaled) * scale
 
 
 def _reference_cpu(run: Measurement, reference: Reference, here: Calibration, reasons: list[str]) -> float:

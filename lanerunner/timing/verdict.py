@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from lanerunner.model import Status
-from lanerunner.timing.estimate import Estimate, Tags, estimate
+from lanerunner.timing.estimate import Estimate, Tags, estimate, estimate_reported
 from lanerunner.timing.records import Calibration, Measurement, Reference
 from lanerunner.units import show_duration, show_size
 
@@ -75,8 +75,10 @@ def _overrun(item: Spent, run: Measurement, guess: Estimate, reference: Referenc
         expected = guess.cpu
         clauses += guess.cpu_reasons
     else:
-        expected = item.used * guess.wall / run.wall
+        expected = guess.wall if item.name == "wall" else estimate_reported(item.used, run, guess)
         clauses += guess.reasons
+        if item.name == "reported" and run.asleep and guess.wall < run.wall and not guess.excused_sleep:
+            clauses.append(f"the run's {show_duration(run.asleep)} of sleep is taken to lie inside the reported time")
     if abs(expected - item.used) < 0.005 * item.used:
         return False, "; ".join([*clauses, "nothing excuses it"])
     where = "on the reference machine" if reference else "without that (no reference is pinned)"
