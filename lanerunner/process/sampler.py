@@ -4,6 +4,7 @@ import os
 import resource
 import time
 from collections import defaultdict
+from typing import TYPE_CHECKING
 
 from lanerunner.process import system
 from lanerunner.process.calibrate import pace
@@ -11,9 +12,14 @@ from lanerunner.process.table import resident
 from lanerunner.process.tracker import TRACKER
 from lanerunner.timing.records import Measurement
 
+if TYPE_CHECKING:
+    from lanerunner.process.profiler import Profiler
+
 INTERVAL = 0.010
 COST_SHARE = 0.015
 """Sampling slows down rather than take more than this share of one core."""
+PROFILING = 0.002, 0.15
+"""The interval and the share in a race, where both sides pay alike."""
 PACE_INTERVAL = 0.030
 _FEWEST_PACES = 4
 _MOST_THREADS = 256
@@ -26,7 +32,10 @@ class Sampler:
     `services` are the processes of the services that it uses. Their threads count as the tree's; their memory doesn't.
     """
 
-    def __init__(self, services: set[int]) -> None:
+    def __init__(self, services: set[int], profiler: "Profiler | None" = None) -> None:
+        self._profiler = profiler
+        self._usual, self._share = PROFILING if profiler else (INTERVAL, COST_SHARE)
+        self._tree: dict[int, system.ProcessState] = {}
         self._shows_threads = system.shows_threads()
         self._strangers = system.pids() - services if self._shows_threads else set()
         self._services = services
@@ -53,12 +62,14 @@ class Sampler:
             self._weigh(leader)
         now = time.monotonic()
         self._seconds[state] += now - self._last
+        if self._profiler:
+            self._profiler.note(self._tree, self._services, now - self._last)
         self._last = now
-        if self._busy_cores and now >= self._paced + PACE_INTERVAL:
+        if self._busy_cores and not self._profiler and now >= self._paced + PACE_INTERVAL:
             self._paced = now
             self._take_pace()
         self._cost += (time.thread_time() - began - self._cost) / 8
-        self._interval = min(2 * self._interval, max(INTERVAL, self._cost / COST_SHARE), 0.1)
+        self._interval = min(2 * self._interval, max(self._usual, self._cost / self._share), 0.1)
         self.due = now + self._interval
 
     def _take_pace(self) -> None:
@@ -81,6 +92,7 @@ class Sampler:
         self._memory = max(self._memory, sum(state.resident for state in tree.values()))
         self._uncounted |= any(state.parent in tree and tree[state.parent].drops_children for state in tree.values())
         tree |= {pid: state for pid, state in states.items() if pid in self._services}
+        self._tree = tree
         self._busy_cores = [state.core for state in tree.values() if "R" in state.threads]
         threads = "".join(state.threads for state in tree.values())
         return min(threads.count("R"), _MOST_THREADS) or (_DISK if "D" in threads else _ASLEEP)

@@ -11,6 +11,7 @@ from lanerunner.process.tracker import TRACKER
 from lanerunner.timing.records import Measurement
 
 if TYPE_CHECKING:
+    from lanerunner.process.profiler import Profiler
     from lanerunner.process.sampler import Sampler
     from lanerunner.process.service import Service
 
@@ -42,15 +43,16 @@ def observe(
     *,
     measure: bool = False,
     services: Sequence["Service"] = (),
+    profiler: "Profiler | None" = None,
 ) -> Observation:
     """Run a command. Large output goes to files in `scratch`. Once `halt` is set, raises KeyboardInterrupt.
 
-    The work that `services` do meanwhile counts as the command's.
+    The work that `services` do meanwhile counts as the command's. A measured run shows its samples to `profiler`.
     """
     observer = _Observer(command, scratch, measure)
     TRACKER.expect()
     try:
-        return observer.run(halt, services)
+        return observer.run(halt, services, profiler)
     finally:
         try:
             observer.close()
@@ -76,12 +78,14 @@ class _Observer:
     def _overflows(self) -> bool:
         return self._size > self._command.max_output
 
-    def run(self, halt: threading.Event | None, services: Sequence["Service"]) -> Observation:
+    def run(
+        self, halt: threading.Event | None, services: Sequence["Service"], profiler: "Profiler | None"
+    ) -> Observation:
         child, sampler = self.child, None
         if self._measure:
             from lanerunner.process.sampler import Sampler
 
-            sampler = Sampler({process.pid for service in services for process in service.members()})
+            sampler = Sampler({process.pid for service in services for process in service.members()}, profiler)
         served = sum(service.cpu() for service in services)
         child.start(self._scratch)
         stopped_by = self._wait(sampler, halt)

@@ -166,6 +166,20 @@ def environment(pid: int) -> list[bytes]:
         return []
 
 
+def program_of(pid: int) -> tuple[str, str, list[str]]:
+    """A process's executable, working folder and words; empty if it has gone."""
+    try:
+        executable, folder = (os.readlink(f"{_PROC}/{pid}/{name}") for name in ("exe", "cwd"))
+    except OSError:
+        return "", "", []
+    return executable, folder, os.fsdecode(_read(f"{_PROC}/{pid}/cmdline")).split("\0")[:-1]
+
+
+def sleeps_on_a_timer(pid: int) -> bool:
+    """Whether its main thread is in `sleep`, and not waiting for input or for a child."""
+    return b"nanosleep" in _read(f"{_PROC}/{pid}/wchan")
+
+
 def last_pid() -> int | None:
     """The id that the system gave out last. Between two readings, no more processes can have started than it rose."""
     words = _read(f"{_PROC}/loadavg").split()

@@ -1,0 +1,129 @@
+"""From the rounds of a race between two commits to a decision.
+
+A side's time is what it would take on an idle machine: CPU time / parallelism + time asleep. The ratio of the CPU
+times comes from two runs that share one core, and is precise. Sleep and parallelism come from samples of runs that
+are alone, and are coarser, so they enter the ratio only once the two sides are shown to differ in them.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from lanerunner.timing.interval import Interval, interval
+from lanerunner.timing.records import Measurement
+
+ROUNDS = 30
+FIRST_LOOK = 4
+CONFIDENCE = 0.99
+SHOWN = 0.999
+"""The confidence at which the sides count as differing in sleep or parallelism."""
+RESOLUTION = 1.25
+"""No pass while the samples leave room, at 90% confidence, for sleep or parallelism to cost this much."""
+
+Figure = Literal["wall", "cpu", "reported"]
+Part = Literal["work", "sleep", "parallelism"]
+_SAMPLED: tuple[Part, ...] = ("sleep", "parallelism")
+_TINY = 1e-9
+
+
+class Profile(NamedTuple):
+    """Where the time of one run went, by program."""
+
+    working: Mapping[str, float] = {}
+    """Seconds for which its threads could run."""
+    sleeping: Mapping[str, float] = {}
+    """Seconds for which the whole tree slept, and it was the newest process."""
+    longest_sleep: tuple[float, str] = (0.0, "")
+    """The longest timed sleep that a process finished, whatever the others did meanwhile, and its program."""
+
+
+class Solo(NamedTuple):
+    """One side's run, with nothing beside it."""
+
+    measurement: Measurement
+    profile: Profile = Profile()
+    reported: float | None = None
+
+
+class Round(NamedTuple):
+    then: Solo
+    now: Solo
+    shared: tuple[float, float] | None = None
+    """The CPU times of the other commit and of today's code, run at once on one core. None if they took turns."""
+
+
+class Decision(NamedTuple):
+    outcome: Literal["inside", "beyond", "open"]
+    interval: Interval
+    ratios: tuple[float, ...]
+    """Today's time over the other's, in each round."""
+    parts: tuple[Part, ...]
+    """What the ratios take into account."""
+
+
+def decide(rounds: Sequence[Round], limit: float, figure: Figure = "wall") -> Decision:
+    """`limit` is the highest acceptable ratio. Needs two rounds; a race first asks after FIRST_LOOK."""
+
+    def judged(parts: tuple[Part, ...], confidence: float) -> Decision:
+        ratios = tuple(ratio(one, parts, figure) for one in rounds)
+        found = interval(ratios, confidence)
+        return Decision(
+            "inside" if found.high <= limit else "beyond" if found.low > limit else "open", found, ratios, parts
+        )
+
+    if not has_parts(rounds[0], figure):
+        return judged(("work",), CONFIDENCE)
+    effects = {part: [ratio(one, (part,), figure) for one in rounds] for part in _SAMPLED}
+    shown = [part for part, ratios in effects.items() if not _holds_one(interval(ratios, SHOWN))]
+    precise, whole = judged(("work", *shown), CONFIDENCE), judged(("work", *_SAMPLED), SHOWN)
+    if precise.outcome == "beyond" and whole.interval.ratio > limit:
+        return precise
+    small = all(part in shown or interval(ratios, 0.9).high < RESOLUTION for part, ratios in effects.items())
+    if precise.outcome == "inside" and whole.interval.ratio <= limit and small:
+        return precise
+    return precise if precise.outcome == whole.outcome == "open" else whole
+
+
+def _holds_one(found: Interval) -> bool:
+    return found.low <= 1 <= found.high
+
+
+def has_parts(one: Round, figure: Figure) -> bool:
+    """Whether the time can be split into work, sleep and parallelism."""
+    return figure == "wall" and one.then.measurement.asleep is not None
+
+
+def ratio(one: Round, parts: Collection[Part], figure: Figure) -> float:
+    """Today's time over the other's in one round, if only these parts differed."""
+    then, now = one.then.measurement, one.now.measurement
+    if figure == "reported":
+        return _over(one.now.reported or 0.0, one.then.reported or 0.0)
+    work = _over(*reversed(one.shared or (then.cpu, now.cpu)))
+    if figure == "cpu":
+        return work
+    if not has_parts(one, figure):
+        return _over(now.wall, then.wall)
+    cpu = then.cpu * (work if "work" in parts else 1.0)
+    before = then.cpu / parallelism(one.then) + asleep(one.then)
+    after = cpu / parallelism(one.now if "parallelism" in parts else one.then)
+    after += asleep(one.now if "sleep" in parts else one.then)
+    if "sleep" in parts and sleeps_longer(one):
+        # Load stretches the work over a sleep beside it, but no run is shorter than a sleep that it finishes.
+        before, after = max(before, one.then.profile.longest_sleep[0]), max(after, one.now.profile.longest_sleep[0])
+    return _over(after, before)
+
+
+def sleeps_longer(one: Round) -> bool:
+    return one.now.profile.longest_sleep[0] > RESOLUTION * one.then.profile.longest_sleep[0]
+
+
+def parallelism(solo: Solo) -> float:
+    return solo.measurement.parallelism(solo.measurement.cores)
+
+
+def asleep(solo: Solo) -> float:
+    """Waiting for the disk counts too."""
+    return (solo.measurement.asleep or 0.0) + solo.measurement.disk
+
+
+def _over(now: float, then: float) -> float:
+    return max(now, _TINY) / max(then, _TINY)

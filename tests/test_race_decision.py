@@ -1,0 +1,134 @@
+"""A race's decision as a pure function, on simulated rounds. The race looks again after every round."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from lanerunner.timing.interval import interval, t_quantile
+from lanerunner.timing.race import FIRST_LOOK, ROUNDS, Profile, Round, Solo, decide
+from lanerunner.timing.race_text import causes, summary
+from lanerunner.timing.records import Measurement
+
+
+def solo(cpu=1.0, asleep=0.0, cores_used=1.0, disk=0.0, reported=None, **profile):
+    """On a machine of two cores, under a load that makes work last three times as long."""
+    share = 2 - 2 / cores_used
+    runnable = [3 * cpu * (1 - share), 3 * cpu * share]
+    run = Measurement(sum(runnable) + asleep + disk, cpu, 2, asleep=asleep, disk=disk, runnable=runnable)
+    return Solo(run, Profile(**profile), reported)
+
+
+def steady(then, now, work=1.0):
+    return [Round(then, now, (1.0, work * wobble)) for wobble in (0.999, 1.001, 0.999, 1.001)]
+
+
+def race(chance, work=1.0, sleep=0.0, noise=0.02, sampling=0.0):
+    rounds = []
+    while True:
+        naps = [max(0.2 + more + chance.gauss(0, sampling), 0) for more in (0, sleep)]
+        sides = [solo(0.8 * chance.lognormvariate(0, 0.1), nap) for nap in naps]
+        rounds.append(Round(*sides, (1.0, (1 + (work - 1) / 0.8) * chance.lognormvariate(0, noise))))
+        if len(rounds) >= FIRST_LOOK and ((found := decide(rounds, 1.05).outcome) != "open" or len(rounds) == ROUNDS):
+            return found
+
+
+def outcomes(trials, **truth):
+    chance = random.Random(1)
+    return Counter(race(chance, **truth) for _ in range(trials))
+
+
+@pytest.mark.parametrize(
+    ("confidence", "freedom", "published"),
+    [(0.99, 1, 63.657), (0.99, 2, 9.925), (0.99, 3, 5.841), (0.99, 29, 2.756), (0.999, 4, 8.610), (0.9, 10, 1.812)],
+)
+def test_quantiles_match_the_tables(confidence, freedom, published):
+    assert t_quantile(confidence, freedom) == pytest.approx(published, abs=0.001)
+
+
+def test_an_interval_is_symmetric_in_logarithms():
+    assert interval([1, 4, 1, 4], 0.9) == pytest.approx((2, 2 / 2.5645, 2 * 2.5645), rel=1e-3)
+
+
+def test_unchanged_code_is_never_convicted_and_more_work_never_passes():
+    assert outcomes(300, sampling=0.03) == {"inside": 300}
+    assert outcomes(300, work=1.1, sampling=0.03) == {"beyond": 300}
+
+
+def test_at_the_limit_itself_repeated_looks_err_in_few_races():
+    found = outcomes(150, work=1.05)
+    assert max(found["inside"], found["beyond"]) <= 0.05 * 150
+
+
+def test_noise_ends_open_and_not_in_a_pass():
+    assert outcomes(20, work=1.08, noise=0.3)["inside"] == 0
+
+
+def test_a_sleep_fails_through_coarse_samples():
+    assert outcomes(50, sleep=0.5, sampling=0.08) == {"beyond": 50}
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "work", "says"),
+    [
+        (solo(working={"a": 1, "b": 1}), solo(working={"a": 1, "b": 1.24}), 1.12, "12% more CPU work in b"),
+        (solo(), solo(asleep=0.12, sleeping={"b": 0.12}), 1, "120ms more sleep in b"),
+        (solo(), solo(disk=0.12), 1, "120ms more waiting for the disk"),
+        (solo(), solo(longest_sleep=(1.12, "b")), 1, "a sleep of 1.12s beside the work, in b"),
+        (
+            solo(cores_used=1.12),
+            solo(working={"b": 1}),
+            1,
+            "lost parallelism in b: work for 1.0 cores at a time, against 1.1",
+        ),
+    ],
+)
+def test_each_cause_is_named(then, now, work, says):
+    rounds = steady(then, now, work)
+    decision = decide(rounds, 1.05)
+    assert decision.outcome == "beyond"
+    assert summary(decision, "3f2a1c9") == "12% slower than 3f2a1c9 (12% to 12%, 4 rounds)"
+    assert causes(rounds, decision, "wall") == [says]
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "work", "expected"),
+    [
+        (solo(asleep=9), solo(asleep=9), 1.2, 1.02),
+        (solo(asleep=1), solo(), 1.5, 0.75),
+        (solo(), solo(cores_used=2), 1.2, 0.6),
+        (solo(), solo(longest_sleep=(0.9, "b")), 1, 1),
+        (solo(longest_sleep=(2, "b")), solo(longest_sleep=(2.2, "b")), 1, 1),
+    ],
+    ids=["work is little of the time", "less sleep", "more parallel", "a sleep inside the work", "the same sleep"],
+)
+def test_what_counts_is_the_time_on_an_idle_machine(then, now, work, expected):
+    decision = decide(steady(then, now, work), 1.05)
+    assert (decision.outcome, decision.interval.ratio) == ("inside", pytest.approx(expected, rel=1e-3))
+
+
+@pytest.mark.parametrize(
+    "naps", [(1, 1.4, 0.9, 1.3), (1.6, 0.2, 1.7, 0.5)], ids=["it seems slower", "it can't be told"]
+)
+def test_no_pass_while_the_samples_leave_room_for_a_sleep(naps):
+    decision = decide([Round(solo(asleep=1), solo(asleep=nap), (1, 1)) for nap in naps], 1.05)
+    assert decision.outcome == "open"
+    assert decision.interval.low < 1.05 < decision.interval.high
+
+
+def test_no_conviction_while_the_whole_time_seems_inside():
+    rounds = [Round(solo(asleep=1), solo(asleep=nap), (1, 1.2)) for nap in (0.5, 0.9, 0.6, 1)]
+    assert decide(rounds, 1.05).outcome == "open"
+
+
+def test_other_figures_than_wall_time():
+    rounds = steady(solo(reported=2), solo(asleep=5, reported=3), 1.01)
+    assert decide(rounds, 1.05, "cpu").interval.ratio == pytest.approx(1.01, rel=1e-3)
+    assert causes(rounds, decide(rounds, 1.05, "reported"), "reported") == ["it reports 3s against 2s"]
+    assert decide(rounds, 1.05, "reported").interval.ratio == pytest.approx(1.5)
+
+
+def test_turns_use_the_solo_runs_and_without_thread_states_their_wall_time():
+    assert decide([Round(solo(1), solo(1.2))] * 4, 1.05).interval.ratio == pytest.approx(1.2)
+    blind = [Round(Solo(Measurement(1, 1, 2)), Solo(Measurement(1.5, 1, 2)))] * 4
+    assert decide(blind, 1.05).interval.ratio == pytest.approx(1.5)
