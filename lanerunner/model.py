@@ -7,13 +7,23 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self
+
+from lanerunner.lane import EMPTY as EMPTY
+from lanerunner.lane import Control, Requires, Role, RunSpec, Subject
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    CheckOptions = TypeVar("CheckOptions", default=Any)
+else:
+    from typing import TypeVar
+
+    CheckOptions = TypeVar("CheckOptions")
 
 Spec = Mapping[str, Any]
-"""A validated mapping from cases.yaml, as it was written: no defaults, no unit conversion."""
+"""A validated mapping from cases.yaml, as it was written. Once the lane is built, it serves only `spec_sha256`."""
 
-EMPTY: Mapping[str, Any] = MappingProxyType({})
 STATE_FOLDER = ".lanerunner"
 CONTRACTS_FOLDER = "contracts"
 EXIT_INFRA = 75
@@ -60,9 +70,16 @@ class Location(NamedTuple):
         return f"{self.file}:{self.line}"
 
 
-class Project(NamedTuple):
-    """A root and its settings. Folders are relative to the root."""
+class Settings(NamedTuple):
+    """What a project has beside the fields of its tuple."""
 
+    lane_globs: tuple[str, ...] = ()
+    scratch: str | None = None
+    defaults: Spec = EMPTY
+    variant: str | None = None
+
+
+class _ProjectFields(NamedTuple):
     root: Path
     lanes: str = "lanes"
     results: str = "results"
@@ -71,33 +88,73 @@ class Project(NamedTuple):
     python_path: tuple[str, ...] = ()
     """Folders put first on every command's PYTHONPATH; scratch trees have them."""
 
+
+class Project(_ProjectFields):
+    """A root and its settings. Folders are relative to the root.
+
+    Programs may unpack the tuple, so it never grows: `settings` lies outside it.
+    """
+
+    settings = Settings()
+
     @property
     def state(self) -> Path:
         return self.root / STATE_FOLDER
 
+    def with_settings(self, settings: Settings) -> Self:
+        project = type(self)(*self)
+        project.settings = settings
+        return project
 
-class Case(NamedTuple):
+    def _replace(self, **changes: Any) -> Self:
+        return super()._replace(**changes).with_settings(self.settings)
+
+
+class Case(NamedTuple, Generic[CheckOptions]):
     """One case, after `for_each` has been expanded."""
 
     lane: str
     id: str
+    written_id: str
+    """The id without its item."""
+    check: str
     spec: Spec
     location: Location
+    subjects: Mapping[Role, Subject]
+    options: CheckOptions
+    """The keys that only its check has."""
+    description: str | None = None
+    invariant: str | None = None
+    tags: tuple[str, ...] = ()
+    requires: Requires | None = None
+    after: tuple[str, ...] = ()
+    expect_fail: str | None = None
+    store: bool = True
     item: str | None = None
     problem: str | None = None
     """Why `for_each` gave no items, if it didn't."""
 
     @property
-    def check(self) -> str:
-        return str(self.spec["check"])
+    def subject(self) -> Subject:
+        return self.subjects[Role.OWN]
+
+    @property
+    def second(self) -> Subject | None:
+        return self.subjects.get(Role.SECOND)
 
     @property
     def address(self) -> str:
         return f"{self.lane}:{self.id}"
 
+    def runs(self) -> list[RunSpec]:
+        """The runs of its subjects, and all that they need."""
+        runs = [subject.run for subject in self.subjects.values() if subject.run]
+        for run in runs:
+            runs += [need for need in run.needs if all(need.name != known.name for known in runs)]
+        return runs
+
     def answers_to(self, name: str) -> bool:
-        """Whether `name` is this case's id, or the id that it was expanded from."""
-        return name in (self.id, self.spec["id"])
+        return name in (self.id, self.written_id)
 
 
 class Lane(NamedTuple):
@@ -108,14 +165,18 @@ class Lane(NamedTuple):
     """The lane's own keys: everything but `cases`."""
     cases: tuple[Case, ...]
     contract: str
+    meta: Mapping[str, Any] = EMPTY
+    tags: tuple[str, ...] = ()
+    requires: Requires | None = None
+    frozen: bool = False
+    opt_in: bool = False
+    review: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+    controls: tuple[Control, ...] = ()
 
     @property
     def contract_file(self) -> str:
         return f"{self.folder}/contract.md"
-
-    @property
-    def opt_in(self) -> bool:
-        return bool(self.spec.get("opt_in"))
 
 
 class Selected(NamedTuple):

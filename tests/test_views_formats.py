@@ -6,11 +6,14 @@ from test_check_common import HOLDS, expect, judge
 from lanerunner.errors import Mismatch
 from lanerunner.files.blob import Blob, Document
 from lanerunner.formats.canonical import compact
+from lanerunner.spec.building import build_view
 from lanerunner.views.view import view_of
 
 
 def view(name, content, **spec):
-    return view_of(Document(name, Blob(content if isinstance(content, bytes) else content.encode())), spec, data=True)
+    return view_of(
+        Document(name, Blob(content if isinstance(content, bytes) else content.encode())), build_view(spec), data=True
+    )
 
 
 PEOPLE = [{"name": "Zoë", "note": "a, b"}, {"name": "René", "note": ""}]

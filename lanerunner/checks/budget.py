@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lanerunner.checks.common.base import Check, Complaints, Evidence, Plan, Verdict
+from lanerunner.checks.common.base import Check, Complaints, Demands, Evidence, Verdict
 from lanerunner.checks.common.rules import DATA_SUBJECT, choice, jsonpath, list_of, record, text
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.formats.values import is_number
@@ -82,7 +82,8 @@ def _reported(reported: Spec, evidence: Evidence) -> float:
     return float(found) * _UNITS[reported["unit"]]
 
 
-def complaints(spec: Spec) -> Complaints:
+def complaints(case: Case) -> Complaints:
+    spec = case.spec
     tags = spec.get("sensitivity", ())
     if not any(key in spec for key in Limits._fields):
         yield (), "this budget has nothing to check; add `wall`, `cpu` or `memory`"
@@ -102,7 +103,7 @@ def complaints(spec: Spec) -> Complaints:
         yield ("excuse_up_to",), "`excuse_up_to` applies only to the sensitivity tags `network` and `gpu`"
 
 
-CHECK = Check(
+CHECK: Check[Spec] = Check(
     summary="The process tree stays inside its limits of time and memory.",
     schema={
         "run": {**DATA_SUBJECT["run"], "required": True},
@@ -119,7 +120,8 @@ CHECK = Check(
         ),
         "excuse_up_to": text("The most time asleep that network or gpu excuses.", like="duration"),
     },
+    parse=dict,
     judge=judge,
     complaints=complaints,
-    plan=lambda spec: Plan(measured=True),
+    demands=lambda case: Demands(measured=True),
 )

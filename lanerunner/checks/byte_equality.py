@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from lanerunner.checks.common.base import Attempt, Check, Complaints, Evidence, Plan, Verdict, refuse_empty
+from lanerunner.checks.common.base import Attempt, Check, Complaints, Demands, Evidence, Verdict, refuse_empty
 from lanerunner.checks.common.pinned import MAX_DIFFED, STEADY, explainer, hold_to_pin, output_of
 from lanerunner.checks.common.rules import ALLOW_EMPTY, STORE, SUBJECT, choice, flag, integer, list_of
 from lanerunner.diff.differences import Labels, as_json, describe_bytes, differences, reordered, same_spelling
 from lanerunner.errors import Crash, Mismatch
+from lanerunner.lane import Role, Subject
 from lanerunner.model import Case, Spec, Status
 from lanerunner.views.paths import show_path
 from lanerunner.views.show import listed, show
@@ -26,18 +27,18 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
     spec = case.spec
     refuse_empty(case, evidence.documents())
     first = evidence.views()
-    output = output_of(first, spec)
+    output = output_of(first, case.subject)
     attempts = _attempts(spec)
     for attempt in attempts:
         if not _same_bytes(evidence, attempt) and not _alike(first, _views(evidence, attempt), spec):
-            verdict = _divergence(spec, evidence, attempt)
+            verdict = _divergence(case, evidence, attempt)
             return verdict._replace(details={"sha256": output.sha256(), **verdict.details})
     if not spec.get("pin"):
         return Verdict(details={"sha256": output.sha256(), "executions": len(attempts) + 1})
-    verdict = hold_to_pin(case, evidence, output, explainer(spec))
-    if verdict.status is not Status.PASS and "files" not in spec and output.size <= MAX_DIFFED:
+    verdict = hold_to_pin(case, evidence, output, explainer(case.subject))
+    if verdict.status is Status.REGRESSION and "files" not in spec and output.size <= MAX_DIFFED:
         stored = evidence.pinned_output(evidence.pinned_digest())
-        if stored is not None and (advice := _advice(stored, output.read(), spec)):
+        if stored is not None and (advice := _advice(stored, output.read(), case.subject)):
             return verdict._replace(next_step=f"{advice}\notherwise, {verdict.next_step}")
     return verdict
 
@@ -53,7 +54,7 @@ def _same_bytes(evidence: Evidence, attempt: Attempt) -> bool:
     """A shortcut: equal bytes have equal views, and need no parsing."""
     try:
         first, other = (
-            [(name, blob.sha256()) for name, blob in evidence.documents("", a)] for a in (Attempt(), attempt)
+            [(name, blob.sha256()) for name, blob in evidence.documents(Role.OWN, a)] for a in (Attempt(), attempt)
         )
     except (Crash, Mismatch):
         return False
@@ -63,7 +64,7 @@ def _same_bytes(evidence: Evidence, attempt: Attempt) -> bool:
 def _views(evidence: Evidence, attempt: Attempt) -> list[View] | Crash | Mismatch:
     """An attempt's views, or how it failed: that is a difference too."""
     try:
-        return evidence.views("", attempt)
+        return evidence.views(Role.OWN, attempt)
     except (Crash, Mismatch) as failure:
         return failure
 
@@ -84,7 +85,8 @@ def _same_view(left: View, right: View, spec: Spec) -> bool:
     return spec.get("key_order") == "ignore" and left.blob().sha256() == right.blob().sha256()
 
 
-def _divergence(spec: Spec, evidence: Evidence, attempt: Attempt) -> Verdict:
+def _divergence(case: Case, evidence: Evidence, attempt: Attempt) -> Verdict:
+    spec = case.spec
     factors = _at_fault(spec, evidence, attempt) if attempt.settings else []
     if factors:
         headline = f"the output depends on {' and '.join(factors)}"
@@ -99,22 +101,23 @@ def _divergence(spec: Spec, evidence: Evidence, attempt: Attempt) -> Verdict:
     lines = chain(_strangers(first, other), *(_describe(*pair, labels, "files" in spec) for pair in unequal))
     next_step = "; ".join(MENDS[factor] for factor in factors)
     if not factors and unequal and all(view.blob().size <= MAX_DIFFED for view in unequal[0]):
-        next_step = _remedy(*unequal[0], spec)
+        next_step = _remedy(*unequal[0], case.subject)
     return Verdict(
         Status.REGRESSION,
         listed(headline, lines),
         next_step or STEADY,
         details={"varies_with": factors} if attempt.settings else {},
+        differing=attempt,
     )
 
 
-def _remedy(left: View, right: View, spec: Spec) -> str:
+def _remedy(left: View, right: View, subject: Subject) -> str:
     old, new = left.blob().read(), right.blob().read()
     if old == new:
         return "if the order of keys doesn't matter, add `key_order: ignore`"
     if left.kind != "data" and (values := as_json(old, new)) and not any(differences(*values)):
         return "if only the data matters, give the case `format: json` and `key_order: ignore`"
-    return _advice(old, new, spec)
+    return _advice(old, new, subject)
 
 
 def _at_fault(spec: Spec, evidence: Evidence, attempt: Attempt) -> list[str]:
@@ -165,18 +168,19 @@ def _describe(left: View, right: View, labels: Labels, with_name: bool) -> Itera
     return (f"{left.name}: {line}" if with_name else line for line in lines)
 
 
-def _advice(old: bytes, new: bytes, spec: Spec) -> str:
+def _advice(old: bytes, new: bytes, subject: Subject) -> str:
     from lanerunner.diff.volatile import advice
 
-    return advice(old, new, spec) or ""
+    return advice(old, new, subject) or ""
 
 
-def complaints(spec: Spec) -> Complaints:
+def complaints(case: Case) -> Complaints:
+    spec = case.spec
     if "run" not in spec:
         yield (), "byte_equality compares executions, so it needs `run`; to hold a file still, use sha_pin"
 
 
-CHECK = Check(
+CHECK: Check[Spec] = Check(
     summary="Every execution gives the same view.",
     schema={
         **SUBJECT,
@@ -187,7 +191,8 @@ CHECK = Check(
         "pin": flag("Also hold the view to the pinned digest."),
         "key_order": choice("ignore accepts keys in another order.", ["strict", "ignore"]),
     },
+    parse=dict,
     judge=judge,
     complaints=complaints,
-    plan=lambda spec: Plan(repeats=True, digested=bool(spec.get("pin"))),
+    demands=lambda case: Demands(repeats=True, digested=bool(case.spec.get("pin"))),
 )

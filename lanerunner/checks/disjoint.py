@@ -70,13 +70,13 @@ def _hits(finder: Finder, view: View) -> dict[int, str]:
     return hits
 
 
-def inputs(spec: Spec, places: Places) -> list[str]:
+def inputs(case: Case, places: Places) -> list[str]:
     """A dotenv file may hold one machine's real secrets, whose digest has no place in a pin."""
-    files = files_at_rest(spec["needles"], places)
-    return [file for file in files if format_for(spec["needles"], file, data=True) != "dotenv"]
+    files = files_at_rest(case.second, places)
+    return [file for file in files if case.second and format_for(case.second.view, file, data=True) != "dotenv"]
 
 
-CHECK = Check(
+CHECK: Check[Spec] = Check(
     summary="No needle is in the subject.",
     schema={
         **SUBJECT,
@@ -85,6 +85,7 @@ CHECK = Check(
         "window": integer("Any this many characters in a row count as the needle.", min=1),
         "min_length": integer("Shorter needles are not looked for; default 4.", min=1),
     },
+    parse=dict,
     judge=judge,
     second_subject="needles",
     inputs=inputs,

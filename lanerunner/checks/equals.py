@@ -9,6 +9,7 @@ from lanerunner.checks.common.rules import DATA_SUBJECT, anything, choice, jsonp
 from lanerunner.diff.differences import Difference, describe_lines, differences
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.formats.values import equal, identity, is_number
+from lanerunner.lane import Role
 from lanerunner.model import Case, Spec
 from lanerunner.views.paths import MISSING, Steps, leaves, query, show_path
 from lanerunner.views.show import joined, outline, show
@@ -20,7 +21,7 @@ LABELS = ("expected", "got")
 def judge(case: Case, evidence: Evidence) -> Verdict:
     spec = case.spec
     actual = _value(evidence.views(data=True), spec)
-    expected = spec["value"] if "value" in spec else _value(evidence.views("expected", data=True), spec["expected"])
+    expected = spec["value"] if "value" in spec else _value(evidence.views(Role.SECOND, data=True), spec["expected"])
     mode, tolerance = spec.get("mode", "exact"), spec.get("tolerance", 0)
     if mode != "exact" and expected in ([], {}):
         raise NoVerdict(f"the expected value is empty, so `mode: {mode}` has nothing to look for")
@@ -107,7 +108,8 @@ def _by_key(rows: Any, key: str) -> tuple[dict[Any, tuple[Any, Any]], list[str]]
     return records, faults
 
 
-def complaints(spec: Spec) -> Complaints:
+def complaints(case: Case) -> Complaints:
+    spec = case.spec
     if ("value" in spec) == ("expected" in spec):
         yield (), "give either `value` or `expected`"
     if spec.get("mode") == "records" and "key" not in spec:
@@ -119,7 +121,7 @@ def complaints(spec: Spec) -> Complaints:
         yield ("expected",), "this compares the subject with itself, and can't fail"
 
 
-CHECK = Check(
+CHECK: Check[Spec] = Check(
     summary="The view equals a value or an oracle.",
     schema={
         **DATA_SUBJECT,
@@ -129,8 +131,9 @@ CHECK = Check(
         "key": jsonpath("For records: the path that matches rows."),
         "tolerance": number("The largest difference between numbers that still counts as equal.", min=0, max=1e300),
     },
+    parse=dict,
     judge=judge,
     complaints=complaints,
     second_subject="expected",
-    inputs=lambda spec, places: files_at_rest(spec.get("expected"), places),
+    inputs=lambda case, places: files_at_rest(case.second, places),
 )

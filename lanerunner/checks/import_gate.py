@@ -100,7 +100,8 @@ def _describe(violation: "Violation", places: Places) -> str:
     return f"{text} (by {route})" if way else text
 
 
-def complaints(spec: Spec) -> Complaints:
+def complaints(case: Case) -> Complaints:
+    spec = case.spec
     if "allow" not in spec and "forbid" not in spec and not spec.get("acyclic"):
         yield (), "this gate has nothing to check; add `allow`, `forbid` or `acyclic: true`"
     if "stdlib" in spec and "allow" not in spec:
@@ -111,7 +112,7 @@ def complaints(spec: Spec) -> Complaints:
                 yield (key, index), f"{prefix!r} can match no module; write a prefix such as `core` or `core.db`"
 
 
-CHECK = Check(
+CHECK: Check[Spec] = Check(
     summary="No import breaks the rule.",
     schema={
         **RUN_KEY,
@@ -128,6 +129,7 @@ CHECK = Check(
         "dynamic": choice("ignore accepts imports of computed names.", ["fail", "ignore"]),
         "acyclic": flag("Refuse import cycles."),
     },
+    parse=dict,
     judge=judge,
     complaints=complaints,
 )

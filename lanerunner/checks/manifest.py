@@ -12,7 +12,7 @@ from lanerunner.files.manifests import Listing
 from lanerunner.files.places import Places
 from lanerunner.formats.decode import loose_text
 from lanerunner.formats.registry import format_of, parse
-from lanerunner.model import Case
+from lanerunner.model import Case, Spec
 from lanerunner.views.show import joined
 from lanerunner.views.view import read_whole
 
@@ -66,7 +66,7 @@ def _faults(listing: Listing, base: str, places: Places) -> Iterator[str]:
         yield f"wrong size: {name}: listed {listing.size} bytes, now {blob.size}"
 
 
-CHECK = Check(
+CHECK: Check[Spec] = Check(
     summary="Files are as their manifest lists them.",
     schema={
         **RUN_KEY,
@@ -74,6 +74,7 @@ CHECK = Check(
         "base": path("Where its paths start; default: its folder."),
         "covers": globs("Globs, from the root, of files that must be listed."),
     },
+    parse=dict,
     judge=judge,
-    inputs=files_at_rest,
+    inputs=lambda case, places: files_at_rest(case.subject, places),
 )

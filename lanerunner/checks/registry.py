@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib import import_module
+from typing import Any
 
 from lanerunner.checks.common.base import Check
 
@@ -23,6 +24,6 @@ MODULES = {
 
 
 @cache
-def check_named(name: str) -> Check:
-    check: Check = import_module(f"lanerunner.checks.{MODULES[name]}").CHECK
+def check_named(name: str) -> Check[Any]:
+    check: Check[Any] = import_module(f"lanerunner.checks.{MODULES[name]}").CHECK
     return check

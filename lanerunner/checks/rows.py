@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from lanerunner.checks.common import matchers
-from lanerunner.checks.common.base import Check, Complaints, Evidence, Plan, Verdict
+from lanerunner.checks.common.base import Check, Complaints, Demands, Evidence, Verdict
 from lanerunner.checks.common.json_schema import schema_files
 from lanerunner.checks.common.pinned import hold_to_pin
 from lanerunner.checks.common.rules import (
@@ -25,10 +25,11 @@ from lanerunner.files.blob import Blob
 from lanerunner.formats.canonical import canonical, compact
 from lanerunner.formats.decode import DecodeError, json_lines, parse_json
 from lanerunner.formats.values import exact
-from lanerunner.model import Case, Spec, Status
+from lanerunner.lane import ViewSpec
+from lanerunner.model import Case, Cause, Spec, Status
 from lanerunner.views.paths import MISSING, query
 from lanerunner.views.show import listed, outline, show
-from lanerunner.views.view import DATA_KEYS, format_for, undecodable
+from lanerunner.views.view import format_for, undecodable
 
 _EXAMPLES = 5
 
@@ -37,7 +38,7 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
     spec = case.spec
     stages = [Stage(stage, evidence.places) for stage in spec["stages"]]
     before = _pinned_outcomes(evidence) if spec.get("pin") else {}
-    outcomes, reasons = _play(spec, _rows(spec, evidence), stages, before)
+    outcomes, reasons = _play(spec, _rows(case.subject.view, evidence), stages, before)
     for stage in stages:
         if stage.blind_fields:
             raise NoVerdict(f"{stage.name}: no row's expected value has {', '.join(stage.blind_fields)} to compare")
@@ -52,17 +53,13 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
 
     verdict = Verdict()
     if spec.get("pin"):
-        try:
-            verdict = hold_to_pin(case, evidence, Blob(canonical(outcomes)), moved)
-        except NotPinned:
-            if not miscounts:
-                raise
+        verdict = hold_to_pin(case, evidence, Blob(canonical(outcomes)), moved)
         verdict = verdict._replace(pinned={**verdict.pinned, "counts": counts})
     verdict = verdict._replace(details={**verdict.details, "counts": counts, "rows": len(outcomes)})
     if not miscounts:
         return verdict
-    message = "\n".join(filter(None, [*miscounts, verdict.message]))
-    return verdict._replace(status=Status.REGRESSION, message=message, next_step=None)
+    message = "\n".join(filter(None, [*miscounts, verdict.message if verdict.cause is Cause.CHECK else None]))
+    return Verdict(Status.REGRESSION, message, details=verdict.details, output=verdict.output)
 
 
 def _pinned_outcomes(evidence: Evidence) -> dict[str, str]:
@@ -72,10 +69,10 @@ def _pinned_outcomes(evidence: Evidence) -> dict[str, str]:
     return {}
 
 
-def _rows(spec: Spec, evidence: Evidence) -> Iterator[Any]:
+def _rows(spec: ViewSpec, evidence: Evidence) -> Iterator[Any]:
     """JSON Lines with no other view key are read a row at a time."""
     documents = evidence.documents()
-    reshaped = any(key in spec for key in (*DATA_KEYS, "redact"))
+    reshaped = spec.needs_data or spec.redact
     if not reshaped and all(format_for(spec, name, data=True) == "jsonl" for name, _ in documents):
         for name, blob in documents:
             try:
@@ -137,7 +134,8 @@ def _miscount(stage: Stage, spec: Spec, total: int, reasons: dict[str, tuple[str
         yield listed(f"stage {stage.name}: {'; '.join(faults)}", examples)
 
 
-def complaints(spec: Spec) -> Complaints:
+def complaints(case: Case) -> Complaints:
+    spec = case.spec
     names = [stage["name"] for stage in spec["stages"]]
     for index, stage in enumerate(spec["stages"]):
         if stage["name"] in names[:index]:
@@ -157,7 +155,7 @@ _COUNTS = {
     "min_pass_rate": number("The least share of all rows that pass this stage.", min=0, max=1),
 }
 
-CHECK = Check(
+CHECK: Check[Spec] = Check(
     summary="Rows pass through stages in the expected numbers.",
     schema={
         **DATA_SUBJECT,
@@ -167,10 +165,11 @@ CHECK = Check(
         "counts": mapping("By stage; one that isn't named must have no failure.", record("", _COUNTS, empty=False)),
         "pin": flag("Pin each row's outcome, by key."),
     },
+    parse=dict,
     judge=judge,
     complaints=complaints,
-    plan=lambda spec: Plan(digested=bool(spec.get("pin"))),
-    inputs=lambda spec, places: [
-        file for stage in spec["stages"] if "schema" in stage for file in schema_files(stage["schema"], places)
+    demands=lambda case: Demands(digested=bool(case.spec.get("pin"))),
+    inputs=lambda case, places: [
+        file for stage in case.spec["stages"] if "schema" in stage for file in schema_files(stage["schema"], places)
     ],
 )

@@ -46,7 +46,7 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
     for view in evidence.views(data=True):
         if type(view.value) is not list or not view.value:
             raise Mismatch(f"{view.name}: expected a list of spans, got {outline(view.value)}")
-        findings += named(view, spec, _faults(spec, view.value, source))
+        findings += named(view, case.subject, _faults(spec, view.value, source))
         count += len(view.value)
     if findings:
         raise Mismatch(joined(findings, "fault"), _caveat(raw, name))
@@ -111,12 +111,13 @@ def _caveat(raw: bytes, name: str) -> str | None:
     return None if raw.isascii() else f"{name} is not ASCII: see that `unit` is the one that the subject counts in"
 
 
-def complaints(spec: Spec) -> Complaints:
+def complaints(case: Case) -> Complaints:
+    spec = case.spec
     if {key for key in ("locator", "start", "end") if key in spec} not in ({"locator"}, {"start", "end"}):
         yield (), "give either `locator`, or both `start` and `end`"
 
 
-CHECK = Check(
+CHECK: Check[Spec] = Check(
     summary="Each excerpt is exactly its slice of the source.",
     schema={
         **DATA_SUBJECT,
@@ -131,6 +132,7 @@ CHECK = Check(
         ),
         "overlap": flag("false forbids overlaps."),
     },
+    parse=dict,
     judge=judge,
     complaints=complaints,
 )

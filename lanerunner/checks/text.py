@@ -22,7 +22,7 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
             raise NoVerdict("the subject of `contains` holds no strings, so there is nothing to look for")
     findings = []
     for view in evidence.views():
-        findings += named(view, spec, _unmet(spec, wanted, view.text()))
+        findings += named(view, case.subject, _unmet(spec, wanted, view.text()))
     if findings:
         raise Mismatch(joined(findings, "unmet expectation"))
     return Verdict()
@@ -71,12 +71,13 @@ def _inequality(expected: str, actual: str) -> list[str]:
     return bounded(describe_lines(expected, actual, ("expected", "got")), 10)
 
 
-def complaints(spec: Spec) -> Complaints:
+def complaints(case: Case) -> Complaints:
+    spec = case.spec
     if not any(key in spec for key in _MATCHERS):
         yield (), f"this case has nothing to check; add one of {', '.join(_MATCHERS)}"
 
 
-CHECK = Check(
+CHECK: Check[Spec] = Check(
     summary="The text equals, contains or matches what it should.",
     schema={
         **SUBJECT,
@@ -89,8 +90,9 @@ CHECK = Check(
         "in_order": list_of("Texts that must appear in this order."),
         "ignore_case": flag("Compare without regard to case."),
     },
+    parse=dict,
     judge=judge,
     complaints=complaints,
     second_subject="contains",
-    inputs=lambda spec, places: files_at_rest(spec.get("contains"), places),
+    inputs=lambda case, places: files_at_rest(case.second, places),
 )

@@ -4,7 +4,7 @@ import os
 import re
 from functools import partial
 
-from lanerunner.checks.common.base import Check, Complaints, Evidence, Plan, Survey, Verdict
+from lanerunner.checks.common.base import Check, Complaints, Demands, Evidence, Snapshot, Verdict
 from lanerunner.checks.common.pinned import changed_files
 from lanerunner.checks.common.rules import RUN_KEY, globs, path
 from lanerunner.errors import Mismatch, NoVerdict
@@ -15,7 +15,7 @@ from lanerunner.views.show import joined
 
 
 def judge(case: Case, evidence: Evidence) -> Verdict:
-    before, after = evidence.surveyed() if "run" in case.spec else ({}, _look(case.spec, evidence.places))
+    before, after = evidence.snapshots() if "run" in case.spec else ({}, _look(case.spec, evidence.places))
     findings = [*after[0], *(f"the run {change}" for change in changed_files(before, after[1]))]
     if findings:
         raise Mismatch(joined(findings, "fault"))
@@ -44,13 +44,17 @@ def _digests(paths: list[str], places: Places) -> dict[str, str]:
     return {places.name(file): Blob(file).sha256() for file in paths}
 
 
-def plan(spec: Spec) -> Plan:
+def demands(case: Case) -> Demands:
+    spec = case.spec
     if "run" not in spec:
-        return Plan()
-    return Plan(survey=Survey(partial(_originals, spec), partial(_look, spec), not in_lane_out(spec.get("dir", ""))))
+        return Demands()
+    return Demands(
+        snapshot=Snapshot(partial(_originals, spec), partial(_look, spec), not in_lane_out(spec.get("dir", "")))
+    )
 
 
-def complaints(spec: Spec) -> Complaints:
+def complaints(case: Case) -> Complaints:
+    spec = case.spec
     keys = [key for key in ("required", "forbidden", "unchanged") if key in spec]
     if not keys:
         yield (), "this case has nothing to check; add `required`, `forbidden` or `unchanged`"
@@ -64,7 +68,7 @@ def complaints(spec: Spec) -> Complaints:
         yield ("unchanged",), "`unchanged` compares before and after a `run`, which is missing"
 
 
-CHECK = Check(
+CHECK: Check[Spec] = Check(
     summary="Files are present, absent, or untouched by a run.",
     schema={
         **RUN_KEY,
@@ -73,7 +77,8 @@ CHECK = Check(
         "forbidden": globs("None may match."),
         "unchanged": globs("Files that are the same before and after the run."),
     },
+    parse=dict,
     judge=judge,
     complaints=complaints,
-    plan=plan,
+    demands=demands,
 )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from lanerunner.diff.differences import Difference, as_json, differences, line_differences
 from lanerunner.formats.decode import loose_text
 from lanerunner.formats.values import is_number
-from lanerunner.model import Spec
+from lanerunner.lane import Subject, ViewSpec
 from lanerunner.views.paths import show_path
 from lanerunner.views.view import format_for
 
@@ -67,11 +67,12 @@ def quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'" if text.isprintable() else json.dumps(text)
 
 
-def advice(old: bytes, new: bytes, spec: Spec) -> str | None:
+def advice(old: bytes, new: bytes, subject: Subject) -> str | None:
     """The `strip` or `redact` line that would mend those differences that look volatile."""
-    if spec.get("format") == "bytes":
+    spec = subject.view
+    if spec.format == "bytes":
         return None
-    name = spec.get("file") or spec.get("files", [""])[0]
+    name = next(iter(subject.patterns), "")
     format = format_for(spec, name, data=False)
     is_data = format not in ("bytes", "text")
     values = as_json(old, new) if is_data or format_for(spec, name, data=True) == "json" else None
@@ -82,22 +83,22 @@ def advice(old: bytes, new: bytes, spec: Spec) -> str | None:
     return _redact_advice(loose_text(old), loose_text(new), spec)
 
 
-def _strip_advice(old: Any, new: Any, spec: Spec) -> str | None:
+def _strip_advice(old: Any, new: Any, spec: ViewSpec) -> str | None:
     changes = islice(differences(old, new), _LOOKED_AT)
     kinds = {show_path(c.place, any_index=True): kind for c in changes if c.place and (kind := kind_of(c))}
     if not kinds:
         return None
     looks = "; ".join(f"{path} looks like {kind}" for path, kind in islice(kinds.items(), 5))
-    return f"{looks}. If so, give the case: strip: [{', '.join(map(quoted, [*spec.get('strip', ()), *kinds]))}]"
+    return f"{looks}. If so, give the case: strip: [{', '.join(map(quoted, [*(spec.strip or ()), *kinds]))}]"
 
 
-def _redact_advice(old: str, new: str, spec: Spec) -> str | None:
+def _redact_advice(old: str, new: str, spec: ViewSpec) -> str | None:
     lines = islice(line_differences(old, new), _LOOKED_AT)
     seen = {shape for line in lines for shape in shapes_between(str(line.old)[:2000], str(line.new)[:2000])}
     shapes = [shape for shape in SHAPES if shape in seen]
     if not shapes:
         return None
-    pairs = [(rule["pattern"], rule.get("with", "")) for rule in spec.get("redact", ())]
+    pairs = [(rule.pattern, rule.replacement) for rule in spec.redact or ()]
     pairs += [(shape.pattern, shape.placeholder) for shape in shapes]
     rules = ", ".join(f"{{pattern: {quoted(pattern)}, with: {quoted(placeholder)}}}" for pattern, placeholder in pairs)
     looks = " and ".join(dict.fromkeys(shape.kind for shape in shapes))

@@ -3,8 +3,9 @@
 import os
 import shutil
 import time
+from collections.abc import Iterable
 
-from lanerunner.engine.planning import Watched
+from lanerunner.engine.plan import Watched
 from lanerunner.errors import NotWritten, NoVerdict
 from lanerunner.files.blob import Blob, Document
 from lanerunner.files.places import Places
@@ -38,7 +39,7 @@ def _stamp(path: str) -> tuple[int, int, int]:
     return status.st_ino, status.st_mtime_ns, status.st_ctime_ns
 
 
-def stamps_before(watched: set[Watched], places: Places) -> Stamps:
+def stamps_before(watched: Iterable[Watched], places: Places) -> Stamps:
     """Waits until the file system's clock has moved on, so that a file written again can't look untouched."""
     stamps = {path: _stamp(path) for files in watched for path in _find(files, places)[0]}
     if stamps:

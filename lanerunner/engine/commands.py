@@ -10,12 +10,12 @@ from lanerunner.checks.common.base import Attempt
 from lanerunner.errors import CaseFailure, Crash, NoVerdict, TimedOut
 from lanerunner.files.places import Places
 from lanerunner.formats.decode import loose_text
-from lanerunner.model import REPOSITORY_VARIABLES, Project, Spec
+from lanerunner.lane import RunSpec
+from lanerunner.model import REPOSITORY_VARIABLES, Project
 from lanerunner.process.spawn import Command, Observation
-from lanerunner.units import CUT, parse_duration, parse_size
+from lanerunner.units import CUT
 from lanerunner.views.show import clip
 
-TIMEOUT, MAX_OUTPUT = "15m", "1GiB"
 _TAIL_BYTES, _TAIL_LINES = 4000, 12
 
 
@@ -25,40 +25,40 @@ def inherited_environment() -> dict[str, str]:
 
 
 def command_for(
-    spec: Spec, places: Places, project: Project, inherited: Mapping[str, str], attempt: Attempt
+    spec: RunSpec, places: Places, project: Project, inherited: Mapping[str, str], attempt: Attempt
 ) -> Command:
-    cwd = places.variables["LANE_OUT"] if "workspace" in spec else places.root
-    if "cwd" in spec and not os.path.isdir(cwd := places.path(spec["cwd"])):
+    cwd = places.variables["LANE_OUT"] if spec.workspace else places.root
+    if spec.cwd and not os.path.isdir(cwd := places.path(spec.cwd)):
         raise NoVerdict(f"cwd: there is no folder {places.name(cwd)}")
-    stdin = places.path(spec["stdin"]) if "stdin" in spec else os.devnull
-    if "stdin" in spec and os.path.isdir(stdin):
+    stdin = places.path(spec.stdin) if spec.stdin else os.devnull
+    if spec.stdin and os.path.isdir(stdin):
         raise NoVerdict(f"stdin: {places.name(stdin)} is a folder")
     env = _environment(spec, places, inherited, attempt, cwd)
     if project.python_path:
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [*project.python_path, env.get("PYTHONPATH")]))
-    words = spec["command"]
+    words = spec.command
     argv = ["/bin/sh", "-c", words] if isinstance(words, str) else [places.expand(word) for word in words]
     return Command(
         argv,
         cwd,
         env,
         stdin,
-        timeout=parse_duration(spec.get("timeout", TIMEOUT)),
-        max_output=parse_size(spec.get("max_output", MAX_OUTPUT)),
+        timeout=spec.timeout.amount,
+        max_output=int(spec.max_output.amount),
         executable=None if "PATH" in env or "/" in argv[0] else shutil.which(argv[0]),
     )
 
 
 def _environment(
-    spec: Spec, places: Places, inherited: Mapping[str, str], attempt: Attempt, cwd: str
+    spec: RunSpec, places: Places, inherited: Mapping[str, str], attempt: Attempt, cwd: str
 ) -> dict[str, str]:
-    if "inherit_env" in spec:
-        env = {name: inherited[name] for name in spec["inherit_env"] if name in inherited}
+    if spec.inherit_env is not None:
+        env = {name: inherited[name] for name in spec.inherit_env if name in inherited}
     else:
         env = {name: value for name, value in inherited.items() if name not in REPOSITORY_VARIABLES}
     if "PWD" in env:
         env["PWD"] = cwd
-    for name, value in spec.get("env", {}).items():
+    for name, value in spec.env.items():
         if value is None:
             env.pop(name, None)
         else:
@@ -71,21 +71,22 @@ def _environment(
     return env
 
 
-def failure_of(spec: Spec, name: str, observation: Observation) -> CaseFailure | None:
-    """Why a run's cases can't be judged on what it left. `name` is the subject of the sentence."""
+def failure_of(spec: RunSpec, observation: Observation) -> CaseFailure | None:
+    """Why a run's cases can't be judged on what it left."""
+    name = spec.title
     if observation.stopped_by == "max_output":
         return NoVerdict(
-            f"{name} printed more than its max_output of {spec.get('max_output', MAX_OUTPUT)}, and was stopped",
+            f"{name} printed more than its max_output of {spec.max_output.text}, and was stopped",
             "see why it prints so much; if that is right, raise the run's `max_output`",
         )
     if observation.stopped_by == "timeout":
-        if spec.get("on_timeout") == "score":
+        if spec.score_on_timeout:
             return None
         return TimedOut(
-            f"{name} timed out after {spec.get('timeout', TIMEOUT)}, and was stopped{last_words(observation)}",
+            f"{name} timed out after {spec.timeout.text}, and was stopped{last_words(observation)}",
             "see where it hangs; if it only needs longer, raise the run's `timeout`",
         )
-    status, accepted = observation.exit_status, spec.get("exit", (0,))
+    status, accepted = observation.exit_status, spec.exit
     if status in accepted or (status < 0 and 128 - status in accepted):
         return None
     ended = f"exited with {status}" if status >= 0 else f"was killed by signal {-status} ({signal.strsignal(-status)})"

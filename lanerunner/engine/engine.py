@@ -2,19 +2,21 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from lanerunner.checks.common.base import FIRST, Verdict
 from lanerunner.engine import artifacts, judging
 from lanerunner.engine.evidence import CaseEvidence
-from lanerunner.engine.execution import Executor
+from lanerunner.engine.executions import Executions
 from lanerunner.engine.lane_state import CaseRecord, LaneState, result_of
-from lanerunner.engine.planning import Task, plan_tasks
+from lanerunner.engine.plan import Run, Task, make_plan
 from lanerunner.errors import Interrupted
 from lanerunner.files.cache import Cache
 from lanerunner.files.scratch import make_ignored, own_temp_folder, scratch_folder
+from lanerunner.lane import Role
 from lanerunner.model import Case, CaseResult, LaneResult, Project, Selected
 from lanerunner.process.tracker import TRACKER
 
@@ -25,7 +27,9 @@ class Options(NamedTuple):
     strict: bool = False
     keep: Path | None = None
     cached: bool = True
-    repinning: bool = False
+    judge: Callable[[CaseEvidence], Verdict] = judging.judge
+    confirming: bool = False
+    """The judge executes each run whose output is pinned a second time, and green cases' outputs are wanted too."""
     retain: bool = False
     """Keep all evidence until the engine closes, so that cases can be judged again."""
 
@@ -70,10 +74,11 @@ class Engine:
         self._options, self._listener, self._scratch = options, listener, scratch
         self._jobs = options.jobs or project.jobs
         self._halt, self._lock = threading.Event(), threading.Lock()
-        self._executor = Executor(project, scratch, self._halt)
         self._cache = Cache(project.state if options.cached else None)
         self._states = {selected.lane.name: LaneState(project, selected) for selected in selection}
-        self.tasks = plan_tasks(str(project.root), selection, repinning=options.repinning)
+        self._red_runs: set[int] = set()
+        self.plan = make_plan(str(project.root), selection, confirming=options.confirming)
+        self.executions = Executions(self.plan, scratch, self._halt)
 
     def run(self) -> EngineResult:
         """An interrupt stops the commands and is returned, with the verdicts that were in by then."""
@@ -82,50 +87,63 @@ class Engine:
             state.last.clear()
         try:
             if self._jobs == 1:
-                for task in self.tasks:
+                for task in self.plan.tasks:
                     self._work(task)
             else:
                 from lanerunner.engine.schedule import run_tasks
 
-                run_tasks(self.tasks, self._work, self._jobs, self._halt)
+                run_tasks(self.executions, self._work, self._jobs, self._halt)
         except KeyboardInterrupt as signal:
             interrupt = signal if isinstance(signal, Interrupted) else Interrupted(2)
             TRACKER.stop_strays()  # the signal may have cut short the stopping of a command
-            for run in {run for task in self.tasks for run in task.reached}:
-                artifacts.release(run, self._states[run.lane.name], self._options.keep)
+            self._release(self.plan.runs)
         for name, state in self._states.items():
-            state.secrets = self._executor.secrets.get(name, set())
+            state.secrets = self.executions.secrets.get(name, set())
         return EngineResult(tuple(state.close() for state in self._states.values()), self._states, interrupt)
 
     def evidence(self, task: Task) -> CaseEvidence:
-        store = self._states[task.lane.name].store
-        return CaseEvidence(task, self._executor, store, self._cache, repinning=self._options.repinning)
+        return CaseEvidence(task, self.executions, self._states[task.lane.name].store, self._cache)
 
     def _work(self, task: Task) -> None:
         state, evidence = self._states[task.lane.name], self.evidence(task)
         with self._lock:
             self._listener.started(task.case)
         began = time.monotonic()
-        gates = [state.judged[self.tasks[number].case.id].result for number in task.after]
-        held_back = judging.held_back(task, gates, strict=self._options.strict)
-        verdict, cause = held_back or judging.judge(evidence)
-        if evidence.warnings:
-            verdict = verdict._replace(warnings=(*verdict.warnings, *evidence.warnings))
-        if task.check.hides and task.runs.keys() - {""}:
+        failed_gate = state.failed_gate(task, self.plan) if task.case.after else None
+        verdict = judging.held_back(task, failed_gate, strict=self._options.strict) or self._options.judge(evidence)
+        if warnings := [*evidence.warnings, *self._timeouts(task)]:
+            verdict = verdict._replace(warnings=(*verdict.warnings, *warnings))
+        if task.check.hides and Role.SECOND in task.runs:
             from lanerunner.engine.masking import needles_of
 
-            state.needles += needles_of(task, state.store)
-        measured = verdict.details.get("measurement")
-        result = result_of(task.case, verdict, cause, measured["wall"] if measured else time.monotonic() - began)
+            state.needles += needles_of(evidence.of_attempt(FIRST, passive=True))
+        result = result_of(task.case, verdict, self._measured_wall(task) or time.monotonic() - began)
         if result.status.red:
-            result = result._replace(kept=artifacts.keep_folders(task, state))
-        wanted = result.status.red or self._options.repinning
-        output = artifacts.output_of(task, verdict, self._scratch) if wanted else None
+            self._red_runs.update(task.reached)
+            result = result._replace(kept=artifacts.folders_of(task, verdict, self.executions, state.last))
+        wanted = result.status.red or self._options.confirming
+        output = artifacts.output_of(task, verdict, self.executions, self._scratch) if wanted else None
         state.judged[task.case.id] = CaseRecord(result, verdict.pinned, output)
         with self._lock:
             self._listener.finished(task.case, result)
-            for run in task.reached:
-                run.users -= 1
-            done = [run for run in task.reached if not run.users and not self._options.retain]
-        for run in done:
-            artifacts.release(run, state, self._options.keep)
+        unused = self.executions.unused_after(task)
+        if not self._options.retain:
+            self._release(unused)
+
+    def _timeouts(self, task: Task) -> Iterator[str]:
+        for number in task.reached:
+            spec = self.plan.runs[number].spec
+            if spec.score_on_timeout and any(one.timed_out for one in self.executions.of(number).values()):
+                yield f"{spec.title} was stopped at its timeout, and judged on what it left"
+
+    def _measured_wall(self, task: Task) -> float | None:
+        """A measured case shows its run's time, also if another case was the first to ask for that run."""
+        first = next(iter(self.executions.of(task.runs[Role.OWN]).values()), None) if task.demands.measured else None
+        return first.observation.seconds if first and first.observation else None
+
+    def _release(self, runs: Iterable[Run]) -> None:
+        for run in runs:
+            state, executions = self._states[run.lane.name], self.executions.release(run)
+            if self._options.keep:
+                state.warnings += artifacts.copy_folders(run, executions, self._options.keep)
+            artifacts.clear_folders(run, executions, state.last if run.number in self._red_runs else None)

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from lanerunner.checks.common.base import FIRST, Attempt
+from lanerunner.checks.common.base import FIRST, Attempt, Details
 from lanerunner.engine import capture
-from lanerunner.engine.execution import Execution, Executor
-from lanerunner.engine.planning import Task, Watched
+from lanerunner.engine.executions import Execution, Executions
+from lanerunner.engine.plan import Task, Watched
 from lanerunner.errors import Mismatch, NotPinned, NoVerdict
 from lanerunner.files.blob import Document
 from lanerunner.files.cache import Cache
 from lanerunner.files.places import Places
+from lanerunner.lane import Role
 from lanerunner.pins.store import DamagedReference, PinStore
 from lanerunner.process.spawn import Observation
 from lanerunner.timing.records import Calibration, Measurement, Reference
@@ -17,61 +18,70 @@ from lanerunner.views.view import View, view_of
 
 
 class CaseEvidence:
-    """Without an executor it starts nothing, and knows only the executions that have taken place."""
+    """The evidence of one attempt. If `passive`, it starts nothing, and knows only the executions so far."""
 
     def __init__(
-        self, task: Task, executor: Executor | None, store: PinStore, cache: Cache, *, repinning: bool
+        self,
+        task: Task,
+        executions: Executions | None,
+        store: PinStore,
+        cache: Cache,
+        attempt: Attempt = FIRST,
+        *,
+        passive: bool = False,
     ) -> None:
-        self.task, self.store, self.cache, self.repinning = task, store, cache, repinning
-        self._executor = executor
-        self.first = FIRST
-        """The attempt that stands for the first one; `pin` judges a case again on a second."""
+        self.task, self.executions, self.store, self.cache, self.attempt = task, executions, store, cache, attempt
+        self._passive = passive
         self.warnings: dict[str, None] = {}
+
+    def of_attempt(self, attempt: Attempt, *, passive: bool = False) -> "CaseEvidence":
+        return CaseEvidence(self.task, self.executions, self.store, self.cache, attempt, passive=passive)
 
     @property
     def places(self) -> Places:
-        return self.execution().places if "" in self.task.runs else self.task.places
+        return self.execution().places if Role.OWN in self.task.runs else self.task.places
 
-    def execution(self, role: str = "", attempt: Attempt = FIRST) -> Execution:
+    def execution(self, role: Role = Role.OWN, attempt: Attempt | None = None) -> Execution:
         """Raises the failure of a run that didn't end as it should."""
-        run, attempt = self.task.runs[role], self.first if attempt == FIRST else attempt
-        if self._executor is None and attempt not in run.executions:
+        name = attempt or self.attempt, self.store.project
+        if self.executions is None or (self._passive and name not in self.executions.of(self.task.runs[role])):
             raise NoVerdict("its run was not executed")
-        execution = self._executor.execute(run, attempt) if self._executor else run.executions[attempt]
+        execution = self.executions.execute(self.task.runs[role], *name)
         if execution.failure:
             raise execution.failure
         return execution
 
-    def _observation(self, role: str = "", attempt: Attempt = FIRST) -> Observation:
+    def _observation(self, role: Role = Role.OWN, attempt: Attempt | None = None) -> Observation:
         observation = self.execution(role, attempt).observation
         assert observation is not None
         return observation
 
-    def documents(self, role: str = "", attempt: Attempt = FIRST) -> list[Document]:
-        subject = self.task.subjects[role]
-        if role not in self.task.runs:
+    def documents(self, role: Role = Role.OWN, attempt: Attempt | None = None) -> list[Document]:
+        subject = self.task.case.subjects[role]
+        if subject.at_rest:
             return capture.at_rest(Watched.of(subject), self.task.places)
-        if "file" in subject or "files" in subject:
+        if subject.patterns:
             return list(self.execution(role, attempt).result(Watched.of(subject)))
         observation = self._observation(role, attempt)
-        if subject.get("stream") == "stderr":
+        if subject.stream == "stderr":
             return [Document("stderr", observation.stderr)]
         return [Document("stdout", observation.stdout)]
 
-    def views(self, role: str = "", attempt: Attempt = FIRST, *, data: bool = False) -> list[View]:
-        documents, root = self.documents(role, attempt), self.task.places.root
+    def views(self, role: Role = Role.OWN, attempt: Attempt | None = None, *, data: bool = False) -> list[View]:
+        subject, documents = self.task.case.subjects[role], self.documents(role, attempt)
         try:
-            views = [view_of(document, self.task.subjects[role], data=data, root=root) for document in documents]
+            views = [view_of(document, subject.view, data=data, root=self.task.places.root) for document in documents]
         except Mismatch as mismatch:
-            if role and role not in self.task.runs:  # a broken oracle says nothing of the subject
-                raise NoVerdict(f"{role}: {mismatch}", "mend that file, or say what it is with `format`") from None
+            if role is Role.SECOND and subject.at_rest:  # a broken oracle says nothing of the subject
+                message = f"{self.task.check.second_subject}: {mismatch}"
+                raise NoVerdict(message, "mend that file, or say what it is with `format`") from None
             raise
-        if attempt == FIRST and views[0].idle:
+        if attempt in (None, FIRST) and views[0].idle:
             for rule in sorted(frozenset.intersection(*(view.idle for view in views))):
                 self.warnings[f"the {rule} matches nothing"] = None
         return views
 
-    def surveyed(self) -> tuple[Any, Any]:
+    def snapshots(self) -> tuple[Any, Any]:
         execution = self.execution()
         return execution.result((self.task.number, "before")), execution.result((self.task.number, "after"))
 
@@ -97,14 +107,27 @@ class CaseEvidence:
 
         return calibrate()
 
+    def pinned(self) -> Details:
+        store = self.store
+        if store.fault:
+            raise NotPinned(str(store.fault), store.remedy)
+        entry = store.pin.entries.get(self.task.case.id) if store.pin else None
+        if not entry or not entry["details"]:
+            raise self._not_pinned("nothing")
+        return dict(entry["details"])
+
     def pinned_digest(self) -> str:
         store = self.store
         if store.fault:
             raise NotPinned(str(store.fault), store.remedy)
-        digest = store.pin and store.pin.digest_of(self.task.case.id)
-        if not digest:
-            raise NotPinned(f"not pinned yet: {store.pin_file} has no digest for it", f"lanerunner pin {store.lane}")
+        if not (digest := store.pin and store.pin.digest_of(self.task.case.id)):
+            raise self._not_pinned("no digest")
         return digest
+
+    def _not_pinned(self, what: str) -> NotPinned:
+        return NotPinned(
+            f"not pinned yet: {self.store.pin_file} has {what} for it", f"lanerunner pin {self.store.lane}"
+        )
 
     def pinned_output(self, digest: str) -> bytes | None:
         return self.store.output(self.task.case.id, digest)

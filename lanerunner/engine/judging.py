@@ -1,38 +1,37 @@
-"""One case's verdict: its requirements, its check, `expect_fail`, and what `pin` and frozen lanes add."""
+"""One case's verdict: its requirements, its check, and `expect_fail`."""
 
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from lanerunner.checks.common.base import Attempt, Verdict
+from lanerunner.checks.common.base import Verdict
 from lanerunner.engine.evidence import CaseEvidence
-from lanerunner.engine.execution import called
-from lanerunner.engine.planning import Task
+from lanerunner.engine.plan import Task
 from lanerunner.errors import CaseFailure, Crash, Mismatch, NotPinned, NotWritten, NoVerdict, TimedOut, explain
+from lanerunner.lane import Role
 from lanerunner.model import CaseResult, Cause, Status
-from lanerunner.pins.entries import changed_inputs, input_digests
-from lanerunner.views.show import listed
+from lanerunner.pins.frozen import changed_frozen_inputs
 
-_MEANING = {
+_MEANING: dict[type, tuple[Status, Cause]] = {
     Mismatch: (Status.REGRESSION, Cause.CHECK),
     NotWritten: (Status.REGRESSION, Cause.INPUT),
     Crash: (Status.REGRESSION, Cause.CRASH),
     TimedOut: (Status.ERROR, Cause.TIMEOUT),
     NotPinned: (Status.ERROR, Cause.PIN),
-    NoVerdict: (Status.ERROR, Cause.INPUT),
+    CaseFailure: (Status.ERROR, Cause.INPUT),
 }
-Judgement = tuple[Verdict, Cause]
+"""A subclass means what its nearest listed class does."""
 
 
-def held_back(task: Task, gates: Sequence[CaseResult], *, strict: bool) -> Judgement | None:
+def held_back(task: Task, failed_gate: CaseResult | None, *, strict: bool) -> Verdict | None:
     """Why a case is not to start, if it isn't."""
-    demanding = "requires" in task.case.spec or "requires" in task.lane.spec
-    if demanding and (missing := ", ".join(_missing_requirements(task))):
+    if (task.case.requires or task.lane.requires) and (missing := ", ".join(_missing_requirements(task))):
         status, step = (Status.ERROR, "provide it: a strict run skips nothing") if strict else (Status.SKIPPED, None)
-        return Verdict(status, f"requires {missing}", step), Cause.REQUIREMENT
-    if shut := [gate for gate in gates if gate.status not in (Status.PASS, Status.INFRA)]:
-        return Verdict(Status.SKIPPED, f"comes after {shut[0].case_id}, which is {shut[0].status}"), Cause.REQUIREMENT
+        return Verdict(status, f"requires {missing}", step, cause=Cause.REQUIREMENT)
+    if failed_gate:
+        message = f"comes after {failed_gate.case_id}, which is {failed_gate.status}"
+        return Verdict(Status.SKIPPED, message, cause=Cause.REQUIREMENT)
     return None
 
 
@@ -41,89 +40,59 @@ def _missing_requirements(task: Task) -> Iterator[str]:
 
     def there(kind: str, name: str) -> bool:
         try:
-            if kind == "env":
+            if kind == "variable":
                 return bool(os.environ.get(name))
-            if kind == "files":
+            if kind == "file":
                 return os.path.exists(places.path(name))
             return bool(shutil.which(places.path(name) if "/" in places.expand(name) else places.expand(name)))
         except NoVerdict:
             return False
 
-    for requires in (task.lane.spec.get("requires", {}), task.case.spec.get("requires", {})):
-        for kind, noun in (("env", "the variable"), ("commands", "the command"), ("files", "the file")):
-            yield from (f"{noun} {name}" for name in requires.get(kind, ()) if not there(kind, name))
+    for requires in filter(None, (task.lane.requires, task.case.requires)):
+        for kind, names in (("variable", requires.env), ("command", requires.commands), ("file", requires.files)):
+            yield from (f"the {kind} {name}" for name in names if not there(kind, name))
 
 
-def judge(evidence: CaseEvidence) -> Judgement:
-    task = evidence.task
-    verdict, cause = own_verdict(evidence)
-    for run in task.reached:
-        if run.spec.get("on_timeout") == "score" and any(one.timed_out for one in run.executions.values()):
-            evidence.warnings[f"{called(run)} was stopped at its timeout, and judged on what it left"] = None
-    if verdict.status is Status.PASS and evidence.repinning and task.plan.digested and task.runs:
-        verdict, cause = _once_more(evidence, verdict)
-    if "expect_fail" in task.case.spec:
-        verdict = _expecting_failure(verdict, cause, task.case.spec["expect_fail"])
-    if not evidence.repinning and (bent := _bent_inputs(evidence)):
-        if verdict.status.red:
-            return verdict._replace(message=f"{verdict.message}\n{bent}"), cause
-        step = "restore them from git; a frozen lane's oracles never move"
-        return verdict._replace(status=Status.REGRESSION, message=bent, next_step=step), Cause.PIN
-    return verdict, cause
+def judge(evidence: CaseEvidence) -> Verdict:
+    """How every command but `pin` judges a case."""
+    verdict = under_expect_fail(evidence.task, own_verdict(evidence))
+    if not (changed := changed_frozen_inputs(evidence.store, evidence.task.lane, evidence.task.case)):
+        return verdict
+    if verdict.status.red:
+        return verdict._replace(message=f"{verdict.message}\n{changed}", repinnable=False)
+    step = "restore them from git; a frozen lane's oracles never move"
+    return verdict._replace(status=Status.REGRESSION, message=changed, next_step=step, cause=Cause.PIN)
 
 
-def own_verdict(evidence: CaseEvidence) -> Judgement:
+def own_verdict(evidence: CaseEvidence) -> Verdict:
     """What the case's check says. Whatever goes wrong in it is this case's verdict, and no other's."""
     task = evidence.task
     try:
         if task.case.problem:
             raise NoVerdict(task.case.problem)
-        if "" in task.runs:
+        if Role.OWN in task.runs:
             evidence.execution()  # a crash is the verdict even of a check that reads nothing of the run
-        return task.check.judge(task.case, evidence), Cause.CHECK
+        return task.check.judge(task.case, evidence)
     except CaseFailure as failure:
-        status, cause = _MEANING[type(failure)]
-        return Verdict(status, str(failure), failure.next_step), cause
+        status, cause = next(_MEANING[kind] for kind in type(failure).__mro__ if kind in _MEANING)
+        return Verdict(status, str(failure), failure.next_step, cause=cause)
     except OSError as error:
         message = f"can't read {explain(error)}"
     except MemoryError:
         message = "lanerunner ran out of memory while judging this case"
     except Exception as error:
         message = f"a fault in lanerunner itself; please report it with this case: {error!r}"
-    return Verdict(Status.ERROR, message), Cause.INPUT
+    return Verdict(Status.ERROR, message, cause=Cause.INPUT)
 
 
-def _once_more(evidence: CaseEvidence, first: Verdict) -> Judgement:
-    """An output is pinned only if a second execution gives it too. A check that repeats has seen to that."""
-    if evidence.task.check.plan(evidence.task.case.spec).repeats or first.output is None:
-        return first, Cause.CHECK
-    evidence.first = Attempt(1)
-    second, cause = own_verdict(evidence)
-    evidence.first = Attempt()
-    if second.output is None:
-        return second._replace(message=f"on a second execution, {second.message}"), cause
-    if second.output.sha256() == first.output.sha256():
-        return first, Cause.CHECK
-    from lanerunner.checks.common.pinned import instability
-
-    message, step = instability(first.output, second.output, evidence.task.case.spec)
-    return Verdict(Status.REGRESSION, message, step, first.details), Cause.CHECK
-
-
-def _expecting_failure(verdict: Verdict, cause: Cause, pattern: str) -> Verdict:
+def under_expect_fail(task: Task, verdict: Verdict) -> Verdict:
+    if (pattern := task.case.expect_fail) is None:
+        return verdict
     if verdict.status is Status.PASS:
         return Verdict(Status.REGRESSION, f"expected the check to fail with /{pattern}/, but it held")
-    if cause is not Cause.CHECK or verdict.status not in (Status.REGRESSION, Status.OVER_BUDGET):
+    if verdict.cause is not Cause.CHECK or verdict.status not in (Status.REGRESSION, Status.OVER_BUDGET):
         return verdict
     if re.search(pattern, verdict.message or "", re.MULTILINE):
         return Verdict(details={"failed_as_expected": True})
     message = f"expected the check to fail with /{pattern}/, but it failed otherwise: {verdict.message}"
-    return verdict._replace(status=Status.REGRESSION, message=message, next_step=None)
-
-
-def _bent_inputs(evidence: CaseEvidence) -> str | None:
-    pin, task = evidence.store.pin, evidence.task
-    if pin is None or not pin.frozen or task.case.id not in pin.entries:
-        return None
-    changed = changed_inputs(pin.entries[task.case.id], input_digests(evidence.store.project, task.lane, task.case))
-    return listed("the lane is frozen, and these inputs are not the pinned ones:", changed) if changed else None
+    return verdict._replace(status=Status.REGRESSION, message=message, next_step=None, repinnable=False)

@@ -1,4 +1,4 @@
-"""One lane's account while it runs: each case's result as it comes, and the lane's result at the end."""
+"""One lane's state while it runs: each case's result as it comes, and the lane's result at the end."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -6,6 +6,7 @@ from lanerunner.checks.common.base import Verdict
 from lanerunner.checks.common.pinned import MAX_DIFFED
 from lanerunner.checks.registry import check_named
 from lanerunner.engine.last_run import LastRun
+from lanerunner.engine.plan import Gate, Plan, Task
 from lanerunner.files.blob import Blob
 from lanerunner.model import EMPTY, Case, CaseResult, Cause, Lane, LaneResult, Location, Project, Selected, Spec, Status
 from lanerunner.pins.store import MAX_STORED, PinStore
@@ -22,7 +23,7 @@ class CaseRecord(NamedTuple):
     """Kept if the case is red, or is being pinned; never once it is known to hold a secret."""
 
 
-def result_of(case: Case, verdict: Verdict, cause: Cause, seconds: float = 0.0) -> CaseResult:
+def result_of(case: Case, verdict: Verdict, seconds: float = 0.0) -> CaseResult:
     return CaseResult(
         case.id,
         case.check,
@@ -30,20 +31,18 @@ def result_of(case: Case, verdict: Verdict, cause: Cause, seconds: float = 0.0) 
         verdict.location or case.location,
         verdict.message,
         verdict.details,
-        None if verdict.status is Status.PASS else cause,
+        None if verdict.status is Status.PASS else verdict.cause,
         verdict.next_step,
         verdict.warnings,
         seconds=seconds,
-        invariant=case.spec.get("invariant"),
-        description=case.spec.get("description"),
+        invariant=case.invariant,
+        description=case.description,
     )
 
 
 def may_hide(lane: Lane) -> bool:
     """Whether the lane has secrets or needles."""
-    return bool(lane.spec.get("secrets")) or any(
-        check_named(name).hides for name in {case.check for case in lane.cases}
-    )
+    return bool(lane.secrets) or any(check_named(name).hides for name in {case.check for case in lane.cases})
 
 
 class LaneState:
@@ -56,6 +55,16 @@ class LaneState:
         self.secrets: set[str] = set()
         self.mask: Mask | None = None
         self.warnings: list[str] = []
+        self._failed_gates: dict[Gate, CaseResult | None] = {}
+
+    def failed_gate(self, task: Task, plan: Plan) -> CaseResult | None:
+        """The first case under `after` that didn't hold. Each name is looked through once."""
+        for gate in task.after:
+            if gate not in self._failed_gates:
+                results = (self.judged[plan.tasks[number].case.id].result for number in plan.gates[gate])
+                failed = (result for result in results if result.status not in (Status.PASS, Status.INFRA))
+                self._failed_gates[gate] = next(failed, None)
+        return next(filter(None, map(self._failed_gates.get, task.after)), None)
 
     def gone(self, case_id: str) -> CaseResult:
         pin, lane = self.store.pin, self.selected.lane
@@ -78,8 +87,8 @@ class LaneState:
             mask = self.mask = mask_for(lane, self.store, self.needles, self.secrets)
         results = []
         for case in self.selected.cases:
-            interrupted = Verdict(Status.ERROR, "interrupted before it had a verdict")
-            judged = self.judged.get(case.id) or CaseRecord(result_of(case, interrupted, Cause.INTERRUPT))
+            interrupted = Verdict(Status.ERROR, "interrupted before it had a verdict", cause=Cause.INTERRUPT)
+            judged = self.judged.get(case.id) or CaseRecord(result_of(case, interrupted))
             if judged.output:
                 hidden = mask and (judged.output.size > MAX_DIFFED or mask.found_in(judged.output.read()))
                 judged = judged._replace(output=None) if hidden else self._kept(judged, judged.output)
@@ -89,8 +98,9 @@ class LaneState:
             self.judged[case.id] = judged
             results.append(judged.result)
         results += map(self.gone, self.selected.gone)
-        review = tuple(lane.spec.get("review", ()))
-        result = LaneResult(lane.name, tuple(results), tuple(self.warnings), review, lane.contract, self.store.sha256)
+        result = LaneResult(
+            lane.name, tuple(results), tuple(self.warnings), lane.review, lane.contract, self.store.sha256
+        )
         if mask:
             from lanerunner.engine.masking import masked
 

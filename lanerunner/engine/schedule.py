@@ -3,15 +3,17 @@
 import heapq
 import threading
 from collections import deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 
-from lanerunner.engine.planning import Task
+from lanerunner.engine.executions import Executions
+from lanerunner.engine.plan import Task
 from lanerunner.process.tracker import GRACE
 
 
-def run_tasks(tasks: Sequence[Task], work: Callable[[Task], None], jobs: int, halt: threading.Event) -> None:
+def run_tasks(executions: Executions, work: Callable[[Task], None], jobs: int, halt: threading.Event) -> None:
     """The calling thread is one of the workers. If any worker raises, `halt` is set and all of them stop."""
-    board = _Board(tasks, halt)
+    board = _Board(executions, halt)
+    jobs = min(jobs, len(executions.plan.tasks))
     failures: list[BaseException] = []
 
     def serve() -> None:
@@ -26,7 +28,7 @@ def run_tasks(tasks: Sequence[Task], work: Callable[[Task], None], jobs: int, ha
             failures.append(failure)
             board.abandon()
 
-    threads = [threading.Thread(target=serve_beside, daemon=True) for _ in range(min(jobs, len(tasks)) - 1)]
+    threads = [threading.Thread(target=serve_beside, daemon=True) for _ in range(jobs - 1)]
     try:
         for thread in threads:
             thread.start()
@@ -44,14 +46,16 @@ def run_tasks(tasks: Sequence[Task], work: Callable[[Task], None], jobs: int, ha
 
 
 class _Board:
-    """Who runs, and who waits for what. A task's number is held from the start until it ends: `after` waits on that."""
+    """Which tasks run, and what the others wait for. A name under `after` is held until its last task has ended."""
 
-    def __init__(self, tasks: Sequence[Task], halt: threading.Event) -> None:
-        self._tasks, self._halt = tasks, halt
+    def __init__(self, executions: Executions, halt: threading.Event) -> None:
+        tasks, gates = executions.plan.tasks, executions.plan.gates
+        self._executions, self._tasks, self._halt = executions, tasks, halt
+        self._open = {gate: set(numbers) for gate, numbers in gates.items() if numbers}
         self._changed = threading.Condition()
         self._ready: list[tuple[int, Hashable]] = [(task.number, None) for task in tasks]
         self._parked: dict[Hashable, deque[int]] = {}
-        self._held: set[Hashable] = {task.number for task in tasks}
+        self._held: set[Hashable] = set(self._open)
         self._running: dict[int, list[Hashable]] = {}
         self._unstarted = len(tasks)
         self._exclusive = False
@@ -74,14 +78,15 @@ class _Board:
         while self._ready:
             number, woken_by = self._ready[0]
             task = self._tasks[number]
-            claims = task.claims()
+            runs = self._executions.pending(task)
+            claims = [claim for run in runs for claim in (run.number, *run.locks)]
             blocker = next((wanted for wanted in (*task.after, *claims) if wanted in self._held), None)
             if blocker is not None:
                 heapq.heappop(self._ready)
                 self._parked.setdefault(blocker, deque()).append(number)
                 self._wake(woken_by)
                 continue
-            alone = task.alone()
+            alone = task.demands.measured or any(run.alone for run in runs)
             if alone and self._running:
                 return None
             heapq.heappop(self._ready)
@@ -99,7 +104,11 @@ class _Board:
     def finish(self, task: Task) -> None:
         with self._changed:
             self._exclusive = False
-            for freed in {task.number, *self._running.pop(task.number)}:
+            claims = set(self._running.pop(task.number))
+            for gate in self._open.keys() & {(task.lane.name, task.case.id), (task.lane.name, task.case.written_id)}:
+                self._open[gate].remove(task.number)
+                claims.update(() if self._open[gate] else [gate])
+            for freed in claims:
                 self._held.discard(freed)
                 self._wake(freed)
             self._changed.notify_all()

@@ -7,13 +7,10 @@ from typing import NamedTuple
 
 from lanerunner.errors import NoVerdict
 from lanerunner.files import globs
+from lanerunner.lane import in_lane_out as in_lane_out
 
 _NAME = r"LANE_(?:ROOT|DIR|ITEM|OUT(?:_\w+)?)"
 VARIABLE = re.compile(rf"\$(?:({_NAME})\b|\{{({_NAME})\}}|\{{env:([^}}]+)\}})")
-
-
-def in_lane_out(text: str) -> bool:
-    return "$LANE_OUT" in text or "${LANE_OUT" in text
 
 
 class Matches(NamedTuple):

@@ -44,7 +44,7 @@ def input_digests(project: Project, lane: Lane, case: Case) -> dict[str, str]:
     """By path from the root. A file outside the project is known by its name, since its place is one machine's."""
     places = Places.of(str(project.root), lane.folder, case.item)
     try:
-        files = [file for file in check_named(case.check).inputs(case.spec, places) if os.path.isfile(file)]
+        files = [file for file in check_named(case.check).inputs(case, places) if os.path.isfile(file)]
     except NoVerdict:
         return {}
     digests: dict[str, str] = {}

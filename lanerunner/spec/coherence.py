@@ -8,7 +8,8 @@ from lanerunner.checks.common.base import Complaints, patterns_of, subjects_of
 from lanerunner.checks.registry import check_named
 from lanerunner.errors import suggest
 from lanerunner.files.places import in_lane_out
-from lanerunner.model import Spec
+from lanerunner.model import Location, Spec
+from lanerunner.spec.building import Runs, build_case
 from lanerunner.views.paths import Steps
 from lanerunner.views.view import DATA_KEYS
 
@@ -63,7 +64,7 @@ def case_complaints(case: Spec, runs: Collection[str], earlier: Collection[str])
         if "run" not in subject and "run" not in case and any(map(in_lane_out, patterns_of(subject))):
             yield where, "$LANE_OUT is a run's folder, but there is no `run`"
         yield from within(where, _subject(subject, runs))
-    yield from check.complaints(case)
+    yield from check.complaints(build_case("", case, Location(""), Runs({})))
 
 
 def _unknown_cases(names: list[str], known: Collection[str], kind: str) -> Complaints:

@@ -9,6 +9,7 @@ from lanerunner.files.places import Places
 from lanerunner.formats.canonical import compact
 from lanerunner.formats.decode import DecodeError, parse_json, text_of
 from lanerunner.model import Case, Lane, Location, Project, Spec
+from lanerunner.spec.building import Runs, build_case, build_lane
 from lanerunner.spec.project import require_lane, spec_files
 
 MAX_FILE_BYTES = 16 << 20
@@ -46,14 +47,15 @@ def _load(project: Project, name: str, cache: Cache) -> Lane:
     if problems:
         raise SpecError(problems)
     places = Places.of(str(project.root), folder)
+    runs = Runs(parsed["lane"].get("runs", {}))
     cases = tuple(
         case
         for spec, line in zip(parsed["cases"], parsed["lines"], strict=True)
-        for case in _expanded(Case(name, spec["id"], spec, Location(file, line)), places)
+        for case in _expanded(build_case(name, spec, Location(file, line), runs), places)
     )
     if problems := list(dict.fromkeys(_misnamed(cases))):
         raise SpecError(problems)
-    return Lane(name, folder, file, parsed["lane"], cases, contract)
+    return build_lane(name, folder, file, parsed["lane"], cases, contract)
 
 
 def _misnamed(cases: Iterable[Case]) -> Iterator[str]:
@@ -61,13 +63,13 @@ def _misnamed(cases: Iterable[Case]) -> Iterator[str]:
     lines: dict[str, int] = {}
     written = set()
     for case in cases:
-        for name in case.spec.get("after", ()):
+        for name in case.after:
             if name not in lines and name not in written:
                 yield f"{case.location}:1: there is no earlier case {name}{suggest(name, lines)}"
         if case.id in lines:
             yield f"{case.location}:1: duplicate id {case.id} (first on line {lines[case.id]})"
         lines.setdefault(case.id, case.location.line)
-        written.add(case.spec["id"])
+        written.add(case.written_id)
 
 
 def _read(project: Project, file: str, what: str) -> bytes:

@@ -4,13 +4,13 @@ The value is freshly parsed and belongs to the view, so steps change it in place
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from lanerunner.errors import Mismatch
 from lanerunner.formats.canonical import canonical, compact
 from lanerunner.formats.decode import parse_json
-from lanerunner.model import Spec
+from lanerunner.lane import Redaction, ViewSpec
 from lanerunner.views.paths import MISSING, Steps, query, show_path
 from lanerunner.views.show import outline
 
@@ -18,26 +18,26 @@ ROOT = "$LANE_ROOT"
 """In a redact pattern, the root's path. As a regular expression it could match nothing."""
 
 
-def reshape(value: Any, spec: Spec, name: str, root: str) -> tuple[Any, set[str]]:
+def reshape(value: Any, spec: ViewSpec, name: str, root: str) -> tuple[Any, set[str]]:
     """The reshaped value, and the rules that matched nothing."""
     idle: set[str] = set()
-    if "select" in spec:
-        selected = query(spec["select"]).get(value)
+    if spec.select:
+        selected = query(spec.select).get(value)
         if selected is MISSING:
-            raise Mismatch(f"select: {spec['select']} matches nothing in {name}, which is {outline(value)}")
+            raise Mismatch(f"select: {spec.select} matches nothing in {name}, which is {outline(value)}")
         value = selected
-    if "fields" in spec:
-        value, unmatched = _project(value, spec["fields"], name)
+    if spec.fields:
+        value, unmatched = _project(value, spec.fields, name)
         idle |= unmatched
-    if spec.keys() & {"strip", "unordered"} and ("fields" in spec or not query(spec.get("select", "$")).singular):
+    if (spec.strip or spec.unordered) and (spec.fields or not query(spec.select or "$").singular):
         value = _unshared(value)
-    if "strip" in spec:
-        idle |= {f"strip rule {rule}" for rule in _strip(value, spec["strip"])}
-    if "redact" in spec:
-        value, unmatched = redact(value, spec["redact"], root)
+    if spec.strip:
+        idle |= {f"strip rule {rule}" for rule in _strip(value, spec.strip)}
+    if spec.redact:
+        value, unmatched = redact(value, spec.redact, root)
         idle |= unmatched
-    if "unordered" in spec:
-        idle |= {f"unordered path {path}" for path in _sort(value, spec["unordered"])}
+    if spec.unordered:
+        idle |= {f"unordered path {path}" for path in _sort(value, spec.unordered)}
     return value, idle
 
 
@@ -46,7 +46,7 @@ def _unshared(value: Any) -> Any:
     return parse_json(compact(value).decode(), limit_depth=False)
 
 
-def _project(value: Any, fields: Spec, name: str) -> tuple[Any, set[str]]:
+def _project(value: Any, fields: Mapping[str, str], name: str) -> tuple[Any, set[str]]:
     idle = set(fields.values())
 
     def rebuild(element: Any, place: Steps) -> dict[str, Any]:
@@ -107,21 +107,21 @@ def _drop_names(value: Any, names: set[str]) -> set[str]:
     return dropped
 
 
-def redact(value: Any, rules: Iterable[Spec], root: str) -> tuple[Any, set[str]]:
+def redact(value: Any, rules: Iterable[Redaction], root: str) -> tuple[Any, set[str]]:
     """Apply each pattern to a text, or to every string of data. Also returns the rules that matched nothing."""
     idle = set()
     for rule in rules:
-        hits, pattern = 0, _compiled(rule["pattern"], root)
+        hits, pattern = 0, _compiled(rule.pattern, root)
 
-        def substitute(text: str, pattern: re.Pattern[str] = pattern, rule: Spec = rule) -> str:
+        def substitute(text: str, pattern: re.Pattern[str] = pattern, rule: Redaction = rule) -> str:
             nonlocal hits
-            text, count = pattern.subn(rule.get("with", ""), text)
+            text, count = pattern.subn(rule.replacement, text)
             hits += count
             return text
 
         value = _map_strings(value, substitute)
         if not hits:
-            idle.add(f"redact pattern {rule['pattern']}")
+            idle.add(f"redact pattern {rule.pattern}")
     return value, idle
 
 

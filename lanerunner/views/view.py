@@ -8,7 +8,7 @@ from lanerunner.files.blob import Blob, Document
 from lanerunner.formats.canonical import canonical
 from lanerunner.formats.decode import DecodeError, TooLarge, loose_text, text_bytes
 from lanerunner.formats.registry import format_of, parse
-from lanerunner.model import Spec
+from lanerunner.lane import CanonicalSpec, ViewSpec
 from lanerunner.units import show_size
 
 MAX_VIEW_BYTES = 256 << 20
@@ -20,14 +20,14 @@ class View(NamedTuple):
     kind: Literal["bytes", "text", "data"]
     value: Any
     """A Blob, a str or a JSON value, by `kind`."""
-    spec: Spec
+    spec: ViewSpec
     idle: frozenset[str] = frozenset()
     """The view's rules that matched nothing in this document."""
 
     def blob(self) -> Blob:
         """The bytes that digests are taken of."""
         if self.kind == "data":
-            return Blob(canonical(self.value, **self.spec.get("canonical", {})))
+            return Blob(canonical(self.value, **(self.spec.canonical or CanonicalSpec())._asdict()))
         return Blob(text_bytes(self.value)) if self.kind == "text" else self.value
 
     def text(self) -> str:
@@ -36,15 +36,15 @@ class View(NamedTuple):
         return self.value if isinstance(self.value, str) else self.blob().read().decode()
 
 
-def format_for(spec: Spec, name: str, *, data: bool) -> str:
-    if "format" in spec:
-        return str(spec["format"])
-    if data or any(key in spec for key in DATA_KEYS):
+def format_for(spec: ViewSpec, name: str, *, data: bool) -> str:
+    if spec.format:
+        return spec.format
+    if data or spec.needs_data:
         return format_of(name)
-    return "text" if "redact" in spec else "bytes"
+    return "bytes" if spec.redact is None else "text"
 
 
-def view_of(document: Document, spec: Spec, *, data: bool = False, root: str = "") -> View:
+def view_of(document: Document, spec: ViewSpec, *, data: bool = False, root: str = "") -> View:
     """Apply the view keys of `spec`. With `data`, the check needs a value and not bytes. `root` is for `redact`."""
     format = format_for(spec, document.name, data=data)
     if format == "bytes":
@@ -59,10 +59,10 @@ def view_of(document: Document, spec: Spec, *, data: bool = False, root: str = "
     return View(document.name, "text" if format == "text" else "data", value, spec, frozenset(idle))
 
 
-def undecodable(name: str, spec: Spec, error: DecodeError) -> Mismatch | NoVerdict:
+def undecodable(name: str, spec: ViewSpec, error: DecodeError) -> Mismatch | NoVerdict:
     if isinstance(error, TooLarge):
         return NoVerdict(f"{name} {error}")
-    next_step = None if "format" in spec else "if it is meant to be in another format, name that with `format`"
+    next_step = None if spec.format else "if it is meant to be in another format, name that with `format`"
     return Mismatch(f"{name} is not valid {format_for(spec, name, data=True).upper()}: {error}", next_step)
 
 

@@ -101,7 +101,7 @@ class _Reader:
         for run in written_form(lane, case)["runs"].values():
             self._run(run)
         if not check.hides:
-            self._add(Use.ORACLE, lambda: Reach.at(*check.inputs(spec, self._places)))
+            self._add(Use.ORACLE, lambda: Reach.at(*check.inputs(case, self._places)))
         if isinstance(spec.get("for_each"), dict) and "glob" in spec["for_each"]:
             self._globs(Use.INPUT, spec["for_each"]["glob"], folders=True)
         for requires in (lane.spec.get("requires", {}), spec.get("requires", {})):

@@ -1,14 +1,15 @@
 """The interface between a check and the engine."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol
 
 from lanerunner.checks.common.rules import Rules
 from lanerunner.errors import NoVerdict
 from lanerunner.files.blob import Blob, Document
 from lanerunner.files.cache import Cache
-from lanerunner.files.places import Places, in_lane_out
-from lanerunner.model import EMPTY, Case, Location, Spec, Status
+from lanerunner.files.places import Places
+from lanerunner.lane import EMPTY, Role, Subject
+from lanerunner.model import Case, Cause, CheckOptions, Location, Spec, Status
 from lanerunner.timing.records import Calibration, Measurement, Reference
 from lanerunner.views.view import View
 
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 
 Complaints = Iterable[tuple[tuple[str | int, ...], str]]
 """Mistakes in a case that its schema can't express: the keys that lead to each, and a message."""
+
+Details = Mapping[str, Any]
+"""What a check says of a case, in a report or in the pin. Only that check reads it."""
 
 
 class Attempt(NamedTuple):
@@ -30,7 +34,7 @@ class Attempt(NamedTuple):
 FIRST = Attempt()
 
 
-class Survey(NamedTuple):
+class Snapshot(NamedTuple):
     """Looks at the file system just before an execution and just after it, when no other case has touched it."""
 
     before: Callable[[Places], Any]
@@ -39,7 +43,7 @@ class Survey(NamedTuple):
     """Whether it looks where other runs may write."""
 
 
-class Plan(NamedTuple):
+class Demands(NamedTuple):
     """What a case needs beyond the first execution of its run."""
 
     measured: bool = False
@@ -47,26 +51,36 @@ class Plan(NamedTuple):
     """The judge asks for further attempts."""
     digested: bool = False
     """The case's output goes into the pin, so `pin` makes sure that it is stable."""
-    survey: Survey | None = None
+    snapshot: Snapshot | None = None
 
 
 class Evidence(Protocol):
-    """All that a judge may know. `role` is "" for the case's own subject, else the key that holds a second one."""
+    """All that a judge may know. Without an `attempt`, a subject is that of the execution under judgement."""
 
     cache: Cache
-    repinning: bool
 
     @property
     def places(self) -> Places: ...
 
-    def documents(self, role: str = "", attempt: Attempt = FIRST) -> list[Document]: ...
-    def views(self, role: str = "", attempt: Attempt = FIRST, *, data: bool = False) -> list[View]: ...
-    def surveyed(self) -> tuple[Any, Any]: ...
+    def documents(self, role: Role = Role.OWN, attempt: Attempt | None = None) -> list[Document]: ...
+
+    def views(self, role: Role = Role.OWN, attempt: Attempt | None = None, *, data: bool = False) -> list[View]: ...
+
+    def snapshots(self) -> tuple[Any, Any]: ...
+
     def measurement(self) -> Measurement: ...
+
     def timed_out(self) -> bool: ...
+
     def reference(self) -> Reference | None: ...
+
     def calibration(self) -> Calibration: ...
+
+    def pinned(self) -> Details:
+        """The `details` of the case's entry. Raises NotPinned."""
+
     def pinned_digest(self) -> str: ...
+
     def pinned_output(self, digest: str) -> bytes | None: ...
 
 
@@ -76,32 +90,58 @@ class Verdict(NamedTuple):
     status: Status = Status.PASS
     message: str | None = None
     next_step: str | None = None
-    details: Mapping[str, Any] = EMPTY
+    details: Details = EMPTY
     """For the report."""
-    pinned: Mapping[str, Any] = EMPTY
-    """The `details` of the case's entry in the pin."""
+    pinned: Details = EMPTY
+    """The `details` that the case's entry would have if it were pinned now."""
     output: Blob | None = None
     """The bytes behind the digest."""
     location: Location | None = None
     warnings: tuple[str, ...] = ()
+    cause: Cause = Cause.CHECK
+    repinnable: bool = False
+    """Its only fault is that the pin holds something else, or nothing. To `pin` it is a pass."""
+    differing: Attempt | None = None
+    """The execution that differs from the first, whose folder is then named too."""
 
 
-class Check(NamedTuple):
+class Move(NamedTuple):
+    """One change to the `details` of a pinned entry."""
+
+    text: str
+    needs_reason: bool = True
+
+
+class Figure(NamedTuple):
+    """A chart or drawing for the HTML report: one of `reports/templates/figures/`, and its values."""
+
+    template: str
+    values: Mapping[str, Any]
+
+
+class Check(NamedTuple, Generic[CheckOptions]):
     summary: str
     schema: Rules
-    judge: Callable[[Case, Evidence], Verdict]
-    complaints: Callable[[Spec], Complaints] = lambda spec: ()
-    plan: Callable[[Spec], Plan] = lambda spec: Plan()
+    parse: Callable[[Spec], CheckOptions]
+    """From a validated case to the check's own keys, which become `case.options`."""
+    judge: Callable[[Case[CheckOptions], Evidence], Verdict]
+    complaints: Callable[[Case[CheckOptions]], Complaints] = lambda case: ()
+    demands: Callable[[Case[CheckOptions]], Demands] = lambda case: Demands()
     second_subject: str | None = None
     """The key that may hold a subject and view of its own."""
-    inputs: Callable[[Spec, Places], Iterable[str]] = lambda spec, places: ()
+    inputs: Callable[[Case[CheckOptions], Places], Iterable[str]] = lambda case, places: ()
     """The oracle, schema and manifest files that the case reads, whose digests go into the pin."""
-    hides: Callable[[Case, Evidence], Iterable["Needle"]] | None = None
+    hides: Callable[[Case[CheckOptions], Evidence], Iterable["Needle"]] | None = None
     """Texts that no report of the lane may show."""
+    moves: Callable[[Details | None, Details], Iterable[Move]] = lambda old, new: ()
+    """How an entry's `details` change, but for the output's digest. `old` is None for a new entry."""
+    score: Callable[[Details], str | None] = lambda details: None
+    """A few words that reports show beside the case, also when it is green."""
+    figures: Callable[[Details], Iterable[Figure]] = lambda details: ()
 
 
-def subjects_of(spec: Spec, check: Check) -> dict[str, Spec]:
-    """A case's subjects by role."""
+def subjects_of(spec: Spec, check: Check[Any]) -> dict[str, Spec]:
+    """A written case's subjects, by the key that holds each."""
     second = spec.get(check.second_subject or "")
     return {"": spec, check.second_subject or "": second} if isinstance(second, dict) else {"": spec}
 
@@ -110,19 +150,19 @@ def patterns_of(subject: Spec) -> list[str]:
     return [subject["file"]] if "file" in subject else subject.get("files", [])
 
 
-def files_at_rest(subject: Any, places: Places) -> list[str]:
+def files_at_rest(subject: Subject | None, places: Places) -> list[str]:
     """The files of a subject that no run writes."""
-    if not isinstance(subject, dict) or "run" in subject or any(map(in_lane_out, patterns_of(subject))):
+    if subject is None or not subject.at_rest:
         return []
-    return [places.path(subject["file"])] if "file" in subject else places.glob(subject["files"]).paths
+    return [places.path(subject.file)] if subject.file else places.glob(subject.patterns).paths
 
 
-def refuse_empty(case: Case, documents: list[Document]) -> None:
-    if not any(document.blob.size for document in documents) and not case.spec.get("allow_empty"):
+def refuse_empty(case: Case[Any], documents: list[Document]) -> None:
+    if not any(document.blob.size for document in documents) and not case.subject.allow_empty:
         names = documents[0].name if len(documents) == 1 else f"each of {len(documents)} files"
         raise NoVerdict(f"{names} is empty, and no bytes prove nothing", "if that is right, add `allow_empty: true`")
 
 
-def named(view: View, spec: Spec, findings: Iterable[str]) -> list[str]:
+def named(view: View, subject: Subject, findings: Iterable[str]) -> list[str]:
     """Findings with the file that they are about, where the subject has several."""
-    return [f"{view.name}: {finding}" if "files" in spec else finding for finding in findings]
+    return [f"{view.name}: {finding}" if subject.files else finding for finding in findings]

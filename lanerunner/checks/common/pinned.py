@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from lanerunner.checks.common.base import Evidence, Verdict
+from lanerunner.errors import NotPinned
 from lanerunner.files.blob import Blob
 from lanerunner.formats.canonical import canonical
-from lanerunner.model import Case, Spec, Status
+from lanerunner.lane import Subject
+from lanerunner.model import Case, Cause, Spec, Status
 from lanerunner.views.show import listed
 from lanerunner.views.view import View
 
@@ -15,18 +17,18 @@ STEADY = "make the output deterministic, or leave those parts out with `strip`, 
 Explain = Callable[[bytes, bytes], Iterable[str]]
 
 
-def output_of(views: list[View], spec: Spec) -> Blob:
+def output_of(views: list[View], subject: Subject) -> Blob:
     """The bytes that a subject's digest is taken of; for `files`, a map from each path to its digest."""
-    if "files" in spec:
+    if subject.files:
         return Blob(canonical({view.name: view.blob().sha256() for view in views}))
     return views[0].blob()
 
 
-def explainer(spec: Spec) -> Explain:
+def explainer(subject: Subject) -> Explain:
     def explain(old: bytes, new: bytes) -> Iterable[str]:
         from lanerunner.diff.differences import as_json, describe_bytes
 
-        if "files" in spec and (digests := as_json(old, new)) and isinstance(digests[0], dict):
+        if subject.files and (digests := as_json(old, new)) and isinstance(digests[0], dict):
             return changed_files(*digests)
         return describe_bytes(old, new, LABELS)
 
@@ -49,9 +51,11 @@ def hold_to_pin(case: Case, evidence: Evidence, output: Blob, explain: Explain) 
     """Compare with the case's own `sha256`, or else with its entry in the pin."""
     verdict = digested(output)
     written = case.spec.get("sha256")
-    if not written and evidence.repinning:
-        return verdict
-    expected = written.lower() if written else evidence.pinned_digest()
+    try:
+        expected = written.lower() if written else evidence.pinned_digest()
+    except NotPinned as failure:
+        message, step = str(failure), failure.next_step
+        return verdict._replace(status=Status.ERROR, message=message, next_step=step, cause=Cause.PIN, repinnable=True)
     if output.sha256() == expected:
         return verdict
     stored = evidence.pinned_output(expected)
@@ -75,10 +79,11 @@ def hold_to_pin(case: Case, evidence: Evidence, output: Blob, explain: Explain) 
         message=listed(headline, lines),
         next_step=next_step,
         details={**verdict.details, "expected_sha256": expected},
+        repinnable=not written,
     )
 
 
-def instability(first: Blob, second: Blob, spec: Spec) -> tuple[str, str]:
+def instability(first: Blob, second: Blob, subject: Subject) -> tuple[str, str]:
     """The message and next step for an output that two executions gave differently."""
     from lanerunner.diff.differences import describe_bytes
     from lanerunner.diff.volatile import advice
@@ -87,5 +92,5 @@ def instability(first: Blob, second: Blob, spec: Spec) -> tuple[str, str]:
     if max(first.size, second.size) > MAX_DIFFED:
         return headline, STEADY
     old, new = first.read(), second.read()
-    hint = None if "files" in spec else advice(old, new, spec)
+    hint = None if subject.files else advice(old, new, subject)
     return listed(headline, describe_bytes(old, new, ("first", "then"))), hint or STEADY

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from lanerunner.checks.common.base import Evidence
+from lanerunner.lane import Role
 from lanerunner.model import Spec
 from lanerunner.views.paths import leaves, show_path
 
@@ -13,7 +14,7 @@ def strings_of(spec: Spec, key: str, evidence: Evidence, *, whole_texts: bool = 
         yield from ((f"{key}[{index}]", string) for index, string in enumerate(spec[key]))
         return
     selected = f" {spec[key]['select']} ->" if "select" in spec[key] else ""
-    for view in evidence.views(key, data=True):
+    for view in evidence.views(Role.SECOND, data=True):
         if view.kind == "text":
             yield from ((f"{view.name}:{n}", line) for n, line in enumerate(view.value.split("\n"), 1) if line.strip())
             if whole_texts:

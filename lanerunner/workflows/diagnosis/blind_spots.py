@@ -13,6 +13,7 @@ from lanerunner.engine.judging import judge
 from lanerunner.errors import CaseFailure
 from lanerunner.files.blob import Blob, Document
 from lanerunner.formats.decode import JSON_TOKEN, DecodeError, characters, json_lines, parse_json
+from lanerunner.lane import Role
 from lanerunner.model import Status
 from lanerunner.views.paths import leaves, show_path
 from lanerunner.views.show import show
@@ -44,20 +45,20 @@ class Coverage(NamedTuple):
 class _Altered(CaseEvidence):
     """The same evidence, with one document other in every execution, as after a change to the code."""
 
-    def __init__(self, original: CaseEvidence, roles: list[str], document: Document) -> None:
-        super().__init__(original.task, None, original.store, original.cache, repinning=False)
+    def __init__(self, original: CaseEvidence, roles: list[Role], document: Document) -> None:
+        super().__init__(original.task, original.executions, original.store, original.cache, passive=True)
         self._roles, self._document = roles, document
 
-    def documents(self, role: str = "", attempt: Attempt = FIRST) -> list[Document]:
+    def documents(self, role: Role = Role.OWN, attempt: Attempt | None = None) -> list[Document]:
         documents = super().documents(role, FIRST)
         return [self._document if role in self._roles and one.name == self._document.name else one for one in documents]
 
 
 def coverage(engine: Engine, statuses: dict[str, Status]) -> Iterator[Coverage]:
     """For each output of a run that a passing case reads. `statuses` are by case id."""
-    outputs: dict[tuple[Any, str], tuple[Document, dict[CaseEvidence, list[str]]]] = {}
-    for task in engine.tasks:
-        if statuses[task.case.id] is not Status.PASS or "expect_fail" in task.case.spec:
+    outputs: dict[tuple[int, str], tuple[Document, dict[CaseEvidence, list[Role]]]] = {}
+    for task in engine.plan.tasks:
+        if statuses[task.case.id] is not Status.PASS or task.case.expect_fail:
             continue
         evidence = engine.evidence(task)
         for role, run in task.runs.items():
@@ -65,16 +66,21 @@ def coverage(engine: Engine, statuses: dict[str, Status]) -> Iterator[Coverage]:
                 for document in evidence.documents(role) if _reads(evidence, role) else ():
                     outputs.setdefault((run, document.name), (document, {}))[1].setdefault(evidence, []).append(role)
     for (run, name), (document, readers) in outputs.items():
-        label, fields = f"{name} of {run.label}", _fields(document)
+        label, fields = f"{name} of {engine.plan.runs[run].label}", _fields(document)
         yield _probe(label, document, fields, readers) if fields else Coverage(label, 0, 0, 0, [])
 
 
-def _reads(evidence: CaseEvidence, role: str) -> bool:
+def _reads(evidence: CaseEvidence, role: Role) -> bool:
     task = evidence.task
-    return bool(role) or "files" in task.check.schema or "file" in task.case.spec or "reported" in task.case.spec
+    return (
+        role is Role.SECOND
+        or "files" in task.check.schema
+        or bool(task.case.subject.file)
+        or "reported" in task.case.spec
+    )
 
 
-def _probe(label: str, document: Document, fields: list[Field], readers: dict[CaseEvidence, list[str]]) -> Coverage:
+def _probe(label: str, document: Document, fields: list[Field], readers: dict[CaseEvidence, list[Role]]) -> Coverage:
     text = characters(document.blob.read())
     kinds: dict[str, list[Field]] = {}
     for field in fields:
@@ -86,7 +92,7 @@ def _probe(label: str, document: Document, fields: list[Field], readers: dict[Ca
     def noticed(field: Field) -> bool:
         for alteration in field.alterations:
             altered = Document(document.name, Blob((text[: field.start] + alteration + text[field.end :]).encode()))
-            if any(judge(_Altered(*reader, altered))[0].status.red for reader in readers.items()):
+            if any(judge(_Altered(*reader, altered)).status.red for reader in readers.items()):
                 return True
         return False
 

@@ -122,7 +122,7 @@ def _collect(client: Any, pending: dict[Any, Selected]) -> Iterator[tuple[Select
 
 def _lost(selected: Selected, message: str, cause: Cause = Cause.INPUT) -> Ended:
     step = None if cause is Cause.INTERRUPT else "see that the workers are up and hold this commit, then run it again"
-    cases = tuple(result_of(case, Verdict(Status.ERROR, message, step), cause) for case in selected.cases)
+    cases = tuple(result_of(case, Verdict(Status.ERROR, message, step, cause=cause)) for case in selected.cases)
     return LaneResult(selected.lane.name, cases), ()
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from lanerunner.engine.planning import plan_tasks
+from lanerunner.engine.plan import make_plan
 from lanerunner.errors import LanerunnerError
 from lanerunner.files.blob import sha256
 from lanerunner.formats.canonical import compact
@@ -56,7 +56,7 @@ def split(
 
 def _groups(project: Project, selected: Selected) -> list[str]:
     """For each case, the id of the first of those that it is tied to by a run or by `after`."""
-    tasks = plan_tasks(str(project.root), [selected])
+    tasks, _, gates = make_plan(str(project.root), [selected])
     leader = list(range(len(tasks)))
 
     def find(number: int) -> int:
@@ -67,7 +67,8 @@ def _groups(project: Project, selected: Selected) -> list[str]:
 
     first_user: dict[object, int] = {}
     for task in tasks:
-        for other in (*task.after, *(first_user.setdefault(run, task.number) for run in task.reached)):
+        awaited = [number for gate in task.after if gate not in first_user for number in gates[gate]]
+        for other in (*awaited, *(first_user.setdefault(run, task.number) for run in (*task.reached, *task.after))):
             low, high = sorted((find(other), find(task.number)))
             leader[high] = low
     return [tasks[find(task.number)].case.id for task in tasks]

@@ -12,6 +12,7 @@ from lanerunner.files.places import Places
 from lanerunner.files.scratch import own_temp_folder, scratch_folder
 from lanerunner.model import Project
 from lanerunner.process.spawn import Observation, StartError, observe
+from lanerunner.spec.building import Runs, build_run
 from lanerunner.vcs import git
 from lanerunner.workflows.init.view_inference import infer_view
 
@@ -51,19 +52,19 @@ def record(project: Project, lane_folder: str, command: Sequence[str], exits: Se
 
 
 def _observe(project: Project, lane_folder: str, run: dict[str, Any], scratch: str) -> Iterator[Observation]:
-    began = time.monotonic()
+    began, spec = time.monotonic(), build_run(run, Runs({}))
     for number in range(EXECUTIONS):
         if number == EXECUTIONS - 1:
             time.sleep(max(0.0, began + _SPACING - time.monotonic()))
         with scratch_folder(own_temp_folder() / "runs") as out:
             places = Places.of(str(project.root), lane_folder).including({"LANE_OUT": str(out)})
             try:
-                observation = observe(command_for(run, places, project, inherited_environment(), FIRST), scratch)
+                observation = observe(command_for(spec, places, project, inherited_environment(), FIRST), scratch)
             except StartError as error:
                 raise Refusal(f"the command can't start in {project.root}: {explain(error)}") from None
         if observation.stopped_by:
             raise Refusal(f"the command was stopped at its {observation.stopped_by}{last_words(observation)}")
-        if observation.exit_status not in run.get("exit", [0]):
+        if observation.exit_status not in spec.exit:
             raise Refusal(
                 f"the command exited with {observation.exit_status} in {project.root}{last_words(observation)}\n"
                 f"next: mend it; if that status is right, add --exit {observation.exit_status}"

@@ -11,6 +11,8 @@ from lanerunner.files.blob import Document
 from lanerunner.formats.canonical import canonical
 from lanerunner.formats.decode import DecodeError, loose_text
 from lanerunner.formats.registry import parse
+from lanerunner.lane import Redaction, ViewSpec
+from lanerunner.spec.building import build_view
 from lanerunner.views.paths import MISSING, Steps, leaves, show_path
 from lanerunner.views.reshape import ROOT, redact
 from lanerunner.views.show import show_pair
@@ -39,11 +41,11 @@ def infer_view(outputs: list[Document], root: str, traces: dict[str, str]) -> In
 
 
 def _for_data(outputs: list[Document], format: str, root: str, traces: dict[str, str]) -> InferredView:
-    view, why = _without_root(view_of(outputs[0], {"format": format}).value, root)
+    view, why = _without_root(view_of(outputs[0], ViewSpec(format)).value, root)
     view["format"] = format
 
     def values() -> list[Any]:
-        return [view_of(output, view, root=root).value for output in outputs]
+        return [view_of(output, build_view(view), root=root).value for output in outputs]
 
     def add(key: str, place: Steps, reason: str) -> None:
         if (rule := show_path(place, any_index=True)) not in why and (place or key == "unordered"):
@@ -76,7 +78,7 @@ def _for_data(outputs: list[Document], format: str, root: str, traces: dict[str,
 
 def _without_root(value: Any, root: str) -> InferredView:
     """A rule for the root's path, if the output holds it. The rest of a path is content."""
-    _, idle = redact(value, [_ROOT_RULE], root)
+    _, idle = redact(value, [Redaction(ROOT)], root)
     return ({}, {}) if idle else ({"redact": [_ROOT_RULE]}, {ROOT: "is the project's own path"})
 
 
@@ -115,7 +117,7 @@ def _without(row: Any, keys: list[str]) -> Any:
 def _for_text(texts: list[str], root: str, traces: dict[str, str]) -> InferredView:
     view, why = _without_root(texts[0], root)
     rules: list[dict[str, str]] = view.get("redact", [])
-    texts = [redact(text, rules, root)[0] for text in texts]
+    texts = [redact(text, build_view(view).redact or (), root)[0] for text in texts]
 
     def add(shape: volatile.Shape, reason: str) -> None:
         rules.append({"pattern": shape.pattern, "with": shape.placeholder})

@@ -23,6 +23,7 @@ from lanerunner.units import plural
 from lanerunner.vcs import git
 from lanerunner.views.show import listed
 from lanerunner.workflows.pinning import pin_files
+from lanerunner.workflows.pinning.judging import judge_for_pin
 from lanerunner.workflows.run import summed_up
 from lanerunner.workflows.selection import default_lanes, lanes_of, select_in
 
@@ -54,7 +55,7 @@ def pin(
             refused.append(Pinning(lane.name, 2, f"not pinned: {fault}"))
         else:
             selection.append(select_in(project, lane)._replace(gone=()))
-    outcome = run_selection(project, selection, options._replace(repinning=True), listener)
+    outcome = run_selection(project, selection, options._replace(judge=judge_for_pin, confirming=True), listener)
     report = summed_up(outcome, (), began, allow_infra=request.allow_infra)
     if outcome.interrupt:
         return report, []

@@ -63,9 +63,7 @@ def _entry_faults(store: PinStore, pin: Pin, lane: Lane, case: Case) -> Iterator
     elif (entry["check"], entry.get("invariant")) != (case.check, case.spec.get("invariant")):
         yield "has another check or invariant in its entry"
     elif (
-        check_named(case.check).plan(case.spec).digested
-        and "expect_fail" not in case.spec
-        and not pin.digest_of(case.id)
+        check_named(case.check).demands(case).digested and "expect_fail" not in case.spec and not pin.digest_of(case.id)
     ):
         yield "has no digest in its entry"
     for name in changed_inputs(entry, input_digests(store.project, lane, case)):

@@ -1,0 +1,121 @@
+"""The parts of a lane as typed values. `spec/building.py` makes them, once, from a validated cases.yaml."""
+
+from collections.abc import Mapping
+from enum import Enum
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+EMPTY: Mapping[str, Any] = MappingProxyType({})
+
+
+def in_lane_out(text: str) -> bool:
+    return "$LANE_OUT" in text or "${LANE_OUT" in text
+
+
+class Quantity(NamedTuple):
+    """Seconds or bytes, with the text that messages quote."""
+
+    amount: float
+    text: str
+
+
+class RunSpec(NamedTuple):
+    name: str | None = None
+    """None for a run that is written in place."""
+    command: str | tuple[str, ...] = ()
+    cwd: str | None = None
+    stdin: str | None = None
+    env: Mapping[str, str | None] = EMPTY
+    inherit_env: tuple[str, ...] | None = None
+    exit: tuple[int, ...] = (0,)
+    timeout: Quantity = Quantity(900, "15m")
+    score_on_timeout: bool = False
+    max_output: Quantity = Quantity(1 << 30, "1GiB")
+    workspace: str | None = None
+    needs: tuple["RunSpec", ...] = ()
+    once: bool = False
+    lock: tuple[str, ...] = ()
+
+    @property
+    def title(self) -> str:
+        """The run as the subject of a sentence."""
+        return f"the run {self.name}" if self.name else "the command"
+
+
+class Redaction(NamedTuple):
+    pattern: str
+    replacement: str = ""
+
+
+class CanonicalSpec(NamedTuple):
+    ascii: bool = False
+    final_newline: bool = True
+    indent: int | None = 2
+    sort_keys: bool = True
+
+
+class ViewSpec(NamedTuple):
+    """None is a key that isn't written. An empty list is not the same: it still asks for data, or for text."""
+
+    format: str | None = None
+    select: str | None = None
+    fields: Mapping[str, str] | None = None
+    strip: tuple[str, ...] | None = None
+    redact: tuple[Redaction, ...] | None = None
+    unordered: tuple[str, ...] | None = None
+    canonical: CanonicalSpec | None = None
+
+    @property
+    def needs_data(self) -> bool:
+        return any(key is not None for key in (self.select, self.fields, self.strip, self.unordered, self.canonical))
+
+
+class Subject(NamedTuple):
+    """Where some bytes come from, and the view that a check has of them."""
+
+    run: RunSpec | None = None
+    stream: str | None = None
+    file: str | None = None
+    files: tuple[str, ...] | None = None
+    view: ViewSpec = ViewSpec()
+    allow_empty: bool = False
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        return (self.file,) if self.file else self.files or ()
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether no run writes it."""
+        return self.run is None and not any(map(in_lane_out, self.patterns))
+
+
+class Role(Enum):
+    """Which of a case's subjects is meant: its own, or the one under `expected`, `contains` or `needles`."""
+
+    OWN = "own"
+    SECOND = "second"
+
+
+class Requires(NamedTuple):
+    env: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+
+
+class Edit(NamedTuple):
+    """One of `replace` with `replacement`, `append`, `write` and `delete`."""
+
+    file: str
+    replace: str | None = None
+    replacement: str = ""
+    append: str | None = None
+    write: str | None = None
+    delete: bool = False
+
+
+class Control(NamedTuple):
+    id: str
+    edit: Edit
+    fails: tuple[str, ...]
+    message: str | None = None

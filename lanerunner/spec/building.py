@@ -1,0 +1,141 @@
+"""From validated mappings to typed values. Nothing after this reads a spec by key."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from lanerunner.checks.registry import check_named
+from lanerunner.lane import (
+    CanonicalSpec,
+    Control,
+    Edit,
+    Quantity,
+    Redaction,
+    Requires,
+    Role,
+    RunSpec,
+    Subject,
+    ViewSpec,
+)
+from lanerunner.model import Case, Lane, Location, Spec
+from lanerunner.units import parse_duration, parse_size
+
+_RUN = RunSpec()
+
+
+def build_lane(name: str, folder: str, file: str, spec: Spec, cases: tuple[Case, ...], contract: str) -> Lane:
+    return Lane(
+        name,
+        folder,
+        file,
+        spec,
+        cases,
+        contract,
+        meta=spec.get("meta", {}),
+        tags=tuple(spec.get("tags", ())),
+        requires=_requires(spec),
+        frozen=spec.get("frozen", False),
+        opt_in=spec.get("opt_in", False),
+        review=tuple(spec.get("review", ())),
+        secrets=tuple(spec.get("secrets", ())),
+        controls=tuple(map(_control, spec.get("controls", ()))),
+    )
+
+
+class Runs:
+    """A lane's named runs, each built when it is first asked for. An unknown name gives a run that has only that."""
+
+    def __init__(self, written: Mapping[str, Spec]) -> None:
+        self._written = written
+        self._built: dict[str, RunSpec] = {}
+
+    def named(self, name: str) -> RunSpec:
+        if name not in self._built:
+            self._built[name] = build_run(self._written[name], self, name) if name in self._written else RunSpec(name)
+        return self._built[name]
+
+
+def build_run(spec: Spec, runs: Runs, name: str | None = None) -> RunSpec:
+    command = spec["command"]
+    return RunSpec(
+        name,
+        command if isinstance(command, str) else tuple(command),
+        cwd=spec.get("cwd"),
+        stdin=spec.get("stdin"),
+        env=spec.get("env", _RUN.env),
+        inherit_env=_tuple(spec.get("inherit_env")),
+        exit=tuple(spec.get("exit", _RUN.exit)),
+        timeout=_quantity(spec.get("timeout"), parse_duration) or _RUN.timeout,
+        score_on_timeout=spec.get("on_timeout") == "score",
+        max_output=_quantity(spec.get("max_output"), parse_size) or _RUN.max_output,
+        workspace=spec.get("workspace"),
+        needs=tuple(map(runs.named, spec.get("needs", ()))),
+        once=spec.get("once", False),
+        lock=tuple(spec.get("lock", ())),
+    )
+
+
+def build_case(lane: str, spec: Spec, location: Location, runs: Runs) -> Case:
+    """The case as it is written, before `for_each` gives it an item."""
+    check = check_named(spec["check"])
+    subjects = {Role.OWN: _subject(spec, runs)}
+    if check.second_subject and isinstance(second := spec.get(check.second_subject), dict):
+        subjects[Role.SECOND] = _subject(second, runs)
+    return Case(
+        lane,
+        spec["id"],
+        spec["id"],
+        spec["check"],
+        spec,
+        location,
+        subjects,
+        check.parse(spec),
+        description=spec.get("description"),
+        invariant=spec.get("invariant"),
+        tags=tuple(spec.get("tags", ())),
+        requires=_requires(spec),
+        after=tuple(spec.get("after", ())),
+        expect_fail=spec.get("expect_fail"),
+        store=spec.get("store", True),
+    )
+
+
+def _subject(spec: Spec, runs: Runs) -> Subject:
+    run = spec.get("run")
+    return Subject(
+        None if run is None else runs.named(run) if isinstance(run, str) else build_run(run, runs),
+        spec.get("stream"),
+        spec.get("file"),
+        _tuple(spec.get("files")),
+        build_view(spec),
+        spec.get("allow_empty", False),
+    )
+
+
+def build_view(spec: Spec) -> ViewSpec:
+    redact, canonical = spec.get("redact"), spec.get("canonical")
+    return ViewSpec(
+        spec.get("format"),
+        spec.get("select"),
+        spec.get("fields"),
+        _tuple(spec.get("strip")),
+        None if redact is None else tuple(Redaction(rule["pattern"], rule.get("with", "")) for rule in redact),
+        _tuple(spec.get("unordered")),
+        None if canonical is None else CanonicalSpec(**canonical),
+    )
+
+
+def _requires(spec: Spec) -> Requires | None:
+    return Requires(**{kind: tuple(names) for kind, names in spec["requires"].items()}) if "requires" in spec else None
+
+
+def _control(spec: Spec) -> Control:
+    edit = Edit(**{"replacement" if key == "with" else key: value for key, value in spec["edit"].items()})
+    return Control(spec["id"], edit, tuple(spec["fails"]), spec.get("message"))
+
+
+def _tuple(values: list[Any] | None) -> tuple[Any, ...] | None:
+    return None if values is None else tuple(values)
+
+
+def _quantity(text: str | None, parse: Callable[[str], float]) -> Quantity | None:
+    return None if text is None else Quantity(parse(text), text)
