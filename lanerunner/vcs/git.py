@@ -4,30 +4,47 @@ import os
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from lanerunner.errors import LanerunnerError, explain
 from lanerunner.model import REPOSITORY_VARIABLES
+
+SUBMODULE, LINK = "160000", "120000"
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 class GitError(LanerunnerError):
     pass
 
 
-def call(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+class NotFetched(GitError):
+    pass
+
+
+class Entry(NamedTuple):
+    """A path in the index."""
+
+    name: str
+    mode: str
+    digest: str
+    unwatched: bool
+    """Marked assume-unchanged or skip-worktree, as in a sparse checkout: `git status` passes over it."""
+
+
+def call(folder: Path, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     env = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
     command = ["git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.hooksPath=/dev/null", *arguments]
     try:
-        return subprocess.run(
-            command, cwd=folder, env=env | {"LC_ALL": "C"}, stdin=subprocess.DEVNULL, capture_output=True
-        )
+        return subprocess.run(command, cwd=folder, env=env | {"LC_ALL": "C"}, input=stdin, capture_output=True)
     except OSError as error:
         raise GitError(f"can't run {explain(error)}") from None
 
 
-def git(folder: Path, *arguments: str) -> str:
-    done = call(folder, *arguments)
+def git(folder: Path, *arguments: str, stdin: bytes = b"") -> str:
+    done = call(folder, *arguments, stdin=stdin)
     if done.returncode:
-        raise GitError(f"git {arguments[0]}: {os.fsdecode(done.stderr or done.stdout).strip()}")
+        command = next(word for word in arguments if not word.startswith("-"))
+        raise GitError(f"git {command}: {os.fsdecode(done.stderr or done.stdout).strip()}")
     return os.fsdecode(done.stdout).removesuffix("\n")
 
 
@@ -51,6 +68,24 @@ def commit_of(folder: Path, ref: str) -> str:
         raise GitError(f"git knows no commit {ref or 'by an empty name'}; in a shallow clone, fetch it first") from None
 
 
+def is_ancestor(folder: Path, earlier: str, later: str) -> bool:
+    return not call(folder, "merge-base", "--is-ancestor", earlier, later).returncode
+
+
+def shallow(folder: Path) -> bool:
+    return git(folder, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def history_is_cut(folder: Path, earlier: str, later: str) -> bool:
+    """Whether a shallow clone lacks commits between these two."""
+    for commit in git(folder, "rev-list", "--max-parents=0", later, f"^{earlier}").split() if shallow(folder) else ():
+        header = git(folder, "cat-file", "commit", commit).partition("\n\n")[0].split("\n")
+        parents = [line.removeprefix("parent ") for line in header if line.startswith("parent ")]
+        if not parents or not all(is_ancestor(folder, parent, earlier) for parent in parents):
+            return True
+    return False
+
+
 def top_of(folder: Path) -> Path:
     """The top of the checkout that holds a folder, or else the folder itself. Needs no git."""
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
@@ -64,13 +99,19 @@ def uncommitted(folder: Path, *, untracked: bool = True) -> list[Path]:
     return [top / name for name in dict.fromkeys([*(line[3:] for line in lines), *_changed_unseen(top)])]
 
 
+def index(folder: Path) -> list[Entry]:
+    lines = (line.partition("\t") for line in _paths(folder, "ls-files", "-v", "--stage"))
+    return [Entry(name, about[2:8], about[9:-2], about[0] in "hsS") for about, _, name in lines]
+
+
 def _changed_unseen(top: Path) -> Iterator[str]:
-    """Edits that `git status` passes over: to files marked assume-unchanged or skip-worktree."""
-    for line in _paths(top, "ls-files", "-v", "--stage"):
-        about, _, name = line.partition("\t")
-        tag, mode, digest, _ = about.split()
-        marked = tag in "hsS" and mode.startswith("100") and (top / name).is_file()
-        if marked and git(top, "hash-object", "--", name) != digest:
+    """Edits that `git status` passes over, in submodules too."""
+    for name, mode, digest, unwatched in index(top):
+        if mode == SUBMODULE and (top / name / ".git").exists():
+            yield from (str(path.relative_to(top)) for path in uncommitted(top / name, untracked=False))
+        elif unwatched and mode == LINK and (top / name).is_symlink():
+            yield from [name] if os.readlink(top / name) != git(top, "cat-file", "blob", digest) else ()
+        elif unwatched and (top / name).is_file() and git(top, "hash-object", "--", name) != digest:
             yield name
 
 
@@ -84,8 +125,12 @@ def tracked_files(folder: Path) -> list[str]:
 
 
 def visible_files(folder: Path) -> list[str]:
-    """Tracked files, and those untracked ones that aren't ignored."""
-    return _paths(folder, "ls-files", "--cached", "--others", "--exclude-standard")
+    """Tracked files, and those untracked ones that aren't ignored; in submodules and nested repositories too."""
+    files = []
+    for name in _paths(folder, "ls-files", "--cached", "--others", "--exclude-standard"):
+        nested = os.path.exists(f"{folder}/{name}/.git") and not os.path.islink(f"{folder}/{name}")
+        files += [os.path.join(name, inner) for inner in visible_files(folder / name)] if nested else [name]
+    return files
 
 
 def names_at(folder: Path, commit: str, directory: str) -> list[str]:
@@ -93,5 +138,11 @@ def names_at(folder: Path, commit: str, directory: str) -> list[str]:
 
 
 def file_at(folder: Path, commit: str, path: str) -> bytes | None:
+    """None if the commit lacks it. Of a file in Git LFS, the content and not the pointer."""
     done = call(folder, "cat-file", "blob", f"{commit}:./{path}")
-    return None if done.returncode else done.stdout
+    if done.returncode or not done.stdout.startswith(LFS_POINTER):
+        return None if done.returncode else done.stdout
+    done = call(folder, "lfs", "smudge", "--", path, stdin=done.stdout)
+    if done.returncode or done.stdout.startswith(LFS_POINTER):
+        raise NotFetched(f"{path} at {commit[:12]} is in Git LFS and not here; fetch it: git lfs fetch origin {commit}")
+    return done.stdout

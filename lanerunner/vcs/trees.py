@@ -2,50 +2,45 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lanerunner.files.globs import NEVER_MATCHED
 from lanerunner.files.scratch import own_temp_folder, remove_tree, scratch_folder
 from lanerunner.model import Project
-from lanerunner.vcs import git
+from lanerunner.vcs import borrowing, git
 
 
 @contextmanager
 def scratch_tree(project: Project, commit: str | None) -> Iterator[Project]:
-    """The project, moved to an empty folder. With a commit, that is a git work tree with nothing checked out yet."""
-    with scratch_folder(own_temp_folder() / "trees", _remove) as folder:
+    """The project, moved to an empty folder. With a commit, there is room around it for the whole checkout."""
+    with scratch_folder(own_temp_folder() / "trees") as folder:
         top = git.top_of(project.root) if commit else project.root
-        tree = _tree_in(folder, top)
-        if commit:
-            (folder / "checkout").write_bytes(bytes(top))
-            git.git(top, "worktree", "add", "--quiet", "--detach", "--no-checkout", str(tree), commit)
-        root = tree / project.root.relative_to(top)
-        root.mkdir(parents=True, exist_ok=True)
+        (folder / "checkout").write_bytes(bytes(top))
+        root = folder / "tree" / (top.name or "project") / project.root.relative_to(top)
+        root.mkdir(parents=True)
         yield project._replace(root=root, python_path=(str(root), str(root / "src")))
 
 
-def _tree_in(folder: Path, top: Path) -> Path:
-    return folder / "tree" / (top.name or "project")
+def top_of(root: Path) -> Path:
+    """The top of the scratch tree that holds a folder. Known by its place, since a command may remove `.git`."""
+    trees = own_temp_folder() / "trees"
+    return trees.joinpath(*root.relative_to(trees).parts[:3])
 
 
-def _remove(folder: Path) -> None:
-    """Also takes the work tree off its checkout's list, which is how one left by a killed process goes."""
-    remove_tree(folder / "tree")
-    with suppress(OSError, git.GitError):
-        checkout = Path(os.fsdecode((folder / "checkout").read_bytes()))
-        (folder / "tree").mkdir(exist_ok=True)  # git finds a missing work tree only if its parent is there
-        git.call(checkout, "worktree", "remove", "--force", "--force", str(_tree_in(folder, checkout)))
-    remove_tree(folder)
+def check_out(tree: Project, commit: str, *, fetch_all: bool = False) -> list[str]:
+    """Make a scratch tree exactly that commit: nothing that an earlier one built survives.
 
-
-def check_out(tree: Project, commit: str) -> None:
-    """Make a scratch work tree exactly that commit: nothing that an earlier one built survives."""
-    top = git.top_of(tree.root)
-    git.git(top, "checkout", "--quiet", "--force", "--detach", commit)
-    git.git(top, "clean", "-ffdxq")
+    Returns why each submodule that could not be had is missing.
+    """
+    top = top_of(tree.root)
+    checkout = Path(os.fsdecode((top.parent.parent / "checkout").read_bytes()))
+    discard(top.parent, [top.name])
+    missing = borrowing.check_out(checkout, top, commit, fetch_all=fetch_all)
+    _cut_links(top, str(tree.root.relative_to(top) / "any"))
     tree.root.mkdir(parents=True, exist_ok=True)
+    return missing
 
 
 def files_under(root: Path, path: str) -> Iterator[str]:
@@ -60,9 +55,8 @@ def files_under(root: Path, path: str) -> Iterator[str]:
 
 def _cut_links(root: Path, path: str) -> None:
     """Remove a link on the way to a path if it leads out of the scratch tree, perhaps back to the checkout."""
-    top = git.top_of(root)
     for parent in reversed(Path(path).parents[:-1]):
-        if (root / parent).is_symlink() and not Path(os.path.realpath(root / parent)).is_relative_to(top):
+        if (root / parent).is_symlink() and not Path(os.path.realpath(root / parent)).is_relative_to(top_of(root)):
             (root / parent).unlink()
 
 
@@ -83,24 +77,36 @@ def copy_missing(source: Path, target: Path, paths: Iterable[str]) -> None:
             _cut_links(target, file)
             with suppress(FileExistsError, NotADirectoryError):  # the tree has a file where the folder would be
                 (target / file).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(source / file, target / file, follow_symlinks=False)
+                copy_file(source, target, file)
+
+
+def copy_file(source: Path, target: Path, file: str) -> None:
+    """An absolute link into `source` leads into `target` afterwards, so that nothing is written back through it."""
+    if (source / file).is_symlink() and (link := (source / file).readlink()).is_absolute():
+        real = Path(os.path.realpath(link))
+        (target / file).symlink_to(target / real.relative_to(source) if real.is_relative_to(source) else link)
+    else:
+        shutil.copy2(source / file, target / file, follow_symlinks=False)
 
 
 @contextmanager
-def scratch_copy(project: Project) -> Iterator[Project]:
+def scratch_copy(project: Project, wanted: Callable[[list[str]], Iterable[str]] = list) -> Iterator[Project]:
     """The project as it is now, uncommitted work included, and without what git ignores.
 
-    If it is a subfolder of a repository, the tracked files around it come too: its commands may reach for them.
+    If it is a subfolder of a repository, the files around it come too: its commands may reach for them.
+    `wanted` picks from the absolute paths of all those files.
     """
     try:
-        listed = git.visible_files(project.root)
+        in_git = bool(git.visible_files(project.root))
     except git.GitError:
-        listed = []
-    commit = git.head(project.root) if listed else None
+        in_git = False
+    commit = git.head(project.root) if in_git else None
+    top = git.top_of(project.root) if commit else project.root
+    listed = git.visible_files(top) if in_git else files_under(top, ".")
+    own = (file for folder in (project.lanes, project.results) for file in files_under(project.root, folder))
+    files = [*(f"{top}/{file}" for file in listed), *(f"{project.root}/{file}" for file in own)]
     with scratch_tree(project, commit) as copy:
-        copy_missing(project.root, copy.root, [*(listed or ["."]), project.lanes, project.results])
+        copy_missing(top, top_of(copy.root), (os.path.relpath(file, top) for file in wanted(files)))
         if commit:
-            if (top := git.top_of(project.root)) != project.root:
-                copy_missing(top, git.top_of(copy.root), git.tracked_files(top))
-            git.git(copy.root, "reset", "--quiet")
+            borrowing.borrow_head(top, top_of(copy.root))
         yield copy

@@ -51,7 +51,8 @@ def set_up(tree: Project, checkout: Project) -> None:
 
 def move_to(tree: Project, checkout: Project, commit: str, lane: str) -> None:
     """That commit, with today's spec and pin, and those files of the lane and of contracts/ that it lacks."""
-    trees.check_out(tree, commit)
+    if missing := trees.check_out(tree, commit):
+        raise SetupFailed(missing[0])
     store = PinStore(checkout, lane)
     trees.discard(tree.root, (*spec_files(tree, lane), store.pin_file, store.folder))
     from_today = (f"{checkout.lanes}/{lane}", CONTRACTS_FOLDER, store.pin_file, store.folder)

@@ -2,11 +2,14 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
 
 from lanerunner.cli import options
 from lanerunner.cli.console import Console
+from lanerunner.model import Project
 from lanerunner.reports.json_report import dumps
 from lanerunner.reports.templating import markdown_text
+from lanerunner.vcs import git
 from lanerunner.workflows.release import history
 
 EXAMPLES = """\
@@ -23,14 +26,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     project, console, ref = options.project_of(arguments), Console(sys.stdout), arguments.since
     lanes = history.last_run(project, arguments.names) if ref is None else history.since(project, ref, arguments.names)
+    warnings = [] if ref is None else list(_gaps(project, ref))
     if arguments.json:
         found = [
             {"lane": lane, "changes": None if items is None else [item._asdict() for item in items]}
             for lane, items in lanes.items()
         ]
-        console.write(dumps({"version": 1, "since": ref, "lanes": found}))
+        console.write(
+            dumps({"version": 1, "since": ref, "lanes": found, **({"warnings": warnings} if warnings else {})})
+        )
     elif ref:
         console.say(f"## Pins since {markdown_text(ref)}" + ("" if lanes else "\n\nNo pin has changed."))
+        for warning in warnings:
+            console.say(f"\nwarning: {markdown_text(warning)}")
         for lane, items in lanes.items():
             console.say(f"\n### {markdown_text(lane)}\n")
             for case_id, text, lines in items or ():
@@ -45,3 +53,8 @@ def execute(arguments: argparse.Namespace) -> int:
             for case_id, text, lines in items or ():
                 console.say("\n  ".join([f"{lane}:{case_id}: {text}", *lines]))
     return 0
+
+
+def _gaps(project: Project, ref: str) -> Iterator[str]:
+    if git.head(project.root) and git.history_is_cut(project.root, git.commit_of(project.root, ref), "HEAD"):
+        yield f"this shallow clone lacks commits since {ref}, so reasons may be missing; run: git fetch --unshallow"

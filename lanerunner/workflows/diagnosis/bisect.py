@@ -1,12 +1,12 @@
-"""`bisect`: the first commit that turns a case red, found by git in a scratch work tree."""
+"""`bisect`: the first commit that turns a case red, found by git in a scratch tree."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Literal, NamedTuple
 
 from lanerunner.errors import LanerunnerError, Refusal, SpecError
-from lanerunner.model import CaseResult, Project, Status
-from lanerunner.vcs import git, trees
+from lanerunner.model import CaseResult, Cause, Project, Status
+from lanerunner.vcs import borrowing, git, trees
 from lanerunner.workflows.scratch_run import SetupFailed, move_to, results_in, setup_hint
 from lanerunner.workflows.secrecy import hider
 from lanerunner.workflows.selection import select
@@ -19,38 +19,47 @@ class Step(NamedTuple):
     subject: str
     verdict: Literal["good", "bad", "skip"]
     why: str
-    red: tuple[str, ...] = ()
+    red: tuple[CaseResult, ...] = ()
 
 
 def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Step], None]) -> Step:
     """Only the cases that are red at the bad end are followed, so that one without a verdict there hides no other."""
     [(lane, cases, _)] = select(project, [name])
     ends = git.commit_of(project.root, good), git.commit_of(project.root, bad)
-    if git.call(project.root, "merge-base", "--is-ancestor", *ends).returncode:
+    connected = git.is_ancestor(project.root, *ends)
+    if git.history_is_cut(project.root, *ends) or (not connected and git.shallow(project.root)):
+        raise LanerunnerError(
+            f"this is a shallow clone, and it lacks commits between {good} and {bad}\nnext: git fetch --unshallow"
+        )
+    if not connected:
         raise LanerunnerError(f"{good} is not an ancestor of {bad}, so no line of commits leads from one to the other")
-    with trees.scratch_tree(project, ends[1]) as tree:
-        top, hide = git.top_of(tree.root), hider(project, lane)
+    with trees.scratch_tree(project, ends[1]) as tree, trees.scratch_tree(project, None) as search:
+        top, hide = search.root, hider(project, lane)  # git keeps its search where no command runs
+        borrowing.borrow_head(git.top_of(project.root), top)
         steps: dict[str, Step] = {}
 
-        def judge(commit: str, ids: tuple[str, ...]) -> Step:
+        def judge(commit: str, ids: Collection[str], may_crash: Collection[str]) -> Step:
             subject = hide(git.git(top, "log", "-1", "--no-show-signature", "--format=%s", commit))
             try:
                 move_to(tree, project, commit, lane.name)
-                step = _step(commit, subject, ids, results_in(tree, lane.name, ids))
+                step = _step(commit, subject, results_in(tree, lane.name, ids), ids, may_crash)
             except (SetupFailed, SpecError) as failure:
                 step = Step(commit, subject, "skip", str(failure))
             steps[commit] = step._replace(why=hide(step.why))
             tell(steps[commit])
             return steps[commit]
 
-        last = judge(ends[1], tuple(case.id for case in cases))
+        selected = [case.id for case in cases]
+        last = judge(ends[1], selected, selected)
+        red = [case.case_id for case in last.red]
+        crashed = [case.case_id for case in last.red if case.cause is Cause.CRASH]
         if last.verdict == "good":
             raise LanerunnerError(
                 f"{name} is green at {bad}; if it is red in your checkout, the cause is not committed"
             )
         if last.verdict == "skip":
             raise LanerunnerError(f"{name} has no verdict at {bad}: {last.why}\n{setup_hint(project)}")
-        if (first := judge(ends[0], last.red)).verdict != "good":
+        if (first := judge(ends[0], red, crashed)).verdict != "good":
             raise LanerunnerError(
                 f"{name} is not green at {good}: {first.why}\ngive another --good; {setup_hint(project)}"
             )
@@ -58,7 +67,7 @@ def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Ste
         while not (found := re.search(rb"(?m)^([0-9a-f]{40,64}) is the first '?bad'? commit", said.stdout)):
             if said.returncode:
                 raise _undecided(said.stdout + said.stderr, steps)
-            step = judge(git.commit_of(top, "BISECT_HEAD"), last.red)
+            step = judge(git.commit_of(top, "BISECT_HEAD"), red, crashed)
             said = git.call(top, "bisect", step.verdict, step.commit)
         return steps[found[1].decode()]
 
@@ -75,13 +84,16 @@ def _undecided(said: bytes, steps: dict[str, Step]) -> LanerunnerError:
     )
 
 
-def _step(commit: str, subject: str, ids: tuple[str, ...], results: dict[str, CaseResult]) -> Step:
-    """`infra` is good: the machine explains it, not the commit."""
+def _step(
+    commit: str, subject: str, results: dict[str, CaseResult], ids: Collection[str], may_crash: Collection[str]
+) -> Step:
+    """`infra` is good: the machine explains it, not the commit. A crash that the bad end lacks hides the verdict."""
     judged = [results[name] for name in ids if name in results]
-    if red := [case for case in judged if case.status in _RED]:
-        return Step(
-            commit, subject, "bad", f"{red[0].case_id}: {red[0].divergence}", tuple(case.case_id for case in red)
-        )
-    if unjudged := [case for case in judged if case.status in (Status.ERROR, Status.SKIPPED)]:
+    red = [
+        case for case in judged if case.status in _RED and (case.cause is not Cause.CRASH or case.case_id in may_crash)
+    ]
+    if red:
+        return Step(commit, subject, "bad", f"{red[0].case_id}: {red[0].divergence}", tuple(red))
+    if unjudged := [case for case in judged if case.status not in (Status.PASS, Status.INFRA)]:
         return Step(commit, subject, "skip", f"{unjudged[0].case_id}: {unjudged[0].divergence}")
     return Step(commit, subject, "good", "") if judged else Step(commit, subject, "skip", "the case has no item here")

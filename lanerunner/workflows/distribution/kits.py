@@ -15,7 +15,7 @@ from lanerunner.files.globs import NEVER_MATCHED
 from lanerunner.files.scratch import remove_tree
 from lanerunner.formats.canonical import canonical
 from lanerunner.formats.registry import parse
-from lanerunner.model import CONTRACTS_FOLDER, Project
+from lanerunner.model import CONTRACTS_FOLDER, Lane, Project
 from lanerunner.pins.store import PinStore
 from lanerunner.spec.lanes import load_lanes
 from lanerunner.units import show_size
@@ -50,22 +50,17 @@ def pack(project: Project, name: str, target: Path) -> tuple[int, list[str]]:
     [lane], store = load_lanes(project, [name]), PinStore(project, name)
     if store.pin is None:
         raise store.fault or LanerunnerError(f"{name} has no pin to pack\nnext: lanerunner pin {name}")
-    own = (lane.folder, CONTRACTS_FOLDER)
-    try:
-        ignored = set(git.ignored(project.root, *own))
-    except git.GitError:
-        if (git.top_of(project.root) / ".git").exists():
-            raise
-        ignored = set()
-    if lane.spec_file in ignored:  # the whole project is; that says nothing of single files
-        ignored = set()
-    parts = (*own, store.pin_file, store.folder, f"{project.results}/.gitattributes")
+    parts = (lane.folder, CONTRACTS_FOLDER, store.pin_file, store.folder, f"{project.results}/.gitattributes")
     found = [file for part in parts for file in files_under(project.root, part)]
+    ignored = _ignored(project, lane, store, found)
     files = [file for file in found if file not in ignored]
     with _staged(target) as kit:
         for file in files:
-            source = (project.root / file).resolve()
-            if not source.is_relative_to(project.root) or not source.is_file():
+            source = Path(os.path.realpath(project.root / file))
+            inside = source.is_relative_to(project.root) and NEVER_MATCHED.isdisjoint(
+                source.relative_to(project.root).parts
+            )
+            if not inside or not source.is_file():
                 raise LanerunnerError(
                     f"{file} is a link that doesn't lead to a file of the project, and can't be packed"
                 )
@@ -80,6 +75,32 @@ def pack(project: Project, name: str, target: Path) -> tuple[int, list[str]]:
         listings = [_listing(kit, file) for file in sorted(files)]
         (kit / MANIFEST).write_bytes(canonical({"version": 1, "lane": name, "files": listings}))
     return len(files), [file for file in found if file in ignored]
+
+
+def _ignored(project: Project, lane: Lane, store: PinStore, files: list[str]) -> set[str]:
+    """The files that git ignores, and the links that lead to one. The pin's own files are packed all the same."""
+    try:
+        visible = {project.root / file for file in git.visible_files(project.root)}
+    except git.GitError:
+        if (git.top_of(project.root) / ".git").exists():
+            raise
+        return set()
+    if not visible:  # the whole project is ignored; that says nothing of single files
+        return set()
+    needed = {
+        lane.spec_file,
+        lane.contract_file,
+        store.pin_file,
+        store.lane_file,
+        store.reference_file,
+        *store.stored_files(),
+    }
+
+    def hidden(file: Path) -> bool:
+        ends = (file.parent.resolve() / file.name, Path(os.path.realpath(file)))
+        return any(end.is_relative_to(project.root) and end.exists() and end not in visible for end in ends)
+
+    return {file for file in files if file not in needed and hidden(project.root / file)}
 
 
 def _listing(kit: Path, file: str) -> dict[str, object]:

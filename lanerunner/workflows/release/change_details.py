@@ -52,6 +52,10 @@ class ChangeDetails:
                 (one.describe(_LABELS).removeprefix("$.") for one in differences(was, after[name])), _LINES
             )
         if digest and digest != old["details"].get("sha256"):
-            outputs = self._then(self._store.output_file(name)), self._store.output(name, digest)
+            try:
+                outputs = self._then(self._store.output_file(name)), self._store.output(name, digest)
+            except git.NotFetched as missing:
+                yield f"no diff: {missing}"
+                return
             if outputs[0] is not None and outputs[1] is not None:
                 yield from bounded(describe_bytes(outputs[0], outputs[1], _LABELS), _LINES)

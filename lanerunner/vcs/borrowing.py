@@ -1,0 +1,113 @@
+"""Repositories that borrow another's objects and share nothing else.
+
+A git work tree shares its branches, stash and settings with the user's checkout, so a command in it could change them.
+"""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from lanerunner.vcs import git
+
+_SETTINGS = re.compile(
+    r"(?!lfs\.storage$|.*\.(pushurl|lfspushurl|mirror)$)(filter|lfs|remote|user|credential|http|url)\..*"
+    r"|core\.(autocrlf|eol|symlinks|excludesfile|attributesfile|sshcommand)|submodule\..*\.url"
+)
+"""Those that decide what a checkout holds, or how to fetch what a partial clone lacks."""
+_NO_PUSH = "a-scratch-tree-never-pushes"
+
+
+def borrow(source: Path, target: Path) -> None:
+    """Make `target` a repository with nothing checked out, and copies of the source's branches and tags."""
+    asked = ("--show-object-format", "--path-format=absolute", "--git-common-dir")
+    hashing, _, common = _ask(source, "rev-parse", *asked).partition("\n")
+    target.mkdir(parents=True, exist_ok=True)
+    git.git(target, "init", "--quiet", "--template=", f"--object-format={hashing}")
+    own = target / ".git"
+    (own / "objects/info/alternates").write_bytes(os.fsencode(common) + b"/objects\n")
+    (own / "info").mkdir(exist_ok=True)
+    for name in ("shallow", "info/attributes", "info/exclude"):
+        if os.path.isfile(f"{common}/{name}"):
+            shutil.copyfile(f"{common}/{name}", own / name)
+    with (own / "config").open("ab") as config:
+        config.write(os.fsencode(_settings(source)))
+    kinds = (f"refs/{kind}" for kind in ("heads", "tags", "remotes", "replace"))
+    refs = _ask(source, "for-each-ref", "--format=create %(refname) %(objectname)", *kinds)
+    git.git(target, "update-ref", "--stdin", stdin=os.fsencode(refs and refs + "\n"))
+
+
+def _ask(source: Path, *arguments: str) -> str:
+    """`source` is a checkout, or the git folder of a submodule whose own checkout may be gone."""
+    if (source / ".git").exists():
+        return git.git(source, *arguments)
+    return git.git(source, "--git-dir=.", "--work-tree=.", *arguments)
+
+
+def _settings(source: Path) -> str:
+    listed = (line.partition("\n") for line in _ask(source, "config", "--local", "--includes", "-lz").split("\0"))
+    pairs = [(key, value if valued else "true") for key, valued, value in listed if _SETTINGS.fullmatch(key)]
+    pairs += [(f"{key[:-4]}.pushurl", _NO_PUSH) for key, _ in pairs if re.fullmatch(r"remote\..*\.url", key)]
+    lines = []
+    for key, value in [*pairs, ("submodule.active", "."), ("submodule.recurse", "false"), ("gc.auto", "0")]:
+        heading, _, name = key.rpartition(".")
+        section, dot, subsection = heading.partition(".")
+        lines.append(f"[{section}{f' {_quoted(subsection)}' if dot else ''}]\n\t{name} = {_quoted(value)}\n")
+    return "".join(lines)
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", r"\n") + '"'
+
+
+def check_out(source: Path, target: Path, commit: str, *, fetch_all: bool = False) -> list[str]:
+    """Make an empty `target` that commit of `source`. Returns why each submodule that could not be had is missing.
+
+    A submodule comes from the source's clone of it, or is fetched if that lacks its commit. One that the source
+    never cloned stays empty, unless `fetch_all`.
+    """
+    borrow(source, target)
+    git.git(target, "checkout", "--quiet", "--force", "--detach", commit)
+    missing = []
+    for entry in git.index(target) if (target / ".gitmodules").exists() else ():
+        if entry.mode != git.SUBMODULE:
+            continue
+        clones = _clones(source, target, entry.name)
+        try:
+            if clone := next((clone for clone in clones if _has(clone, entry.digest)), None):
+                missing += check_out(clone, target / entry.name, entry.digest, fetch_all=fetch_all)
+            elif clones or fetch_all:
+                git.git(target, "submodule", "--quiet", "update", "--init", "--checkout", "--recursive", entry.name)
+        except git.GitError as error:
+            missing.append(f"the submodule {entry.name} can't be checked out at {entry.digest[:12]}: {error}")
+    return missing
+
+
+def _clones(source: Path, target: Path, path: str) -> list[Path]:
+    """Where the source keeps the submodule that the target has at this path."""
+    listed = git.call(target, "config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$").stdout
+    pairs = (line.partition("\n") for line in os.fsdecode(listed).split("\0"))
+    names = [key.removeprefix("submodule.").removesuffix(".path") for key, _, value in pairs if value == path]
+    homes = _ask(source, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir").split("\n")
+    stored = [Path(home, "modules", name) for home in homes for name in names]
+    checked_out = [source / path] if (source / path / ".git").exists() else []
+    return checked_out + [folder for folder in stored if (folder / "HEAD").is_file()]
+
+
+def _has(source: Path, commit: str) -> bool:
+    try:
+        _ask(source, "cat-file", "-e", f"{commit}^{{commit}}")
+    except git.GitError:
+        return False
+    return True
+
+
+def borrow_head(source: Path, target: Path) -> None:
+    """Give a copy of a checkout's files a repository that is on the same commit and branch."""
+    borrow(source, target)
+    if (branch := git.call(source, "symbolic-ref", "--quiet", "HEAD")).returncode == 0:
+        git.git(target, "symbolic-ref", "HEAD", os.fsdecode(branch.stdout).strip())
+    elif commit := git.head(source):
+        git.git(target, "update-ref", "--no-deref", "HEAD", commit)
+    staged = "".join(f"{entry.mode} {entry.digest}\t{entry.name}\0" for entry in git.index(source))
+    git.git(target, "update-index", "-z", "--index-info", stdin=os.fsencode(staged))
