@@ -130,6 +130,8 @@ class Case(NamedTuple, Generic[CheckOptions]):
     after: tuple[str, ...] = ()
     expect_fail: str | None = None
     store: bool = True
+    item_globs: tuple[str, ...] = ()
+    """The globs of its `for_each`, if it has any."""
     item: str | None = None
     problem: str | None = None
     """Why `for_each` gave no items, if it didn't."""
@@ -173,6 +175,7 @@ class Lane(NamedTuple):
     review: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
     controls: tuple[Control, ...] = ()
+    paths: tuple[str, ...] = ()
 
     @property
     def contract_file(self) -> str:

@@ -3,9 +3,11 @@
 import marshal
 import os
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict
+from lanerunner.checks.common.reads import Read, Use, input_or_output
 from lanerunner.checks.common.rules import RUN_KEY, choice, either, flag, globs, list_of
 from lanerunner.errors import NoVerdict
 from lanerunner.files.places import Places
@@ -14,6 +16,11 @@ from lanerunner.views.show import joined
 
 if TYPE_CHECKING:
     from lanerunner.imports.gate import Gate, Violation
+
+_IMPORTABLE = (
+    *(f"**/*.{suffix}" for suffix in ("py", "pyi", "[jt]s", "[jt]sx", "[cm][jt]s", "vue", "svelte", "astro")),
+    *("**/package.json", "**/[jt]sconfig*.json", "**/pnpm-workspace.yaml"),
+)
 
 
 def judge(case: Case, evidence: Evidence) -> Verdict:
@@ -112,6 +119,13 @@ def complaints(case: Case) -> Complaints:
                 yield (key, index), f"{prefix!r} can match no module; write a prefix such as `core` or `core.db`"
 
 
+def reads(case: Case, places: Places) -> Iterator[Read]:
+    spec = case.spec
+    yield Read(input_or_output(case), globs=spec["entry"])
+    yield Read(Use.PRESENCE, spec.get("roots", ()), spec.get("except", ()), folders=True)
+    yield from (Read(Use.IMPORTABLE, globs=_IMPORTABLE, base=root) for root in spec.get("roots", ["."]))
+
+
 CHECK: Check[Spec] = Check(
     summary="No import breaks the rule.",
     schema={
@@ -131,5 +145,6 @@ CHECK: Check[Spec] = Check(
     },
     parse=dict,
     judge=judge,
+    reads=reads,
     complaints=complaints,
 )

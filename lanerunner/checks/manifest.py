@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 
 from lanerunner.checks.common.base import Check, Evidence, Verdict, files_at_rest
+from lanerunner.checks.common.reads import Read, Use, input_or_output
 from lanerunner.checks.common.rules import RUN_KEY, globs, path
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files import manifests
@@ -66,6 +67,13 @@ def _faults(listing: Listing, base: str, places: Places) -> Iterator[str]:
         yield f"wrong size: {name}: listed {listing.size} bytes, now {blob.size}"
 
 
+def reads(case: Case, places: Places) -> Iterator[Read]:
+    yield Read(Use.PRESENCE, globs=case.spec.get("covers", ()))
+    if os.path.isfile(file := places.path(case.spec["file"])):
+        paths = [listing.path for listing in _read(Document(file, Blob(file)))]
+        yield Read(input_or_output(case), paths, base=case.spec.get("base", os.path.dirname(file)))
+
+
 CHECK: Check[Spec] = Check(
     summary="Files are as their manifest lists them.",
     schema={
@@ -76,5 +84,6 @@ CHECK: Check[Spec] = Check(
     },
     parse=dict,
     judge=judge,
+    reads=reads,
     inputs=lambda case, places: files_at_rest(case.subject, places),
 )

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, named
 from lanerunner.checks.common.matchers import ascending
+from lanerunner.checks.common.reads import Read, Use
 from lanerunner.checks.common.rules import DATA_SUBJECT, choice, either, flag, jsonpath, list_of, path
 from lanerunner.errors import Mismatch, NoVerdict, explain
 from lanerunner.files.blob import Blob, Document
@@ -134,5 +135,6 @@ CHECK: Check[Spec] = Check(
     },
     parse=dict,
     judge=judge,
+    reads=lambda case, places: [Read(Use.INPUT, [case.spec["source"]])],
     complaints=complaints,
 )

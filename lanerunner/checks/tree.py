@@ -6,6 +6,7 @@ from functools import partial
 
 from lanerunner.checks.common.base import Check, Complaints, Demands, Evidence, Snapshot, Verdict
 from lanerunner.checks.common.pinned import changed_files
+from lanerunner.checks.common.reads import Read, Use, input_or_output
 from lanerunner.checks.common.rules import RUN_KEY, globs, path
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.blob import Blob
@@ -68,6 +69,15 @@ def complaints(case: Case) -> Complaints:
         yield ("unchanged",), "`unchanged` compares before and after a `run`, which is missing"
 
 
+def reads(case: Case, places: Places) -> list[Read]:
+    spec, folder = case.spec, case.spec.get("dir", ".")
+    return [
+        Read(input_or_output(case), globs=spec.get("required", ()), base=folder, folders=True),
+        Read(Use.PRESENCE, globs=spec.get("forbidden", ()), base=folder, folders=True),
+        Read(Use.INPUT, globs=spec.get("unchanged", ()), base=folder),
+    ]
+
+
 CHECK: Check[Spec] = Check(
     summary="Files are present, absent, or untouched by a run.",
     schema={
@@ -79,6 +89,7 @@ CHECK: Check[Spec] = Check(
     },
     parse=dict,
     judge=judge,
+    reads=reads,
     complaints=complaints,
     demands=demands,
 )

@@ -38,6 +38,7 @@ def build_lane(name: str, folder: str, file: str, spec: Spec, cases: tuple[Case,
         review=tuple(spec.get("review", ())),
         secrets=tuple(spec.get("secrets", ())),
         controls=tuple(map(_control, spec.get("controls", ()))),
+        paths=tuple(spec.get("paths", ())),
     )
 
 
@@ -96,7 +97,14 @@ def build_case(lane: str, spec: Spec, location: Location, runs: Runs) -> Case:
         after=tuple(spec.get("after", ())),
         expect_fail=spec.get("expect_fail"),
         store=spec.get("store", True),
+        item_globs=_item_globs(spec.get("for_each")),
     )
+
+
+def _item_globs(for_each: Any) -> tuple[str, ...]:
+    """A table may have a row that is named `glob`; that is a mapping."""
+    written = for_each.get("glob") if isinstance(for_each, dict) else None
+    return tuple(written) if isinstance(written, list) else ()
 
 
 def _subject(spec: Spec, runs: Runs) -> Subject:

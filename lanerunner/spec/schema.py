@@ -61,6 +61,7 @@ LANE: Rules = {
     "requires": _REQUIRES,
     "frozen": flag("Once pinned, never pinned again."),
     "opt_in": flag("Runs only when named, or selected by tag."),
+    "paths": globs("The code and data that the lane depends on, for run --changed."),
     "review": list_of("Points left to a person.", empty=True),
     "secrets": list_of("Variables whose values are masked in every report.", empty=True),
     "controls": list_of(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol
 
+from lanerunner.checks.common.reads import Read
 from lanerunner.checks.common.rules import Rules
 from lanerunner.errors import NoVerdict
 from lanerunner.files.blob import Blob, Document
@@ -131,6 +132,8 @@ class Check(NamedTuple, Generic[CheckOptions]):
     """The key that may hold a subject and view of its own."""
     inputs: Callable[[Case[CheckOptions], Places], Iterable[str]] = lambda case, places: ()
     """The oracle, schema and manifest files that the case reads, whose digests go into the pin."""
+    reads: Callable[[Case[CheckOptions], Places], Iterable[Read]] = lambda case, places: ()
+    """The other files that its own keys lead to, for `verify` and `--changed`."""
     hides: Callable[[Case[CheckOptions], Evidence], Iterable["Needle"]] | None = None
     """Texts that no report of the lane may show."""
     moves: Callable[[Details | None, Details], Iterable[Move]] = lambda old, new: ()
