@@ -116,3 +116,20 @@ def test_sarif_has_the_fingerprint_that_github_reads(project):
     project.cli("run", "--report=sarif=s", code=1)
     results = json.loads(project.read("s"))["runs"][0]["results"]
     assert len({result["partialFingerprints"]["primaryLocationLineHash"] for result in results}) == 2
+
+
+@pytest.mark.parametrize("flag", ["--report=json=", "--attest="])
+def test_a_file_that_a_case_reads_is_refused_however_empty(project, flag):
+    project.lane("cases: [{id: a, check: equals, file: d.json, value: {}}]")
+    project.write("d.json", "{}")
+    assert "d.json is read by a case of the lane t" in project.cli("verify", flag + "d.json", code=2).err
+    assert project.read("d.json") == "{}"
+
+
+def test_an_earlier_report_is_an_input_if_a_case_names_it_but_not_if_a_wildcard_finds_it(project):
+    project.lane("cases: [{id: a, check: disjoint, files: '*.json', needles: [hunter22]}]")
+    project.write("d.json", "1")
+    for _ in range(2):
+        project.cli("run", "--report=json=r.json")
+    project.lane("cases: [{id: a, check: text, file: r.json, contains: version}]")
+    assert "is read by a case" in project.cli("run", "--report=json=r.json", code=2).err

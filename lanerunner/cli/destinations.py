@@ -10,7 +10,7 @@ from lanerunner.files.writing import write_atomically
 from lanerunner.model import Project
 from lanerunner.reports.common import inert
 from lanerunner.reports.registry import is_report
-from lanerunner.spec.project import SETTINGS_FILES, spec_files
+from lanerunner.spec.project import SETTINGS_FILES, lane_names, spec_files
 
 _HEAD = 4096
 
@@ -32,6 +32,8 @@ def check_destination(project: Project, path: Path, option: str) -> None:
     if path.is_file() and not _replaceable(path):
         kind = "an attestation" if option == "--attest" else "a report of lanerunner"
         raise LanerunnerError(f"{option}: {path} exists and is not {kind}; remove it, or name another file")
+    if path.is_file() and (lane := _reader(project, path)):
+        raise LanerunnerError(f"{option}: {path} is read by a case of the lane {lane}; name another file")
 
 
 def deliver(path: Path, text: str) -> None:
@@ -64,9 +66,26 @@ def place_of(path: Path) -> Path:
 
 def _replaceable(file: Path) -> bool:
     """An earlier report, or a placeholder, holds nobody's work."""
-    with file.open("rb") as stream:
-        head = stream.read(_HEAD)
+    head = _head(file)
     return (len(head) < _HEAD and head.strip() in (b"", b"[]", b"{}")) or is_report(head)
+
+
+def _reader(project: Project, file: Path) -> str | None:
+    """The lane that reads this file. An earlier report that a wildcard merely sweeps up is no input."""
+    from lanerunner.spec.lanes import load_lanes
+    from lanerunner.workflows.reads import lane_that_reads
+
+    for name in lane_names(project):
+        with suppress(LanerunnerError):
+            lanes = load_lanes(project, [name])
+            if lane_that_reads(project, lanes, file, wildcards=not is_report(_head(file))):
+                return name
+    return None
+
+
+def _head(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(_HEAD)
 
 
 def _role(project: Project, file: Path) -> str | None:

@@ -3,16 +3,21 @@
 import json
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from lanerunner.formats.decode import loose_text
 from lanerunner.units import CUT
 
 MASK = "***"
-_FEW = 64
-"""Up to this many fragments, one `find` each is faster than one pass for all."""
+_HEAD = 24
+_SLICE = 1 << 18
+"""Characters searched at a time, which bounds the list of hits."""
+_SPELT_OUT = 20_000
+"""Up to this many windows go into one automaton."""
 _MASKED_RUN = 16
 _WRAPPED_RUNS = range(6, _MASKED_RUN)
 _ESCAPE = r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/bfnrt]'
@@ -43,37 +48,86 @@ def readings(text: str) -> Iterator[str]:
 
 
 class Finder:
-    """Finds many folded needles in one pass per length class, so time is the sum of the sizes, not their product."""
+    """Finds many needles in one pass, so time is the sum of the sizes and not their product."""
 
     def __init__(self, needles: Iterable[Needle]) -> None:
-        self._owners: dict[str, int] = {}
+        whole: dict[str, int] = {}
+        by_window: dict[int, dict[str, int]] = {}
         for number, (text, window) in enumerate(needles):
-            size = min(window or len(text), len(text))
-            for start in range(len(text) - size + 1 if size else 0):
-                self._owners.setdefault(text[start : start + size], number)
-
-    @cached_property
-    def _lengths(self) -> dict[int, dict[str, set[int]]]:
-        """By head size, then by head: the lengths of the fragments that start so."""
-        lengths: dict[int, dict[str, set[int]]] = {}
-        for fragment in self._owners:
-            size = next(size for size in (16, 4, 1) if size <= len(fragment))
-            lengths.setdefault(size, {}).setdefault(fragment[:size], set()).add(len(fragment))
-        return lengths
+            (by_window.setdefault(window, {}) if window and window < len(text) else whole).setdefault(text, number)
+        self._parts: list[_Whole | _Windows] = []
+        for size, owners in by_window.items():
+            if sum(map(len, owners)) > _SPELT_OUT:
+                self._parts.append(_Windows(owners, size))
+                continue
+            for text, number in owners.items():
+                for start in range(len(text) - size + 1):
+                    whole.setdefault(text[start : start + size], number)
+        whole.pop("", None)
+        if whole:
+            self._parts.append(_Whole(whole))
 
     def find(self, folded: str) -> Iterator[tuple[int, int, int]]:
         """Each hit as (needle's number, start, end)."""
-        if len(self._owners) <= _FEW:
-            for fragment, number in self._owners.items():
-                start = -1
-                while (start := folded.find(fragment, start + 1)) >= 0:
-                    yield number, start, start + len(fragment)
-            return
-        for size, heads in self._lengths.items():
-            for start in (at for at in range(len(folded) - size + 1) if folded[at : at + size] in heads):
-                for length in heads[folded[start : start + size]]:
-                    if start + length <= len(folded) and (fragment := folded[start : start + length]) in self._owners:
-                        yield self._owners[fragment], start, start + length
+        for part in self._parts:
+            yield from part.find(folded)
+
+
+class _Whole:
+    """An automaton takes about 50 bytes a character, so it holds only each needle's head."""
+
+    def __init__(self, owners: dict[str, int]) -> None:
+        from ahocorasick_rs import AhoCorasick
+
+        lengths: dict[str, set[int]] = {}
+        for text in owners:
+            lengths.setdefault(_without_surrogates(text[:_HEAD]), set()).add(len(text))
+        self._owners, self._lengths = owners, list(lengths.values())
+        self._heads = AhoCorasick(lengths, store_patterns=False)
+
+    def find(self, text: str) -> Iterator[tuple[int, int, int]]:
+        for offset in range(0, len(text), _SLICE):
+            part = _without_surrogates(text[offset : offset + _SLICE + _HEAD])
+            for head, at, _ in self._heads.find_matches_as_indexes(part, overlapping=True):
+                for length in self._lengths[head] if at < _SLICE else ():
+                    start, end = offset + at, offset + at + length
+                    if end <= len(text) and (number := self._owners.get(text[start:end])) is not None:
+                        yield number, start, end
+
+
+class _Windows:
+    """Any `size` characters in a row of long needles, without storing every such window.
+
+    It stores a shorter sample at every few characters, so that each window holds one. The text's windows around a
+    sample are then looked for in the needles.
+    """
+
+    def __init__(self, owners: dict[str, int], size: int) -> None:
+        self._size, self._step = size, max(1, size // 4)
+        self._width = width = size - self._step + 1
+        self._samples = {text[at : at + width] for text in owners for at in range(0, len(text) - width + 1, self._step)}
+        self._numbers, self._joined = list(owners.values()), "".join(owners)
+        self._ends = list(accumulate(map(len, owners)))
+
+    def find(self, text: str) -> Iterator[tuple[int, int, int]]:
+        size, width, samples = self._size, self._width, self._samples
+        near = (at for at in range(len(text) - width + 1) if text[at : at + width] in samples)
+        done = 0
+        while batch := list(islice(near, _SPELT_OUT // self._step + 1)):
+            windows: dict[str, list[int]] = {}
+            for at in batch:
+                for start in range(max(done, at - self._step + 1), min(at, len(text) - size) + 1):
+                    windows.setdefault(text[start : start + size], []).append(start)
+                done = at + 1
+            for _, left, right in _Whole(dict.fromkeys(windows, 0)).find(self._joined):
+                if right <= self._ends[owner := bisect_right(self._ends, left)]:
+                    for start in windows.pop(self._joined[left:right], ()):
+                        yield self._numbers[owner], start, start + size
+
+
+def _without_surrogates(text: str) -> str:
+    """They stand for bytes that are no UTF-8, and the automaton takes none."""
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 class Mask:

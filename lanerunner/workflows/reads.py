@@ -55,12 +55,14 @@ def reads(project: Project, lane: Lane) -> list[Read]:
     return list(found)
 
 
-def lane_that_reads(project: Project, lanes: Iterable[Lane], file: str | os.PathLike[str]) -> str | None:
+def lane_that_reads(
+    project: Project, lanes: Iterable[Lane], file: str | os.PathLike[str], *, wildcards: bool = True
+) -> str | None:
     """The first lane with a case that reads this existing file, by its own name or through a link."""
     real = os.path.realpath(file)
     for lane in lanes if os.path.isfile(real) else ():
         for use, reach in reads(project, lane):
-            if use is Use.PRESENCE:
+            if use is Use.PRESENCE or not (wildcards or all(not globs.split_literal(one)[1] for one in reach.patterns)):
                 continue
             if any(reach.among([real])):
                 return lane.name
