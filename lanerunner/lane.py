@@ -45,6 +45,7 @@ class RunSpec(NamedTuple):
 class Redaction(NamedTuple):
     pattern: str
     replacement: str = ""
+    keys: bool = False
 
 
 class CanonicalSpec(NamedTuple):
@@ -64,10 +65,17 @@ class ViewSpec(NamedTuple):
     redact: tuple[Redaction, ...] | None = None
     unordered: tuple[str, ...] | None = None
     canonical: CanonicalSpec | None = None
+    delimiter: str | None = None
+    numbers: bool | tuple[str, ...] | None = None
+
+    @property
+    def of_a_table(self) -> bool:
+        return bool(self.delimiter or self.numbers)
 
     @property
     def needs_data(self) -> bool:
-        return any(key is not None for key in (self.select, self.fields, self.strip, self.unordered, self.canonical))
+        keys = self.select, self.fields, self.strip, self.unordered, self.canonical
+        return self.of_a_table or any(key is not None for key in keys)
 
 
 class Subject(NamedTuple):

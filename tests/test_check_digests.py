@@ -25,7 +25,11 @@ SWAPPED = first_then('{"a":1,"b":2}', '{"b":2,"a":1}')
     ("script", "keys", "message"),
     [
         ("echo same", "", HOLDS),
-        ("echo a; echo b$n", "", 'execution 2 differs from the first\n  line 2: first "b1", then "b2"'),
+        (
+            "echo a; echo b$n",
+            "",
+            "execution 2 differs from the first\n  @@ -1,2 +1,2 @@ -first +then\n   a\n  -b1\n  +b2",
+        ),
         ('echo "[[0, $n]]"', "", "$[0][1]: first 1, then 2"),
         ("echo $((n / 4))", "repeat: 3", HOLDS),
         ("echo $((n / 4))", "repeat: 4", "execution 4 differs"),
@@ -41,7 +45,7 @@ SWAPPED = first_then('{"a":1,"b":2}', '{"b":2,"a":1}')
         ("echo x; exit $((n - 1))", "", "execution 2 differs from the first: "),
         ("echo x > $LANE_OUT/a", "files: $LANE_OUT/*", HOLDS),
         ("echo x > $LANE_OUT/a$n", "files: $LANE_OUT/*", "$LANE_OUT/a2: written only by the later execution"),
-        ("echo x$n > $LANE_OUT/a", "files: $LANE_OUT/*", '$LANE_OUT/a: line 1: first "x1", then "x2"'),
+        ("echo x$n > $LANE_OUT/a", "files: $LANE_OUT/*", "OUT/a:\n    @@ -1,1 +1,1 @@ -first +then\n    -x1"),
     ],
 )
 def test_byte_equality(project, script, keys, message):

@@ -76,7 +76,7 @@ def test_disjoint(project, text, keys, message):
     ("content", "view", "message"),
     [
         ("KEY=hunter2", "", "needles: n.txt is not valid JSON at line 1, column 1"),
-        ("key: !hunter2 x", "format: yaml", "n.txt is not valid YAML at line 1, column 6"),
+        ("key: *hunter2 x", "format: yaml", "n.txt is not valid YAML at line 1, column 6"),
         ("key: *hunter2", "format: yaml", "n.txt is not valid YAML at line 1, column 6"),
         ("hunter2,hunter2", "format: csv", "n.txt is not valid CSV at line 1"),
         ('"hunter2"', "select: $.key", "$.key matches nothing in n.txt"),

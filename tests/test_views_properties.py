@@ -6,7 +6,9 @@ from contextlib import suppress
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from lanerunner.diff.differences import describe_bytes, differences, unmatched
+from lanerunner.diff.alignment import unmatched
+from lanerunner.diff.outputs import describe_bytes
+from lanerunner.diff.values import differences
 from lanerunner.formats.canonical import canonical
 from lanerunner.formats.decode import DecodeError, parse_json
 from lanerunner.formats.registry import parse
@@ -103,7 +105,7 @@ def test_unequal_bytes_always_get_a_description(old, new):
 @given(BYTES)
 @example(b'sep="\na"b')
 def test_no_bytes_crash_a_parser_or_the_writer(data):
-    for format in ("json", "jsonl", "yaml", "csv", "dotenv"):
+    for format in ("json", "jsonl", "yaml", "yaml_stream", "toml", "csv", "dotenv", "archive"):
         with suppress(DecodeError):
             written = canonical(parse(data, format))
             assert canonical(parse(written, "json")) == written

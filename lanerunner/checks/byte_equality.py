@@ -165,7 +165,7 @@ def _describe(left: View, right: View, labels: Labels, with_name: bool) -> Itera
         )
     else:
         lines = describe_bytes(old.read(), new.read(), labels)
-    return (f"{left.name}: {line}" if with_name else line for line in lines)
+    return chain([f"{left.name}:"], (f"  {line}" for line in lines)) if with_name else iter(lines)
 
 
 def _advice(old: bytes, new: bytes, subject: Subject) -> str:

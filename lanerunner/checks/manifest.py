@@ -11,7 +11,7 @@ from lanerunner.files import manifests
 from lanerunner.files.blob import Blob, Document
 from lanerunner.files.manifests import Listing
 from lanerunner.files.places import Places
-from lanerunner.formats.decode import loose_text
+from lanerunner.formats.decode import text_of
 from lanerunner.formats.registry import format_of, parse
 from lanerunner.model import Case, Spec
 from lanerunner.views.show import joined
@@ -43,8 +43,8 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
 
 def _read(document: Document) -> list[Listing]:
     data = read_whole(document)
-    text = loose_text(data)
     try:
+        text = text_of(data, "surrogateescape")
         if format_of(document.name) == "yaml":
             return manifests.from_data(parse(data, "yaml"))
         return (

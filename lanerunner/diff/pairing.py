@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 Pairs = list[tuple[int | None, int | None]]
 _CANDIDATES = 40
+_SAMPLE = 100
 
 
 class Named(NamedTuple):
@@ -16,17 +17,18 @@ class Named(NamedTuple):
 
 
 def by_name(old: list[Any], new: list[Any]) -> Named | None:
-    """Index pairs by the field that tells the most records apart in both; None if none does so for half of them."""
+    """Index pairs by the field that pairs the records best; None if it pairs under half of them."""
     if min(len(old), len(new)) < 2 or not all(type(row) is dict for row in (*old, *new)):
         return None
     best: dict[int, int] = {}
     field: tuple[str, ...] = ()
+    most = min(len(old), len(new))
     for path in islice(_fields(old[0]), _CANDIDATES):
         before, after = _positions(old, path), _positions(new, path)
         matched = {after[name]: before[name] for name in after if name in before}
-        if len(matched) > len(best):
+        if matched and _agreement(old, new, matched) > _agreement(old, new, best):
             best, field = matched, path
-        if len(best) == min(len(old), len(new)):
+        if len(best) == most and (any(was != now for now, was in best.items()) or old[most // 2] == new[most // 2]):
             break
     if 2 * len(best) < max(min(len(old), len(new)), 3):
         return None
@@ -34,6 +36,13 @@ def by_name(old: list[Any], new: list[Any]) -> Named | None:
     pairs: Pairs = [(before, after) for after, before in best.items()]
     pairs += [(index if index in gone else None, index if index in come else None) for index in gone | come]
     return Named(sorted(pairs, key=lambda pair: (pair[0] if pair[1] is None else pair[1]) or 0), field)
+
+
+def _agreement(old: list[Any], new: list[Any], matched: dict[int, int]) -> float:
+    """About how many fields the pairs share. A rank pairs every record, but after an insertion with the wrong one."""
+    sample = list(islice(matched.items(), 0, None, len(matched) // _SAMPLE + 1))
+    shared = sum(new[now].get(key) == member for now, was in sample for key, member in old[was].items())
+    return len(matched) * (1 + shared / max(len(sample), 1))
 
 
 def _fields(row: dict[str, Any]) -> list[tuple[str, ...]]:

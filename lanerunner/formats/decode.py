@@ -1,41 +1,51 @@
 """Bytes to text, and text to JSON values, with errors that say where."""
 
-import codecs
 import io
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
+
+import webencodings
 
 from lanerunner.files.blob import Blob
 from lanerunner.formats.values import MAX_DEPTH, TOO_DEEP, Spelled, read_float, read_int, too_deep
 from lanerunner.units import CUT
 
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-
 
 class DecodeError(ValueError):
-    """Text that doesn't parse. Lines and columns count from 1."""
+    """Bytes that don't parse. Lines and columns count from 1."""
 
-    def __init__(self, problem: str, line: int | None = None, column: int | None = None) -> None:
+    def __init__(
+        self, problem: str, line: int | None = None, column: int | None = None, *, next_step: str | None = None
+    ) -> None:
         place = "" if line is None else f" at line {line}" + ("" if column is None else f", column {column}")
         super().__init__(problem + place)
-        self.problem, self.line, self.column = problem, line, column
+        self.problem, self.line, self.column, self.next_step = problem, line, column, next_step
 
 
-class TooLarge(DecodeError):
-    """Text that may be well formed, but is past one of lanerunner's limits."""
+class Unexpected(DecodeError):
+    """A well-formed document that isn't what the view keys say. The problem follows its name: `has no ...`."""
+
+
+class Unreadable(DecodeError):
+    """A document that may be well formed, but that lanerunner can't judge. The problem follows its name."""
+
+
+class TooLarge(Unreadable):
+    """A document that is past one of lanerunner's limits."""
 
 
 def characters(data: bytes, errors: str = "strict") -> str:
     """UTF-8, or UTF-16 with a byte-order mark; the mark is dropped and line ends are kept."""
-    utf16 = data.startswith(_UTF16_MARKS)
     try:
-        return data.decode("utf-16" if utf16 else "utf-8-sig", errors)
+        text: str = webencodings.decode(data, webencodings.UTF8, errors)[0]
     except UnicodeDecodeError as error:
-        problem = f"byte 0x{error.object[error.start]:02x} is not {'UTF-16' if utf16 else 'UTF-8'}"
+        problem = f"byte 0x{error.object[error.start]:02x} is not {error.encoding.upper()}"
         raise DecodeError(problem, error.object.count(b"\n", 0, error.start) + 1) from None
+    return text
 
 
 def text_of(data: bytes, errors: str = "strict") -> str:
@@ -44,11 +54,8 @@ def text_of(data: bytes, errors: str = "strict") -> str:
 
 
 def loose_text(data: bytes) -> str:
-    """The text of any bytes. Those that aren't UTF-8 survive, so that no two inputs are confused."""
-    try:
-        return text_of(data, "surrogateescape")
-    except DecodeError:
-        return data.decode("utf-8", "surrogateescape")
+    """The text of any bytes, to show or to search. Each byte that can't be decoded becomes U+FFFD."""
+    return text_of(data, "replace")
 
 
 def text_bytes(text: str) -> bytes:
@@ -117,19 +124,30 @@ def _place_of_duplicate(text: str, key: str) -> tuple[int | None, int | None]:
 def json_lines(blob: Blob) -> Iterator[Any]:
     """The rows of a JSON Lines document, one at a time. Blank lines are no rows."""
     with blob.open() as stream:
-        encoding = "utf-16" if stream.read(2) in _UTF16_MARKS else "utf-8-sig"
-        stream.seek(0)
         try:
-            yield from _rows(io.TextIOWrapper(stream, encoding))
+            chunks, _ = webencodings.iter_decode(iter(partial(stream.read, 1 << 20), b""), webencodings.UTF8, "strict")
+            yield from _rows(_lines(chunks))
         except UnicodeDecodeError:
             characters(blob.read())  # raises the same error, with its line
             raise
 
 
+def _lines(chunks: Iterable[str]) -> Iterator[str]:
+    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+    begun: list[str] = []
+    for chunk in chunks:
+        *whole, rest = line_ends.decode(chunk).split("\n")
+        if whole:
+            whole[0], begun = "".join(begun) + whole[0], []
+        yield from whole
+        begun.append(rest)
+    yield "".join(begun)
+
+
 def _rows(lines: Iterable[str]) -> Iterator[Any]:
     for number, line in enumerate(lines, 1):
-        if not line.isspace():
+        if line and not line.isspace():
             try:
-                yield parse_json(line.rstrip("\n"))
+                yield parse_json(line)
             except DecodeError as error:
                 raise type(error)(error.problem, number, error.column) from None

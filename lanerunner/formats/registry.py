@@ -1,27 +1,52 @@
-"""The data formats that a view can name. Each parser is loaded when it is first needed."""
+"""The data formats that a view can name.
 
-from typing import Any
+To add one, write `formats/NAME.py` with `read(blob, options)`, which returns a JSON value or raises DecodeError, and
+list it in FORMATS. A module is loaded when it is first needed.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
 
 from lanerunner.files.blob import Blob
-from lanerunner.formats.decode import characters, json_lines, parse_json, text_of
-
-_BY_EXTENSION = {"jsonl": "jsonl", "ndjson": "jsonl", "yaml": "yaml", "yml": "yaml", "csv": "csv", "env": "dotenv"}
 
 
-def format_of(name: str) -> str:
+class Format(NamedTuple):
+    title: str
+    """What a message calls it."""
+    extensions: tuple[str, ...] = ()
+    streams: bool = False
+    """It is never in memory as a whole, and has size limits of its own."""
+
+
+FORMATS = {
+    "json": Format("JSON", (".json",)),
+    "jsonl": Format("JSONL", (".jsonl", ".ndjson")),
+    "yaml": Format("YAML", (".yaml", ".yml")),
+    "yaml_stream": Format("YAML"),
+    "toml": Format("TOML", (".toml",)),
+    "csv": Format("CSV", (".csv", ".tsv")),
+    "dotenv": Format("DOTENV", (".env",)),
+    "archive": Format("zip or tar", (".zip", ".whl", ".jar", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz"), True),
+    "image": Format("image data", (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")),
+}
+
+
+class Options(NamedTuple):
+    """The view keys that a format may read, and where its warnings go."""
+
+    delimiter: str | None = None
+    numbers: bool | tuple[str, ...] = False
+    warn: Callable[[str], None] = lambda warning: None
+
+
+_PLAIN = Options()
+
+
+def format_of(name: str, default: str = "json") -> str:
     """The data format that a file's name suggests."""
-    return _BY_EXTENSION.get(name.rpartition(".")[2].lower(), "json") if "." in name else "json"
+    return next((key for key, format in FORMATS.items() if name.lower().endswith(format.extensions)), default)
 
 
-def parse(data: bytes, format: str) -> Any:
-    if format == "json":
-        return parse_json(characters(data))
-    if format == "jsonl":
-        return list(json_lines(Blob(data)))
-    if format == "yaml":
-        from lanerunner.formats.yaml_nodes import parse_yaml
-
-        return parse_yaml(text_of(data))
-    from lanerunner.formats.tables import parse_csv, parse_dotenv
-
-    return (parse_csv if format == "csv" else parse_dotenv)(text_of(data))
+def parse(data: bytes | Blob, format: str, options: Options = _PLAIN) -> Any:
+    return import_module(f"lanerunner.formats.{format}").read(Blob(data) if isinstance(data, bytes) else data, options)

@@ -5,12 +5,13 @@ follows YAML 1.1 and keeps the last of two equal keys.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
 
-from lanerunner.formats.decode import DecodeError, TooLarge
+from lanerunner.formats.decode import DecodeError, TooLarge, Unexpected
 from lanerunner.formats.values import MAX_DEPTH, TOO_DEEP, Spelled, read_decimal
 
 MAX_VALUES = 10_000_000
@@ -57,18 +58,40 @@ def _scalar(text: str) -> Any:
     return text if number is None else number
 
 
-def parse_yaml(text: str) -> Any:
-    def refuse(error: DecodeError) -> None:
-        raise error
+def _refuse(error: DecodeError) -> None:
+    raise error
 
-    node = compose(text, refuse)
+
+def parse_yaml(text: str) -> Any:
+    """The one document of a data file."""
+    with _errors_explained(text):
+        composer = _Composer(text, _refuse, MAX_VALUES, tags=True)
+        node = composer.document()
+        if place := composer.next_document():
+            step = "`format: yaml_stream` reads them as a list"
+            raise Unexpected("holds several YAML documents; the second starts", place[0], next_step=step)
     return node.data() if node else None
 
 
+def parse_yaml_stream(text: str) -> list[Any]:
+    with _errors_explained(text):
+        return [node.data() for node in iter(_Composer(text, _refuse, MAX_VALUES, tags=True).document, None)]
+
+
 def compose(text: str, complain: Callable[[DecodeError], None], max_values: int = MAX_VALUES) -> Node | None:
-    """The one document in `text`. Faults that leave the rest readable go to `complain`; others are raised."""
+    """The one document of a spec. Faults that leave the rest readable go to `complain`; others are raised."""
+    with _errors_explained(text):
+        composer = _Composer(text, complain, max_values, tags=False)
+        node = composer.document()
+        if place := composer.next_document():
+            raise DecodeError("a second document starts; only one is read", *place)
+    return node
+
+
+@contextmanager
+def _errors_explained(text: str) -> Iterator[None]:
     try:
-        return _Composer(text, complain, max_values).document()
+        yield
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         problem = " ".join(filter(None, (error.problem, error.context)))
@@ -100,21 +123,26 @@ def _likely_cause(text: str, mark: Any, problem: str) -> str:
 
 
 class _Composer:
-    def __init__(self, text: str, complain: Callable[[DecodeError], None], max_values: int) -> None:
+    """With `tags`, `!Ref x` reads as `{"!Ref": "x"}`. Without, it is taken for a text that lacks its quotes."""
+
+    def __init__(self, text: str, complain: Callable[[DecodeError], None], max_values: int, *, tags: bool) -> None:
         self._next: Callable[[], Any] = _LOADER(text).get_event
-        self._complain = complain
+        self._complain, self._max_values, self._tags = complain, max_values, tags
         self._anchors: dict[str, Node] = {}
-        self._max_values = max_values
         self._values = self._aliased_nodes = self._aliased_characters = 0
+        self._next()
+
+    def next_document(self) -> tuple[int, int] | None:
+        """Steps into the next document, if there is one, and gives its place."""
+        event = self._next()
+        return _place(event) if isinstance(event, yaml.DocumentStartEvent) else None
 
     def document(self) -> Node | None:
-        self._next()
-        if isinstance(self._next(), yaml.StreamEndEvent):
+        if not self.next_document():
             return None
+        self._anchors.clear()
         node = self._node(self._next(), 0)
         self._next()
-        if not isinstance(event := self._next(), yaml.StreamEndEvent):
-            raise DecodeError("a second document starts; only one is read", *_place(event))
         return node
 
     def _node(self, event: Any, depth: int) -> Node:
@@ -124,11 +152,13 @@ class _Composer:
             raise TooLarge(f"holds more than the limit of {self._max_values:,} values", *_place(event))
         if kind is yaml.AliasEvent:
             return self._alias(event, depth)
-        if event.tag not in (None, "!") and not event.tag.startswith(_CORE_TAG):
+        tagged = event.tag not in (None, "!") and not event.tag.startswith(_CORE_TAG)
+        depth += tagged
+        if tagged and not self._tags:
             raise DecodeError(f"{event.tag} reads as a tag; quote text that starts with !", *_place(event))
         if kind is yaml.ScalarEvent:
             plain = not event.style if event.tag is None else event.tag not in ("!", _CORE_TAG + "str")
-            node = Node(event.value, event.start_mark, plain=plain)
+            node = Node(event.value, event.start_mark, plain=plain and not tagged)
         elif depth >= MAX_DEPTH:
             raise TooLarge(TOO_DEEP, *_place(event))
         else:
@@ -141,6 +171,9 @@ class _Composer:
                 node.length += member.length
                 node.depth = max(node.depth, member.depth)
             node.depth += 1
+        if tagged:
+            inner, node = node, self._mapping([Node(event.tag, event.start_mark), node], event)
+            node.size, node.length, node.depth = inner.size + 1, inner.length, inner.depth + 1
         if event.anchor:
             self._anchors[event.anchor] = node
         return node

@@ -120,16 +120,22 @@ def _subject(spec: Spec, runs: Runs) -> Subject:
 
 
 def build_view(spec: Spec) -> ViewSpec:
-    redact, canonical = spec.get("redact"), spec.get("canonical")
+    redact, canonical, numbers = spec.get("redact"), spec.get("canonical"), spec.get("numbers")
     return ViewSpec(
         spec.get("format"),
         spec.get("select"),
         spec.get("fields"),
         _tuple(spec.get("strip")),
-        None if redact is None else tuple(Redaction(rule["pattern"], rule.get("with", "")) for rule in redact),
+        None if redact is None else tuple(map(_redaction, redact)),
         _tuple(spec.get("unordered")),
         None if canonical is None else CanonicalSpec(**canonical),
+        spec.get("delimiter"),
+        tuple(numbers) if isinstance(numbers, list) else numbers,
     )
+
+
+def _redaction(rule: Spec) -> Redaction:
+    return Redaction(rule["pattern"], rule.get("with", ""), rule.get("keys", False))
 
 
 def _requires(spec: Spec) -> Requires | None:

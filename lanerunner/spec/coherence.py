@@ -92,6 +92,8 @@ def _subject(subject: Spec, runs: Collection[str]) -> Complaints:
         for key in (*DATA_KEYS, "redact") if format == "bytes" else DATA_KEYS:
             if key in subject:
                 yield (key,), f"`{key}` can't apply to `format: {format}`"
+    elif format not in (None, "csv"):
+        yield from (((key,), f"`{key}` applies only to CSV") for key in ("delimiter", "numbers") if key in subject)
     for index, rule in enumerate(subject.get("redact", ())):
         try:
             re.sub(rule["pattern"], rule.get("with", ""), "")

@@ -34,6 +34,11 @@ def _strip_rule(text: str) -> None:
         query(text)
 
 
+def _delimiter(text: str) -> None:
+    if not re.fullmatch(r'[^"\r\n\0 ] ?| ', text):
+        raise ValueError(f'{text!r} is not one character, or one and a space; write a tab as "\\t", in double quotes')
+
+
 def _sha256(text: str) -> None:
     if not re.fullmatch(r"[0-9a-fA-F]{64}", text):
         raise ValueError(f"{text!r} is not a SHA-256 digest of 64 hexadecimal digits")
@@ -57,6 +62,7 @@ FORMATS: dict[str, Callable[[Any], object]] = {
     "regex": _regex,
     "jsonpath": query,
     "strip_rule": _strip_rule,
+    "delimiter": _delimiter,
     "sha256": _sha256,
     "path": _path,
     "not_nan": _not_nan,

@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
-
-from lanerunner.formats.values import MAX_DEPTH
 
 Steps = tuple[str | int, ...]
 Match = tuple[Steps, Any]
@@ -68,22 +66,15 @@ def _keys(holder: Any, step: str | int | None) -> Any:
     return ()
 
 
-@cache
-def _environment() -> Any:
-    from jsonpath_rfc9535 import JSONPathEnvironment
-
-    environment = JSONPathEnvironment()
-    environment.max_recursion_depth = MAX_DEPTH + 2
-    return environment
-
-
 def _compile(text: str) -> Any:
     from jsonpath_rfc9535 import JSONPathError
+
+    from lanerunner.views.filters import ENVIRONMENT
 
     if not text.startswith("$"):
         raise ValueError(f"{text!r} is not a JSONPath; one starts with $, as in $.{text}")
     try:
-        return _environment().compile(text)
+        return ENVIRONMENT.compile(text)
     except (JSONPathError, RecursionError, OverflowError) as error:
         raise ValueError(f"{text!r} is not a JSONPath: {error}") from None
 

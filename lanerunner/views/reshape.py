@@ -4,21 +4,20 @@ The value is freshly parsed and belongs to the view, so steps change it in place
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from lanerunner.errors import Mismatch
-from lanerunner.formats.canonical import canonical, compact
-from lanerunner.formats.decode import parse_json
+from lanerunner.errors import Mismatch, NoVerdict
+from lanerunner.formats.canonical import canonical
 from lanerunner.lane import Redaction, ViewSpec
 from lanerunner.views.paths import MISSING, Steps, query, show_path
-from lanerunner.views.show import outline
+from lanerunner.views.show import outline, show
 
 ROOT = "$LANE_ROOT"
 """In a redact pattern, the root's path. As a regular expression it could match nothing."""
 
 
-def reshape(value: Any, spec: ViewSpec, name: str, root: str) -> tuple[Any, set[str]]:
+def reshape(value: Any, spec: ViewSpec, name: str, root: str, *, archive: bool = False) -> tuple[Any, set[str]]:
     """The reshaped value, and the rules that matched nothing."""
     idle: set[str] = set()
     if spec.select:
@@ -32,7 +31,8 @@ def reshape(value: Any, spec: ViewSpec, name: str, root: str) -> tuple[Any, set[
     if (spec.strip or spec.unordered) and (spec.fields or not query(spec.select or "$").singular):
         value = _unshared(value)
     if spec.strip:
-        idle |= {f"strip rule {rule}" for rule in _strip(value, spec.strip)}
+        members = archive and not (spec.select or spec.fields)
+        idle |= {f"strip rule {rule}" for rule in _strip(value, spec.strip, members)}
     if spec.redact:
         value, unmatched = redact(value, spec.redact, root)
         idle |= unmatched
@@ -43,7 +43,9 @@ def reshape(value: Any, spec: ViewSpec, name: str, root: str) -> tuple[Any, set[
 
 def _unshared(value: Any) -> Any:
     """A copy in which no part stands twice; overlapping matches do, and would be changed twice."""
-    return parse_json(compact(value).decode(), limit_depth=False)
+    if type(value) is dict:
+        return {key: _unshared(member) for key, member in value.items()}
+    return [_unshared(member) for member in value] if type(value) is list else value
 
 
 def _project(value: Any, fields: Mapping[str, str], name: str) -> tuple[Any, set[str]]:
@@ -67,8 +69,11 @@ def _project(value: Any, fields: Mapping[str, str], name: str) -> tuple[Any, set
     return value, {f"fields path {path}" for path in idle}
 
 
-def _strip(value: Any, rules: Iterable[str]) -> set[str]:
-    """All paths are matched before anything is dropped, so the order of rules doesn't matter."""
+def _strip(value: Any, rules: Iterable[str], members: bool) -> set[str]:
+    """All paths are matched before anything is dropped, so the order of rules doesn't matter.
+
+    Among an archive's `members`, the name of a field never drops a member that happens to have it too.
+    """
     names = {rule for rule in rules if not is_path(rule)}
     found = {rule: query(rule).find(value) for rule in rules if is_path(rule)}
     doomed: dict[Steps, set[Any]] = {}
@@ -82,7 +87,9 @@ def _strip(value: Any, rules: Iterable[str]) -> set[str]:
         else:
             for key in keys:
                 del holder[key]
-    return {rule for rule, matches in found.items() if not matches} | (names - _drop_names(value, names))
+    fields = _drop_names(list(value.values()), names) if members else set()
+    dropped = fields | _drop_names(value, names - fields)
+    return {rule for rule, matches in found.items() if not matches} | (names - dropped)
 
 
 def is_path(rule: str) -> bool:
@@ -111,18 +118,50 @@ def redact(value: Any, rules: Iterable[Redaction], root: str) -> tuple[Any, set[
     """Apply each pattern to a text, or to every string of data. Also returns the rules that matched nothing."""
     idle = set()
     for rule in rules:
-        hits, pattern = 0, _compiled(rule.pattern, root)
-
-        def substitute(text: str, pattern: re.Pattern[str] = pattern, rule: Redaction = rule) -> str:
-            nonlocal hits
-            text, count = pattern.subn(rule.replacement, text)
-            hits += count
-            return text
-
-        value = _map_strings(value, substitute)
-        if not hits:
-            idle.add(f"redact pattern {rule.pattern}")
+        redactor = _Redactor(rule, root)
+        value = redactor.applied(value)
+        if not redactor.hits:
+            in_keys = not rule.keys and any(map(redactor.pattern.search, _keys_in(value)))
+            idle.add(
+                f"redact pattern {rule.pattern}" + ", which needs `keys: true` for the keys that hold it," * in_keys
+            )
     return value, idle
+
+
+class _Redactor:
+    def __init__(self, rule: Redaction, root: str) -> None:
+        self._rule, self.pattern, self.hits = rule, _compiled(rule.pattern, root), 0
+
+    def applied(self, value: Any) -> Any:
+        if type(value) is dict:
+            keys = self._keys(value) if self._rule.keys else value
+            return dict(zip(keys, map(self.applied, value.values()), strict=True))
+        if type(value) is list:
+            return list(map(self.applied, value))
+        if not isinstance(value, str):
+            return value
+        text, count = self.pattern.subn(self._rule.replacement, value)
+        self.hits += count
+        return type(value)(text) if count else value
+
+    def _keys(self, keys: Iterable[str]) -> Iterable[str]:
+        origins: dict[str, str] = {}
+        for key in keys:
+            if (earlier := origins.setdefault(self.applied(key), key)) != key:
+                raise NoVerdict(
+                    f"redact: {self._rule.pattern} makes one key of {show(earlier)} and {show(key)}, "
+                    "so a value would be lost",
+                    "narrow the pattern, so that what tells the two apart is kept",
+                )
+        return origins
+
+
+def _keys_in(value: Any) -> Iterator[str]:
+    if type(value) is dict:
+        yield from value
+    if type(value) in (dict, list):
+        for member in value.values() if type(value) is dict else value:
+            yield from _keys_in(member)
 
 
 def _compiled(pattern: str, root: str) -> re.Pattern[str]:
@@ -131,14 +170,6 @@ def _compiled(pattern: str, root: str) -> re.Pattern[str]:
     path = rf"(?:{start}{re.escape(root)}(?!\.?[\w-]))"
     variable = r"(?<!\\)\$(?:LANE_ROOT\b|\{LANE_ROOT\})"
     return re.compile(re.sub(variable, lambda _: path, pattern) if root else pattern, re.MULTILINE)
-
-
-def _map_strings(value: Any, change: Callable[[str], str]) -> Any:
-    if type(value) is dict:
-        return {key: _map_strings(member, change) for key, member in value.items()}
-    if type(value) is list:
-        return [_map_strings(member, change) for member in value]
-    return change(value) if type(value) is str else value
 
 
 def _sort(value: Any, paths: Iterable[str]) -> set[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from lanerunner.formats.canonical import compact
 from lanerunner.units import CUT, plural
+from lanerunner.views.characters import told_apart, visible
 from lanerunner.views.paths import MISSING
 
 WIDTH = 100
@@ -21,15 +22,19 @@ def _written(value: Any) -> str:
 
 
 def show(value: Any) -> str:
-    return clip(_written(value[: WIDTH + 1] if isinstance(value, str | list) else value))
+    return visible(clip(_written(value[: WIDTH + 1] if isinstance(value, str | list) else value)))
 
 
-def show_pair(left: Any, right: Any) -> tuple[str, str]:
-    """Two values, both cut so that their first difference is in sight."""
+def show_pair(left: Any, right: Any, *, whole: bool = False) -> tuple[str, str]:
+    """Two values, written so that their first difference is in sight."""
     texts = _written(left), _written(right)
-    common = common_length(*texts)
-    start = common - 30 if common > WIDTH - 20 and max(map(len, texts)) > WIDTH else 0
-    return clip(texts[0], start), clip(texts[1], start)
+    return told_apart(*(texts if whole else clip_pair(*texts)))
+
+
+def clip_pair(left: str, right: str) -> tuple[str, str]:
+    common = common_length(left, right)
+    start = common - 30 if common > WIDTH - 20 and max(len(left), len(right)) > WIDTH else 0
+    return clip(left, start), clip(right, start)
 
 
 def common_length(left: Sequence[object], right: Sequence[object]) -> int:
@@ -41,7 +46,7 @@ def common_length(left: Sequence[object], right: Sequence[object]) -> int:
 def outline(value: Any) -> str:
     """What kind of value this is, for a path that found nothing in it."""
     if type(value) is dict:
-        return f"an object with the keys {clip(', '.join(value))}" if value else "an empty object"
+        return f"an object with the keys {visible(clip(', '.join(value)))}" if value else "an empty object"
     return f"a list of {plural(len(value), 'element')}" if type(value) is list else show(value)
 
 

@@ -6,13 +6,14 @@ from typing import Any, Literal, NamedTuple
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.blob import Blob, Document
 from lanerunner.formats.canonical import canonical
-from lanerunner.formats.decode import DecodeError, TooLarge, loose_text, text_bytes
-from lanerunner.formats.registry import format_of, parse
+from lanerunner.formats.decode import DecodeError, Unexpected, Unreadable, loose_text, text_bytes, text_of
+from lanerunner.formats.registry import FORMATS, Options, format_of, parse
+from lanerunner.formats.signatures import UTF16_MARKS
 from lanerunner.lane import CanonicalSpec, ViewSpec
 from lanerunner.units import show_size
 
 MAX_VIEW_BYTES = 256 << 20
-DATA_KEYS = ("select", "fields", "strip", "unordered", "canonical")
+DATA_KEYS = ("delimiter", "numbers", "select", "fields", "strip", "unordered", "canonical")
 
 
 class View(NamedTuple):
@@ -23,6 +24,10 @@ class View(NamedTuple):
     spec: ViewSpec
     idle: frozenset[str] = frozenset()
     """The view's rules that matched nothing in this document."""
+    warnings: tuple[str, ...] = ()
+    source: Blob | None = None
+    """The document's own bytes."""
+    root: str = ""
 
     def blob(self) -> Blob:
         """The bytes that digests are taken of."""
@@ -35,12 +40,22 @@ class View(NamedTuple):
             return loose_text(read_whole(Document(self.name, self.value)))
         return self.value if isinstance(self.value, str) else self.blob().read().decode()
 
+    def other_texts(self) -> list[str]:
+        """Where else a check for an absence must look, since the bytes may not be in the encoding that was taken."""
+        from lanerunner.formats.readings import other_readings
+        from lanerunner.views.reshape import redact
+
+        if self.kind == "data" or self.source is None:
+            return []
+        readings = other_readings(read_whole(Document(self.name, self.source)))
+        return [redact(text, self.spec.redact or (), self.root)[0] for text in readings]
+
 
 def format_for(spec: ViewSpec, name: str, *, data: bool) -> str:
     if spec.format:
         return spec.format
     if data or spec.needs_data:
-        return format_of(name)
+        return format_of(name, "csv" if spec.of_a_table else "json")
     return "bytes" if spec.redact is None else "text"
 
 
@@ -48,27 +63,43 @@ def view_of(document: Document, spec: ViewSpec, *, data: bool = False, root: str
     """Apply the view keys of `spec`. With `data`, the check needs a value and not bytes. `root` is for `redact`."""
     format = format_for(spec, document.name, data=data)
     if format == "bytes":
-        return View(document.name, "bytes", document.blob, spec)
+        return View(document.name, "bytes", document.blob, spec, source=document.blob)
+    warnings: list[str] = []
     try:
-        value = loose_text(read_whole(document)) if format == "text" else parse(read_whole(document), format)
+        value = _decoded(document, format, Options(spec.delimiter, spec.numbers or False, warnings.append))
     except DecodeError as error:
-        raise undecodable(document.name, spec, error) from None
+        raise undecodable(document.name, spec, error, format) from None
     from lanerunner.views.reshape import reshape
 
-    value, idle = reshape(value, spec, document.name, root)
-    return View(document.name, "text" if format == "text" else "data", value, spec, frozenset(idle))
+    value, idle = reshape(value, spec, document.name, root, archive=format == "archive")
+    if format != "csv" and spec.of_a_table:
+        warnings.append(f"it is read as {format}, and `delimiter` and `numbers` apply only to CSV")
+    named = tuple(f"{document.name}: {warning}" for warning in warnings)
+    kind: Literal["text", "data"] = "text" if format == "text" else "data"
+    return View(document.name, kind, value, spec, frozenset(idle), named, document.blob, root)
 
 
-def undecodable(name: str, spec: ViewSpec, error: DecodeError) -> Mismatch | NoVerdict:
-    if isinstance(error, TooLarge):
-        return NoVerdict(f"{name} {error}")
-    next_step = None if spec.format else "if it is meant to be in another format, name that with `format`"
-    return Mismatch(f"{name} is not valid {format_for(spec, name, data=True).upper()}: {error}", next_step)
+def _decoded(document: Document, format: str, options: Options) -> Any:
+    if format != "text" and FORMATS[format].streams:
+        return parse(document.blob, format, options)
+    data = read_whole(document)
+    if data.startswith(UTF16_MARKS) and len(data) > 2 and b"\0" not in data:
+        options.warn("its first two bytes say UTF-16, yet read so it has not one ASCII character; is it UTF-8?")
+    return text_of(data, "surrogateescape") if format == "text" else parse(data, format, options)
+
+
+def undecodable(name: str, spec: ViewSpec, error: DecodeError, format: str = "jsonl") -> Mismatch | NoVerdict:
+    if isinstance(error, Unreadable | Unexpected):
+        return (NoVerdict if isinstance(error, Unreadable) else Mismatch)(f"{name} {error}", error.next_step)
+    guessed = None if spec.format else "if it is meant to be in another format, name that with `format`"
+    title = FORMATS[format].title if format in FORMATS else format
+    return Mismatch(f"{name} is not valid {title}: {error}", error.next_step or guessed)
 
 
 def without_content(message: str) -> str:
     """The message of a view that failed, less whatever it quotes from the document."""
-    return re.sub(r"(?s)(is not valid \w+): .*?( at line \d+(?:, column \d+)?)?$|, which is .*", r"\1\2", message)
+    place = r".*?( at line \d+(?:, column \d+)?)?$"
+    return re.sub(rf'(?s)(?:(is not valid [\w ]+): |, but "|, which is |; its columns are ){place}', r"\1\2", message)
 
 
 def read_whole(document: Document) -> bytes:

@@ -11,7 +11,7 @@ from lanerunner.errors import CaseFailure, NoVerdict, explain
 from lanerunner.files.places import Places, in_lane_out
 from lanerunner.formats.decode import DecodeError
 from lanerunner.formats.registry import format_of, parse
-from lanerunner.formats.values import Spelled, exact
+from lanerunner.formats.values import Cell, Spelled, exact
 from lanerunner.views.paths import leaves, show_path
 from lanerunner.views.show import clip, show
 
@@ -63,7 +63,7 @@ class Validator:
     def violations(self, value: Any) -> list[str]:
         try:
             return self._violations(value)
-        except ValueError:  # the library met a Spelled number or a lone surrogate
+        except ValueError:  # the library met a Spelled number, a Cell or a lone surrogate
             if alien := list(_not_json(value)):
                 return alien
             try:
@@ -89,7 +89,7 @@ def _not_json(value: Any) -> Iterator[str]:
     for place, leaf in leaves(value):
         if type(leaf) is Spelled and not exact(leaf).is_finite():
             yield f"{show_path(place)}: {show(leaf)} is not a JSON number"
-        elif type(leaf) is str and any("\ud800" <= character <= "\udfff" for character in leaf):
+        elif isinstance(leaf, str) and any("\ud800" <= character <= "\udfff" for character in leaf):
             yield f"{show_path(place)}: {show(leaf)} holds a lone surrogate"
 
 
@@ -98,7 +98,7 @@ def _plain(value: Any) -> Any:
         return {key: _plain(member) for key, member in value.items()}
     if type(value) is list:
         return [_plain(member) for member in value]
-    return exact(value) if type(value) is Spelled else value
+    return exact(value) if type(value) is Spelled else str(value) if isinstance(value, Cell) else value
 
 
 def schema_files(source: Any, places: Places) -> list[str]:

@@ -108,4 +108,4 @@ def ascending(left: Any, right: Any) -> bool:
     if type(left) is list and type(right) is list:
         unequal = next((pair for pair in zip(left, right, strict=False) if not equal(*pair)), None)
         return len(left) <= len(right) if unequal is None else ascending(*unequal)
-    return type(left) is str and type(right) is str and left <= right
+    return isinstance(left, str) and isinstance(right, str) and left <= right

@@ -6,6 +6,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from lanerunner.formats.registry import FORMATS
+
 Rule = dict[str, Any]
 Rules = dict[str, Rule]
 
@@ -103,13 +105,22 @@ SUBJECT: Rules = {
     "stream": choice("Which of the run's streams; default stdout.", ["stdout", "stderr"]),
     "file": path("A file; with run, one that the run writes."),
     "files": globs("Globs; a leading ! excludes."),
-    "format": choice("How the bytes are read.", ["bytes", "text", "json", "jsonl", "yaml", "csv", "dotenv"]),
+    "format": choice("How the bytes are read.", ["bytes", "text", *FORMATS]),
+    "delimiter": text('A CSV\'s separator; ", " also drops the spaces after it.', like="delimiter"),
+    "numbers": either("Reads CSV cells as numbers: those that are, or all of these columns.", flag(), list_of("")),
     "select": jsonpath("A JSONPath; the view is what it matches."),
     "fields": mapping("Rebuilds the object, or each element, from these JSONPaths.", jsonpath(), empty=False),
     "strip": list_of("Keys to drop at any depth, or JSONPaths.", text(like="strip_rule"), empty=True),
     "redact": list_of(
         "Regular expressions to replace.",
-        record("", {"pattern": text(like="regex", required=True), "with": text(empty=True)}),
+        record(
+            "",
+            {
+                "pattern": text(like="regex", required=True),
+                "with": text(empty=True),
+                "keys": flag("In keys too."),
+            },
+        ),
         empty=True,
     ),
     "unordered": list_of("JSONPaths of arrays to sort.", jsonpath(), empty=True),
@@ -126,7 +137,7 @@ SUBJECT: Rules = {
 
 DATA_SUBJECT: Rules = {
     **SUBJECT,
-    "format": choice("How the bytes are read.", ["text", "json", "jsonl", "yaml", "csv", "dotenv"]),
+    "format": choice("How the bytes are read.", ["text", *FORMATS]),
 }
 """For checks that need a value, and have no use for raw bytes."""
 

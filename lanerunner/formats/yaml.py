@@ -1,0 +1,12 @@
+"""`format: yaml`."""
+
+from typing import Any
+
+from lanerunner.files.blob import Blob
+from lanerunner.formats.decode import text_of
+from lanerunner.formats.registry import Options
+from lanerunner.formats.yaml_nodes import parse_yaml
+
+
+def read(blob: Blob, options: Options) -> Any:
+    return parse_yaml(text_of(blob.read()))
