@@ -1,39 +1,43 @@
 """`disjoint`: no needle is in the subject. A needle is named by its place, never by its text."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 from lanerunner.checks.common.base import Check, Evidence, Verdict, files_at_rest, refuse_empty
 from lanerunner.checks.common.rules import ALLOW_EMPTY, DATA_SUBJECT, SUBJECT, either, integer, list_of, record
-from lanerunner.checks.common.strings import strings_of
+from lanerunner.checks.common.strings import strings_of, written_strings
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.places import Places
 from lanerunner.masking.needles import Finder, Needle, fold, readings
-from lanerunner.model import Case, Spec
+from lanerunner.model import Case
 from lanerunner.units import plural
 from lanerunner.views.show import joined
 from lanerunner.views.view import View, format_for, without_content
 
-MIN_LENGTH = 4
+
+class Options(NamedTuple):
+    needles: Sequence[str]
+    window: int | None
+    min_length: int
 
 
-def _candidates(case: Case, evidence: Evidence) -> list[tuple[str, str]]:
+def _candidates(case: Case[Options], evidence: Evidence) -> list[tuple[str, str]]:
+    written = [(f"needles[{index}]", needle) for index, needle in enumerate(case.options.needles)]
     try:
-        return list(strings_of(case.spec, "needles", evidence, whole_texts="window" in case.spec))
+        return written or list(strings_of(case, evidence, whole_texts=bool(case.options.window)))
     except (Mismatch, NoVerdict) as failure:  # needles that can't be read can't be masked either
         raise type(failure)(without_content(str(failure)), failure.next_step) from None
 
 
-def hides(case: Case, evidence: Evidence) -> Iterator[Needle]:
-    shortest = case.spec.get("min_length", MIN_LENGTH)
-    return (
-        Needle(text, case.spec.get("window")) for _, text in _candidates(case, evidence) if len(fold(text)) >= shortest
-    )
+def hides(case: Case[Options], evidence: Evidence) -> Iterator[Needle]:
+    shortest = case.options.min_length
+    return (Needle(text, case.options.window) for _, text in _candidates(case, evidence) if len(fold(text)) >= shortest)
 
 
-def judge(case: Case, evidence: Evidence) -> Verdict:
-    shortest, window = case.spec.get("min_length", MIN_LENGTH), case.spec.get("window")
+def judge(case: Case[Options], evidence: Evidence) -> Verdict:
+    shortest, window = case.options.min_length, case.options.window
     candidates = [(place, fold(text)) for place, text in _candidates(case, evidence)]
     needles = [(place, text) for place, text in candidates if len(text) >= shortest]
     if not needles:
@@ -70,13 +74,13 @@ def _hits(finder: Finder, view: View) -> dict[int, str]:
     return hits
 
 
-def inputs(case: Case, places: Places) -> list[str]:
+def inputs(case: Case[Options], places: Places) -> list[str]:
     """A dotenv file may hold one machine's real secrets, whose digest has no place in a pin."""
     files = files_at_rest(case.second, places)
     return [file for file in files if case.second and format_for(case.second.view, file, data=True) != "dotenv"]
 
 
-CHECK: Check[Spec] = Check(
+CHECK: Check[Options] = Check(
     summary="No needle is in the subject.",
     schema={
         **SUBJECT,
@@ -85,7 +89,7 @@ CHECK: Check[Spec] = Check(
         "window": integer("Any this many characters in a row count as the needle.", min=1),
         "min_length": integer("Shorter needles are not looked for; default 4.", min=1),
     },
-    parse=dict,
+    parse=lambda spec: Options(written_strings(spec, "needles"), spec.get("window"), spec.get("min_length", 4)),
     judge=judge,
     second_subject="needles",
     inputs=inputs,

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, files_at_rest
+from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, files_at_rest, options_from
 from lanerunner.checks.common.rules import DATA_SUBJECT, anything, choice, jsonpath, number, record
 from lanerunner.diff.differences import Difference, describe_lines, differences
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.formats.values import equal, identity, is_number
-from lanerunner.lane import Role
-from lanerunner.model import Case, Spec
+from lanerunner.lane import Role, Subject
+from lanerunner.model import Case
 from lanerunner.views.paths import MISSING, Steps, leaves, query, show_path
 from lanerunner.views.show import joined, outline, show
 from lanerunner.views.view import View
@@ -18,15 +18,22 @@ from lanerunner.views.view import View
 LABELS = ("expected", "got")
 
 
-def judge(case: Case, evidence: Evidence) -> Verdict:
-    spec = case.spec
-    actual = _value(evidence.views(data=True), spec)
-    expected = spec["value"] if "value" in spec else _value(evidence.views(Role.SECOND, data=True), spec["expected"])
-    mode, tolerance = spec.get("mode", "exact"), spec.get("tolerance", 0)
+class Options(NamedTuple):
+    value: Any = MISSING
+    mode: str = "exact"
+    key: str = ""
+    tolerance: float = 0
+
+
+def judge(case: Case[Options], evidence: Evidence) -> Verdict:
+    expected, mode, key, tolerance = case.options
+    actual = _value(evidence.views(data=True), case.subject)
+    if case.second:
+        expected = _value(evidence.views(Role.SECOND, data=True), case.second)
     if mode != "exact" and expected in ([], {}):
         raise NoVerdict(f"the expected value is empty, so `mode: {mode}` has nothing to look for")
     if mode == "records":
-        findings = list(_records(expected, actual, spec["key"], tolerance))
+        findings = list(_records(expected, actual, key, tolerance))
     else:
         findings = list(
             _lacking(expected, actual, tolerance) if mode == "subset" else _unequal(expected, actual, tolerance)
@@ -36,8 +43,8 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
     return Verdict()
 
 
-def _value(views: list[View], subject: Spec) -> Any:
-    return {view.name: view.value for view in views} if "files" in subject else views[0].value
+def _value(views: list[View], subject: Subject) -> Any:
+    return {view.name: view.value for view in views} if subject.files else views[0].value
 
 
 def _unequal(expected: Any, actual: Any, tolerance: float) -> Iterable[str]:
@@ -108,20 +115,19 @@ def _by_key(rows: Any, key: str) -> tuple[dict[Any, tuple[Any, Any]], list[str]]
     return records, faults
 
 
-def complaints(case: Case) -> Complaints:
-    spec = case.spec
-    if ("value" in spec) == ("expected" in spec):
+def complaints(case: Case[Options]) -> Complaints:
+    options, run = case.options, case.subject.run
+    if (options.value is MISSING) == (case.second is None):
         yield (), "give either `value` or `expected`"
-    if spec.get("mode") == "records" and "key" not in spec:
+    if options.mode == "records" and not options.key:
         yield ("mode",), "`mode: records` needs `key`, the path that matches rows"
-    if "key" in spec and spec.get("mode") != "records":
+    if options.key and options.mode != "records":
         yield ("key",), "`key` applies only to `mode: records`"
-    own = {key: spec[key] for key in DATA_SUBJECT if key in spec}
-    if spec.get("expected") == own and not isinstance(spec.get("run"), dict):
+    if case.second == case.subject and (run is None or run.name):
         yield ("expected",), "this compares the subject with itself, and can't fail"
 
 
-CHECK: Check[Spec] = Check(
+CHECK: Check[Options] = Check(
     summary="The view equals a value or an oracle.",
     schema={
         **DATA_SUBJECT,
@@ -131,7 +137,7 @@ CHECK: Check[Spec] = Check(
         "key": jsonpath("For records: the path that matches rows."),
         "tolerance": number("The largest difference between numbers that still counts as equal.", min=0, max=1e300),
     },
-    parse=dict,
+    parse=lambda spec: options_from(Options, spec),
     judge=judge,
     complaints=complaints,
     second_subject="expected",

@@ -1,9 +1,10 @@
 """`manifest`: each listed file is as listed, and nothing that it covers is unlisted."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from lanerunner.checks.common.base import Check, Evidence, Verdict, files_at_rest
+from lanerunner.checks.common.base import Check, Evidence, Verdict, files_at_rest, options_from
 from lanerunner.checks.common.reads import Read, Use, input_or_output
 from lanerunner.checks.common.rules import RUN_KEY, globs, path
 from lanerunner.errors import Mismatch, NoVerdict
@@ -13,24 +14,30 @@ from lanerunner.files.manifests import Listing
 from lanerunner.files.places import Places
 from lanerunner.formats.decode import text_of
 from lanerunner.formats.registry import format_of, parse
-from lanerunner.model import Case, Spec
+from lanerunner.model import Case
 from lanerunner.views.show import joined
 from lanerunner.views.view import read_whole
 
 
-def judge(case: Case, evidence: Evidence) -> Verdict:
-    spec, places = case.spec, evidence.places
+class Options(NamedTuple):
+    file: str
+    base: str | None = None
+    covers: Sequence[str] = ()
+
+
+def judge(case: Case[Options], evidence: Evidence) -> Verdict:
+    spec, places = case.options, evidence.places
     [document] = evidence.documents()
     listings = _read(document)
     if not listings:
         raise NoVerdict(f"{document.name} lists no files")
-    file = places.path(spec["file"])
-    base = places.path(spec["base"]) if "base" in spec else os.path.dirname(file)
+    file = places.path(spec.file)
+    base = places.path(spec.base) if spec.base else os.path.dirname(file)
     findings = list(manifests.unsafe(listings))
     if not findings:
         findings = [fault for listing in listings for fault in _faults(listing, base, places)]
         known = {file, *(os.path.normpath(f"{base}/{listing.path}") for listing in listings)}
-        covered = places.glob(spec.get("covers", ()))
+        covered = places.glob(spec.covers)
         findings += [f"unlisted: {places.name(found)}" for found in covered.paths if found not in known]
         if covered.idle and not findings:
             raise NoVerdict(f"covers: nothing matches {', '.join(covered.idle)} (paths start at the project's root)")
@@ -67,14 +74,14 @@ def _faults(listing: Listing, base: str, places: Places) -> Iterator[str]:
         yield f"wrong size: {name}: listed {listing.size} bytes, now {blob.size}"
 
 
-def reads(case: Case, places: Places) -> Iterator[Read]:
-    yield Read(Use.PRESENCE, globs=case.spec.get("covers", ()))
-    if os.path.isfile(file := places.path(case.spec["file"])):
+def reads(case: Case[Options], places: Places) -> Iterator[Read]:
+    yield Read(Use.PRESENCE, globs=case.options.covers)
+    if os.path.isfile(file := places.path(case.options.file)):
         paths = [listing.path for listing in _read(Document(file, Blob(file)))]
-        yield Read(input_or_output(case), paths, base=case.spec.get("base", os.path.dirname(file)))
+        yield Read(input_or_output(case), paths, base=case.options.base or os.path.dirname(file))
 
 
-CHECK: Check[Spec] = Check(
+CHECK: Check[Options] = Check(
     summary="Files are as their manifest lists them.",
     schema={
         **RUN_KEY,
@@ -82,7 +89,7 @@ CHECK: Check[Spec] = Check(
         "base": path("Where its paths start; default: its folder."),
         "covers": globs("Globs, from the root, of files that must be listed."),
     },
-    parse=dict,
+    parse=lambda spec: options_from(Options, spec),
     judge=judge,
     reads=reads,
     inputs=lambda case, places: files_at_rest(case.subject, places),

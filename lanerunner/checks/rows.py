@@ -1,8 +1,8 @@
 """`rows`: each row goes through stages, and the outcomes are counted and pinned."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from lanerunner.checks.common import matchers
 from lanerunner.checks.common.base import Check, Complaints, Demands, Evidence, Verdict
@@ -19,7 +19,7 @@ from lanerunner.checks.common.rules import (
     number,
     record,
 )
-from lanerunner.checks.common.stages import STAGE, Stage
+from lanerunner.checks.common.stages import STAGE, Stage, StageSpec, parse_stage
 from lanerunner.errors import Mismatch, NotPinned, NoVerdict
 from lanerunner.files.blob import Blob
 from lanerunner.formats.canonical import canonical, compact
@@ -32,12 +32,34 @@ from lanerunner.views.show import listed, outline, show
 from lanerunner.views.view import format_for, undecodable
 
 _EXAMPLES = 5
+_KINDS = ("pass", "fail", "not_run")
 
 
-def judge(case: Case, evidence: Evidence) -> Verdict:
-    spec = case.spec
-    stages = [Stage(stage, evidence.places) for stage in spec["stages"]]
-    before = _pinned_outcomes(evidence) if spec.get("pin") else {}
+class Counts(NamedTuple):
+    exact: Mapping[str, int]
+    """By `pass`, `fail` and `not_run`."""
+    min_pass_rate: float = 0
+
+
+class Options(NamedTuple):
+    key: str
+    stages: tuple[StageSpec, ...]
+    counts: Mapping[str, Counts]
+    pin: bool
+
+
+def parse(spec: Spec) -> Options:
+    counts = {
+        name: Counts({kind: wanted[kind] for kind in _KINDS if kind in wanted}, wanted.get("min_pass_rate", 0))
+        for name, wanted in spec.get("counts", {}).items()
+    }
+    return Options(spec["key"], tuple(map(parse_stage, spec["stages"])), counts, spec.get("pin", False))
+
+
+def judge(case: Case[Options], evidence: Evidence) -> Verdict:
+    spec = case.options
+    stages = [Stage(stage, evidence.places) for stage in spec.stages]
+    before = _pinned_outcomes(evidence) if spec.pin else {}
     outcomes, reasons = _play(spec, _rows(case.subject.view, evidence), stages, before)
     for stage in stages:
         if stage.blind_fields:
@@ -52,7 +74,7 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
                 yield f"row {key}: pinned {before.get(key, 'absent')}, now {outcomes.get(key, 'absent')}{reason}"
 
     verdict = Verdict()
-    if spec.get("pin"):
+    if spec.pin:
         verdict = hold_to_pin(case, evidence, Blob(canonical(outcomes)), moved)
         verdict = verdict._replace(pinned={**verdict.pinned, "counts": counts})
     verdict = verdict._replace(details={**verdict.details, "counts": counts, "rows": len(outcomes)})
@@ -87,18 +109,18 @@ def _rows(spec: ViewSpec, evidence: Evidence) -> Iterator[Any]:
 
 
 def _play(
-    spec: Spec, rows: Iterator[Any], stages: list[Stage], before: dict[str, str]
+    spec: Options, rows: Iterator[Any], stages: list[Stage], before: dict[str, str]
 ) -> tuple[dict[str, str], dict[str, tuple[str, str]]]:
     """Each row's outcome by key, and the stage and reason of the first few failures that the pin doesn't hold."""
     outcomes: dict[str, str] = {}
     reasons: dict[str, tuple[str, str]] = {}
     failed_at = {stage.name: f"failed {stage.name}" for stage in stages}
     examples = dict.fromkeys(failed_at, 0)
-    key_path = query(spec["key"])
+    key_path = query(spec.key)
     for position, row in enumerate(rows, 1):
         key = key_path.get(row)
         if key is MISSING or key is None:
-            raise Mismatch(f"row {position} has no key {spec['key']}: it is {outline(row)}")
+            raise Mismatch(f"row {position} has no key {spec.key}: it is {outline(row)}")
         key = key if isinstance(key, str) else compact(key, sort_keys=True).decode()
         if key in outcomes:
             raise Mismatch(f"row {position} has the duplicate key {show(key)}")
@@ -121,41 +143,38 @@ def _play(
     return outcomes, reasons
 
 
-def _miscount(stage: Stage, spec: Spec, total: int, reasons: dict[str, tuple[str, str]]) -> Iterator[str]:
-    wanted, got = spec.get("counts", {}).get(stage.name, {"fail": 0}), stage.counts
-    faults = [
-        f"expected {wanted[kind]} {kind}, got {got[kind]}" for kind in got if wanted.get(kind, got[kind]) != got[kind]
-    ]
-    if got["pass"] < exact(wanted.get("min_pass_rate", 0)) * total:
+def _miscount(stage: Stage, spec: Options, total: int, reasons: dict[str, tuple[str, str]]) -> Iterator[str]:
+    wanted, got = spec.counts.get(stage.name, Counts({"fail": 0})), stage.counts
+    faults = [f"expected {count} {kind}, got {got[kind]}" for kind, count in wanted.exact.items() if count != got[kind]]
+    if got["pass"] < exact(wanted.min_pass_rate) * total:
         rate = f"{got['pass'] / total:.3f} ({got['pass']} of {total} rows)"
-        faults.append(f"expected a pass rate of at least {wanted['min_pass_rate']!r}, got {rate}")
+        faults.append(f"expected a pass rate of at least {wanted.min_pass_rate!r}, got {rate}")
     if faults:
         examples = (f"row {key}: {reason}" for key, (name, reason) in reasons.items() if name == stage.name)
         yield listed(f"stage {stage.name}: {'; '.join(faults)}", examples)
 
 
-def complaints(case: Case) -> Complaints:
-    spec = case.spec
-    names = [stage["name"] for stage in spec["stages"]]
-    for index, stage in enumerate(spec["stages"]):
-        if stage["name"] in names[:index]:
-            yield ("stages", index, "name"), f"duplicate stage {stage['name']}"
-        if stage.keys() <= {"name", "compare"}:
+def complaints(case: Case[Options]) -> Complaints:
+    names = [stage.name for stage in case.options.stages]
+    for index, stage in enumerate(case.options.stages):
+        if stage.name in names[:index]:
+            yield ("stages", index, "name"), f"duplicate stage {stage.name}"
+        if not (stage.parse or stage.expect or stage.schema or stage.same_as):
             yield ("stages", index), "this stage has nothing to check; add `parse`, `expect`, `schema` or `same_as`"
-        elif "compare" in stage and "same_as" not in stage:
+        elif stage.compare and not stage.same_as:
             yield ("stages", index, "compare"), "`compare` needs `same_as`"
-        yield from matchers.complaints(stage.get("expect", ()), ("stages", index, "expect"))
-    for name in spec.get("counts", ()):
+        yield from matchers.complaints(stage.expect, ("stages", index, "expect"))
+    for name in case.options.counts:
         if name not in names:
             yield ("counts", name), f"there is no stage {name}; the stages are {', '.join(names)}"
 
 
 _COUNTS = {
-    **{kind: integer(min=0) for kind in ("pass", "fail", "not_run")},
+    **{kind: integer(min=0) for kind in _KINDS},
     "min_pass_rate": number("The least share of all rows that pass this stage.", min=0, max=1),
 }
 
-CHECK: Check[Spec] = Check(
+CHECK: Check[Options] = Check(
     summary="Rows pass through stages in the expected numbers.",
     schema={
         **DATA_SUBJECT,
@@ -165,11 +184,11 @@ CHECK: Check[Spec] = Check(
         "counts": mapping("By stage; one that isn't named must have no failure.", record("", _COUNTS, empty=False)),
         "pin": flag("Pin each row's outcome, by key."),
     },
-    parse=dict,
+    parse=parse,
     judge=judge,
     complaints=complaints,
-    demands=lambda case: Demands(digested=bool(case.spec.get("pin"))),
+    demands=lambda case: Demands(digested=case.options.pin),
     inputs=lambda case, places: [
-        file for stage in case.spec["stages"] if "schema" in stage for file in schema_files(stage["schema"], places)
+        file for stage in case.options.stages if stage.schema for file in schema_files(stage.schema, places)
     ],
 )

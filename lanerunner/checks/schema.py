@@ -1,15 +1,21 @@
 """`schema`: the view validates under a JSON Schema."""
 
+from typing import NamedTuple
+
 from lanerunner.checks.common.base import Check, Evidence, Verdict, named
-from lanerunner.checks.common.json_schema import SCHEMA, Validator, schema_files
+from lanerunner.checks.common.json_schema import SCHEMA, SchemaSource, Validator, schema_files
 from lanerunner.checks.common.rules import DATA_SUBJECT
 from lanerunner.errors import Mismatch
-from lanerunner.model import Case, Spec
+from lanerunner.model import Case
 from lanerunner.views.show import joined
 
 
-def judge(case: Case, evidence: Evidence) -> Verdict:
-    validator = Validator(case.spec["schema"], evidence.places)
+class Options(NamedTuple):
+    schema: SchemaSource
+
+
+def judge(case: Case[Options], evidence: Evidence) -> Verdict:
+    validator = Validator(case.options.schema, evidence.places)
     findings = []
     for view in evidence.views(data=True):
         findings += named(view, case.subject, validator.violations(view.value))
@@ -18,10 +24,10 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
     return Verdict()
 
 
-CHECK: Check[Spec] = Check(
+CHECK: Check[Options] = Check(
     summary="The view validates under a JSON Schema.",
     schema={**DATA_SUBJECT, "schema": {**SCHEMA, "required": True}},
-    parse=dict,
+    parse=lambda spec: Options(spec["schema"]),
     judge=judge,
-    inputs=lambda case, places: schema_files(case.spec["schema"], places),
+    inputs=lambda case, places: schema_files(case.options.schema, places),
 )

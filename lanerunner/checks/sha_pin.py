@@ -1,17 +1,24 @@
 """`sha_pin`: the view's digest is the pinned one."""
 
+from typing import NamedTuple
+
 from lanerunner.checks.common.base import Check, Demands, Evidence, Verdict, refuse_empty
 from lanerunner.checks.common.pinned import explainer, hold_to_pin, output_of
 from lanerunner.checks.common.rules import ALLOW_EMPTY, STORE, SUBJECT, text
-from lanerunner.model import Case, Spec
+from lanerunner.model import Case
 
 
-def judge(case: Case, evidence: Evidence) -> Verdict:
+class Options(NamedTuple):
+    sha256: str | None
+
+
+def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     refuse_empty(case, evidence.documents())
-    return hold_to_pin(case, evidence, output_of(evidence.views(), case.subject), explainer(case.subject))
+    output = output_of(evidence.views(), case.subject)
+    return hold_to_pin(case, evidence, output, explainer(case.subject), case.options.sha256)
 
 
-CHECK: Check[Spec] = Check(
+CHECK: Check[Options] = Check(
     summary="The view's digest is the pinned one.",
     schema={
         **SUBJECT,
@@ -19,7 +26,7 @@ CHECK: Check[Spec] = Check(
         **STORE,
         "sha256": text("The expected digest; without it, the pin holds it.", like="sha256"),
     },
-    parse=dict,
+    parse=lambda spec: Options(spec.get("sha256")),
     judge=judge,
     demands=lambda case: Demands(digested=True),
 )

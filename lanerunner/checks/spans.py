@@ -2,23 +2,34 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, named
+from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, named, options_from
 from lanerunner.checks.common.matchers import ascending
 from lanerunner.checks.common.reads import Read, Use
 from lanerunner.checks.common.rules import DATA_SUBJECT, choice, either, flag, jsonpath, list_of, path
 from lanerunner.errors import Mismatch, NoVerdict, explain
 from lanerunner.files.blob import Blob, Document
 from lanerunner.formats.decode import DecodeError, characters
-from lanerunner.model import Case, Spec
+from lanerunner.model import Case
 from lanerunner.views.paths import MISSING, query
 from lanerunner.views.show import joined, outline, show, show_pair
 from lanerunner.views.view import read_whole
 
 _ENCODINGS = {"codepoints": ("utf-32-le", 4), "utf16": ("utf-16-le", 2), "bytes": ("utf-8", 1)}
+
+
+class Options(NamedTuple):
+    source: str
+    excerpt: str
+    locator: str = ""
+    start: str = ""
+    end: str = ""
+    unit: str = "codepoints"
+    ordered: bool | Sequence[str] = False
+    overlap: bool = True
 
 
 class Span(NamedTuple):
@@ -31,14 +42,14 @@ class Span(NamedTuple):
         return f"$[{self.position}] ({self.start}-{self.end})"
 
 
-def judge(case: Case, evidence: Evidence) -> Verdict:
-    spec = case.spec
-    file = evidence.places.path(spec["source"])
+def judge(case: Case[Options], evidence: Evidence) -> Verdict:
+    spec = case.options
+    file = evidence.places.path(spec.source)
     name = evidence.places.name(file)
     try:
         raw = read_whole(Document(name, Blob(file)))
-        encoding, _ = _ENCODINGS[spec.get("unit", "codepoints")]
-        source = raw if spec.get("unit") == "bytes" else characters(raw).encode(encoding)
+        encoding, _ = _ENCODINGS[spec.unit]
+        source = raw if spec.unit == "bytes" else characters(raw).encode(encoding)
     except OSError as error:
         raise NoVerdict(f"can't read the source {explain(error, name)}") from None
     except DecodeError as error:
@@ -54,8 +65,8 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
     return Verdict(details={"spans": count})
 
 
-def _faults(spec: Spec, elements: list[Any], source: bytes) -> Iterator[str]:
-    unit = spec.get("unit", "codepoints")
+def _faults(spec: Options, elements: list[Any], source: bytes) -> Iterator[str]:
+    unit = spec.unit
     encoding, width = _ENCODINGS[unit]
     spans = []
     for position, element in enumerate(elements):
@@ -65,14 +76,14 @@ def _faults(spec: Spec, elements: list[Any], source: bytes) -> Iterator[str]:
             yield f"$[{position}]: {error}"
             continue
         spans.append(span)
-        excerpt, piece = query(spec["excerpt"]).get(element), source[span.start * width : span.end * width]
+        excerpt, piece = query(spec.excerpt).get(element), source[span.start * width : span.end * width]
         if not 0 <= span.start <= span.end <= len(source) // width:
             yield f"{span}: not a slice of the source, whose length is {len(source) // width} ({unit})"
         elif not isinstance(excerpt, str) or excerpt.encode(encoding, "surrogatepass") != piece:
             yield "{}: the source has {}, the excerpt is {}".format(
                 span, *show_pair(piece.decode(encoding, "replace"), excerpt)
             )
-    if ordered := spec.get("ordered"):
+    if ordered := spec.ordered:
         ties = [query(tie) for tie in ordered] if isinstance(ordered, list) else []
         for tie in ties:
             if spans and all(tie.get(span.element) is MISSING for span in spans):
@@ -80,7 +91,7 @@ def _faults(spec: Spec, elements: list[Any], source: bytes) -> Iterator[str]:
         for pair in pairwise(spans):
             if not ascending(*([span.start, span.end, *(tie.get(span.element) for tie in ties)] for span in pair)):
                 yield f"{pair[1]}: out of order after {pair[0]}"
-    if spec.get("overlap") is False:
+    if not spec.overlap:
         furthest = None
         for span in sorted(spans, key=lambda span: span[:3]):
             if furthest and span.start < furthest.end:
@@ -88,18 +99,16 @@ def _faults(spec: Spec, elements: list[Any], source: bytes) -> Iterator[str]:
             furthest = span if furthest is None or span.end > furthest.end else furthest
 
 
-def _bounds(spec: Spec, element: Any) -> tuple[int, int]:
-    if "locator" in spec:
-        locator = query(spec["locator"]).get(element)
+def _bounds(spec: Options, element: Any) -> tuple[int, int]:
+    if spec.locator:
+        locator = query(spec.locator).get(element)
         match = isinstance(locator, str) and re.fullmatch(r"chars:([0-9]{1,18})-([0-9]{1,18})", locator)
         if not match:
-            raise ValueError(f"expected a locator such as chars:3-17 at {spec['locator']}, got {show(locator)}")
+            raise ValueError(f"expected a locator such as chars:3-17 at {spec.locator}, got {show(locator)}")
         return int(match[1]), int(match[2])
-    start, end = (query(spec[key]).get(element) for key in ("start", "end"))
+    start, end = (query(path).get(element) for path in (spec.start, spec.end))
     if type(start) is not int or type(end) is not int:
-        raise ValueError(
-            f"expected whole numbers at {spec['start']} and {spec['end']}, got {show(start)} and {show(end)}"
-        )
+        raise ValueError(f"expected whole numbers at {spec.start} and {spec.end}, got {show(start)} and {show(end)}")
     return start, end
 
 
@@ -112,13 +121,13 @@ def _caveat(raw: bytes, name: str) -> str | None:
     return None if raw.isascii() else f"{name} is not ASCII: see that `unit` is the one that the subject counts in"
 
 
-def complaints(case: Case) -> Complaints:
-    spec = case.spec
-    if {key for key in ("locator", "start", "end") if key in spec} not in ({"locator"}, {"start", "end"}):
+def complaints(case: Case[Options]) -> Complaints:
+    spec = case.options
+    if not bool(spec.start) == bool(spec.end) != bool(spec.locator):
         yield (), "give either `locator`, or both `start` and `end`"
 
 
-CHECK: Check[Spec] = Check(
+CHECK: Check[Options] = Check(
     summary="Each excerpt is exactly its slice of the source.",
     schema={
         **DATA_SUBJECT,
@@ -133,8 +142,8 @@ CHECK: Check[Spec] = Check(
         ),
         "overlap": flag("false forbids overlaps."),
     },
-    parse=dict,
+    parse=lambda spec: options_from(Options, spec),
     judge=judge,
-    reads=lambda case, places: [Read(Use.INPUT, [case.spec["source"]])],
+    reads=lambda case, places: [Read(Use.INPUT, [case.options.source])],
     complaints=complaints,
 )

@@ -1,10 +1,12 @@
 """`text`: the text equals, contains or matches what it should."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, files_at_rest, named
 from lanerunner.checks.common.rules import DATA_SUBJECT, SUBJECT, either, flag, list_of, record, text
+from lanerunner.checks.common.strings import strings_of, written_strings
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.model import Case, Spec
 from lanerunner.views.show import bounded, joined, show, show_pair
@@ -12,14 +14,25 @@ from lanerunner.views.show import bounded, joined, show, show_pair
 _MATCHERS = ("equals", "contains", "not_contains", "matches", "in_order")
 
 
-def judge(case: Case, evidence: Evidence) -> Verdict:
-    spec, wanted = case.spec, []
-    if "contains" in spec:
-        from lanerunner.checks.common.strings import strings_of
+class Options(NamedTuple):
+    equals: str | None
+    contains: Sequence[str]
+    not_contains: Sequence[str]
+    matches: Sequence[str]
+    in_order: Sequence[str]
+    ignore_case: bool
 
-        wanted = [string for _, string in strings_of(spec, "contains", evidence)]
-        if not wanted:
-            raise NoVerdict("the subject of `contains` holds no strings, so there is nothing to look for")
+
+def parse(spec: Spec) -> Options:
+    lists = {key: written_strings(spec, key) for key in _MATCHERS[1:]}
+    return Options(equals=spec.get("equals"), ignore_case=spec.get("ignore_case", False), **lists)
+
+
+def judge(case: Case[Options], evidence: Evidence) -> Verdict:
+    spec = case.options
+    wanted = [*spec.contains, *(string for _, string in strings_of(case, evidence))]
+    if case.second and not wanted:
+        raise NoVerdict("the subject of `contains` holds no strings, so there is nothing to look for")
     findings = []
     for view in evidence.views():
         findings += named(view, case.subject, _unmet(spec, wanted, view.text()))
@@ -28,23 +41,23 @@ def judge(case: Case, evidence: Evidence) -> Verdict:
     return Verdict()
 
 
-def _unmet(spec: Spec, wanted: list[str], actual: str) -> Iterator[str]:
-    ignore_case = bool(spec.get("ignore_case"))
+def _unmet(spec: Options, wanted: list[str], actual: str) -> Iterator[str]:
+    ignore_case = spec.ignore_case
     fold = str.casefold if ignore_case else str
     folded = fold(actual)
-    if "equals" in spec and fold(spec["equals"]).removesuffix("\n") != folded.removesuffix("\n"):
-        yield from _inequality(spec["equals"].removesuffix("\n"), actual.removesuffix("\n"))
+    if spec.equals is not None and fold(spec.equals).removesuffix("\n") != folded.removesuffix("\n"):
+        yield from _inequality(spec.equals.removesuffix("\n"), actual.removesuffix("\n"))
     for string in _absent(wanted, folded, ignore_case):
         yield f"expected to contain {show(string)}, got {show(actual)}"
-    for string in spec.get("not_contains", ()):
+    for string in spec.not_contains:
         if (at := folded.find(fold(string))) >= 0:
             line = folded.count("\n", 0, at)
             yield f"line {line + 1}: expected no {show(string)}, got {show(actual.split(chr(10))[line])}"
-    for pattern in spec.get("matches", ()):
+    for pattern in spec.matches:
         if not re.search(pattern, actual, re.MULTILINE | (re.IGNORECASE if ignore_case else 0)):
             yield f"expected a match of /{pattern}/, got {show(actual)}"
     position, previous = 0, None
-    for string in spec.get("in_order", ()):
+    for string in spec.in_order:
         if (at := folded.find(fold(string), position)) < 0:
             found = "only before it" if fold(string) in folded else "nowhere"
             yield f"expected {show(string)}{f' after {show(previous)}' if previous else ''}, but it is {found}"
@@ -71,13 +84,13 @@ def _inequality(expected: str, actual: str) -> list[str]:
     return bounded(describe_lines(expected, actual, ("expected", "got")), 10)
 
 
-def complaints(case: Case) -> Complaints:
-    spec = case.spec
-    if not any(key in spec for key in _MATCHERS):
+def complaints(case: Case[Options]) -> Complaints:
+    spec = case.options
+    if spec.equals is None and not (case.second or spec.contains or spec.not_contains or spec.matches or spec.in_order):
         yield (), f"this case has nothing to check; add one of {', '.join(_MATCHERS)}"
 
 
-CHECK: Check[Spec] = Check(
+CHECK: Check[Options] = Check(
     summary="The text equals, contains or matches what it should.",
     schema={
         **SUBJECT,
@@ -90,7 +103,7 @@ CHECK: Check[Spec] = Check(
         "in_order": list_of("Texts that must appear in this order."),
         "ignore_case": flag("Compare without regard to case."),
     },
-    parse=dict,
+    parse=parse,
     judge=judge,
     complaints=complaints,
     second_subject="contains",

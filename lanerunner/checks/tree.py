@@ -2,42 +2,51 @@
 
 import os
 import re
+from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
-from lanerunner.checks.common.base import Check, Complaints, Demands, Evidence, Snapshot, Verdict
+from lanerunner.checks.common.base import Check, Complaints, Demands, Evidence, Snapshot, Verdict, options_from
 from lanerunner.checks.common.pinned import changed_files
 from lanerunner.checks.common.reads import Read, Use, input_or_output
 from lanerunner.checks.common.rules import RUN_KEY, globs, path
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.blob import Blob
 from lanerunner.files.places import Places, in_lane_out
-from lanerunner.model import Case, Spec
+from lanerunner.model import Case
 from lanerunner.views.show import joined
 
 
-def judge(case: Case, evidence: Evidence) -> Verdict:
-    before, after = evidence.snapshots() if "run" in case.spec else ({}, _look(case.spec, evidence.places))
+class Options(NamedTuple):
+    dir: str = "."
+    required: Sequence[str] = ()
+    forbidden: Sequence[str] = ()
+    unchanged: Sequence[str] = ()
+
+
+def judge(case: Case[Options], evidence: Evidence) -> Verdict:
+    before, after = evidence.snapshots() if case.subject.run else ({}, _look(case, evidence.places))
     findings = [*after[0], *(f"the run {change}" for change in changed_files(before, after[1]))]
     if findings:
         raise Mismatch(joined(findings, "fault"))
     return Verdict()
 
 
-def _look(spec: Spec, places: Places) -> tuple[list[str], dict[str, str]]:
+def _look(case: Case[Options], places: Places) -> tuple[list[str], dict[str, str]]:
     """What is missing or forbidden, and the digests of what is to be unchanged."""
-    folder = places.path(spec.get("dir", "."))
+    spec, folder = case.options, places.path(case.options.dir)
     if not os.path.isdir(folder):
-        raise (Mismatch if "run" in spec else NoVerdict)(f"there is no folder {places.name(folder)}")
-    where = f" in {places.name(folder)}" if "dir" in spec else ""
-    absent = places.glob(spec.get("required", ()), folder, folders=True, tools=True).idle
-    present = places.glob(spec.get("forbidden", ()), folder, folders=True, tools=True).paths
+        raise (Mismatch if case.subject.run else NoVerdict)(f"there is no folder {places.name(folder)}")
+    where = f" in {places.name(folder)}" if spec.dir != "." else ""
+    absent = places.glob(spec.required, folder, folders=True, tools=True).idle
+    present = places.glob(spec.forbidden, folder, folders=True, tools=True).paths
     findings = [f"required, but missing{where}: {pattern}" for pattern in absent]
     findings += [f"forbidden, but present: {places.name(found)}" for found in present]
-    return findings, _digests(places.glob(spec.get("unchanged", ()), folder).paths, places)
+    return findings, _digests(places.glob(spec.unchanged, folder).paths, places)
 
 
-def _originals(spec: Spec, places: Places) -> dict[str, str]:
-    paths = places.existing(spec["unchanged"], places.path(spec.get("dir", "."))) if "unchanged" in spec else []
+def _originals(spec: Options, places: Places) -> dict[str, str]:
+    paths = places.existing(spec.unchanged, places.path(spec.dir)) if spec.unchanged else []
     return _digests(paths, places)
 
 
@@ -45,40 +54,36 @@ def _digests(paths: list[str], places: Places) -> dict[str, str]:
     return {places.name(file): Blob(file).sha256() for file in paths}
 
 
-def demands(case: Case) -> Demands:
-    spec = case.spec
-    if "run" not in spec:
-        return Demands()
-    return Demands(
-        snapshot=Snapshot(partial(_originals, spec), partial(_look, spec), not in_lane_out(spec.get("dir", "")))
-    )
+def demands(case: Case[Options]) -> Demands:
+    snapshot = Snapshot(partial(_originals, case.options), partial(_look, case), not in_lane_out(case.options.dir))
+    return Demands(snapshot=snapshot if case.subject.run else None)
 
 
-def complaints(case: Case) -> Complaints:
-    spec = case.spec
-    keys = [key for key in ("required", "forbidden", "unchanged") if key in spec]
-    if not keys:
+def complaints(case: Case[Options]) -> Complaints:
+    spec = case.options
+    lists = {"required": spec.required, "forbidden": spec.forbidden, "unchanged": spec.unchanged}
+    if not any(lists.values()):
         yield (), "this case has nothing to check; add `required`, `forbidden` or `unchanged`"
-    for key in keys:
-        if all(pattern.startswith("!") for pattern in spec[key]):
+    for key, patterns in lists.items():
+        if patterns and all(pattern.startswith("!") for pattern in patterns):
             yield (key,), "these globs only exclude, so they match nothing"
-    for index, pattern in enumerate(spec.get("forbidden", ())):
+    for index, pattern in enumerate(spec.forbidden):
         if re.search(r"(?<!\$)\{[^{},]*,[^{}]*\}", pattern):
             yield ("forbidden", index), "braces aren't expanded, so this would forbid nothing; list each glob"
-    if "unchanged" in spec and "run" not in spec:
+    if spec.unchanged and not case.subject.run:
         yield ("unchanged",), "`unchanged` compares before and after a `run`, which is missing"
 
 
-def reads(case: Case, places: Places) -> list[Read]:
-    spec, folder = case.spec, case.spec.get("dir", ".")
+def reads(case: Case[Options], places: Places) -> list[Read]:
+    spec, folder = case.options, case.options.dir
     return [
-        Read(input_or_output(case), globs=spec.get("required", ()), base=folder, folders=True),
-        Read(Use.PRESENCE, globs=spec.get("forbidden", ()), base=folder, folders=True),
-        Read(Use.INPUT, globs=spec.get("unchanged", ()), base=folder),
+        Read(input_or_output(case), globs=spec.required, base=folder, folders=True),
+        Read(Use.PRESENCE, globs=spec.forbidden, base=folder, folders=True),
+        Read(Use.INPUT, globs=spec.unchanged, base=folder),
     ]
 
 
-CHECK: Check[Spec] = Check(
+CHECK: Check[Options] = Check(
     summary="Files are present, absent, or untouched by a run.",
     schema={
         **RUN_KEY,
@@ -87,7 +92,7 @@ CHECK: Check[Spec] = Check(
         "forbidden": globs("None may match."),
         "unchanged": globs("Files that are the same before and after the run."),
     },
-    parse=dict,
+    parse=lambda spec: options_from(Options, spec),
     judge=judge,
     reads=reads,
     complaints=complaints,

@@ -169,3 +169,9 @@ def refuse_empty(case: Case[Any], documents: list[Document]) -> None:
 def named(view: View, subject: Subject, findings: Iterable[str]) -> list[str]:
     """Findings with the file that they are about, where the subject has several."""
     return [f"{view.name}: {finding}" if subject.files else finding for finding in findings]
+
+
+def options_from(kind: type[CheckOptions], spec: Spec) -> CheckOptions:
+    """A named tuple whose fields are the case's keys of the same names."""
+    fields: tuple[str, ...] = kind._fields  # type: ignore[attr-defined]
+    return kind(**{key: spec[key] for key in fields if key in spec})

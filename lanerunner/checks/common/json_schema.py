@@ -16,17 +16,18 @@ from lanerunner.views.paths import leaves, show_path
 from lanerunner.views.show import clip, show
 
 SCHEMA = either("A JSON Schema: a file, or a mapping.", path(), mapping("", empty=False))
+SchemaSource = str | dict[str, Any]
 
 
 class Validator:
-    def __init__(self, source: Any, places: Places, files: list[str] | None = None) -> None:
+    def __init__(self, source: SchemaSource, places: Places, files: list[str] | None = None) -> None:
         """`source` is the `schema` of a spec. Each file that is read is added to `files`."""
         import jsonschema_rs
 
         self._places, self._files = places, [] if files is None else files
         self._failure: NoVerdict | None = None
         in_file = isinstance(source, str)
-        base = places.path(source if in_file else "schema")
+        base = places.path(source if isinstance(source, str) else "schema")
         try:
             self._compiled = jsonschema_rs.validator_for(
                 self._load(base) if in_file else _plain(source), base_uri=Path(base).as_uri(), retriever=self._retrieve
@@ -101,7 +102,7 @@ def _plain(value: Any) -> Any:
     return exact(value) if type(value) is Spelled else str(value) if isinstance(value, Cell) else value
 
 
-def schema_files(source: Any, places: Places) -> list[str]:
+def schema_files(source: SchemaSource, places: Places) -> list[str]:
     """The files that a schema consists of, as far as they can be read."""
     files: list[str] = []
     if not (isinstance(source, str) and in_lane_out(source)):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from lanerunner.checks.common.base import Complaints
 from lanerunner.checks.common.rules import anything, flag, integer, jsonpath, list_of, number, record, text
@@ -35,66 +35,85 @@ EXPECT = list_of(
 )
 
 
-def complaints(expectations: Iterable[Spec], where: Steps) -> Complaints:
-    for index, expectation in enumerate(expectations):
+class Expectation(NamedTuple):
+    path: str
+    each: tuple[tuple[str, Any], ...]
+    """The matchers that judge each match, with their operands."""
+    count: int | None = None  # type: ignore[assignment]
+    unique: bool = False
+    sorted: bool = False
+    absent: bool | None = None
+
+
+def parse(written: Iterable[Spec]) -> tuple[Expectation, ...]:
+    return tuple(
+        Expectation(
+            each=tuple((name, entry[name]) for name in _EACH if name in entry),
+            **{key: value for key, value in entry.items() if key not in _EACH},
+        )
+        for entry in written
+    )
+
+
+def complaints(expectations: Iterable[Expectation], where: Steps) -> Complaints:
+    for index, (path, each, count, unique, ordered, absent) in enumerate(expectations):
         place = (*where, index)
-        together = [key for key in ("unique", "sorted") if expectation.get(key)]
-        each = [key for key in _EACH if key in expectation]
-        if not (each or together or "count" in expectation or "absent" in expectation):
+        together = ["unique"] * unique + ["sorted"] * ordered
+        names = [name for name, _ in each] + together
+        if not names and count is None and absent is None:
             yield place, "this path has nothing to check; add a matcher (`absent: false` asks only that it exists)"
-        elif (expectation.get("absent") or expectation.get("count") == 0) and (each or together):
-            yield place, f"`{(each + together)[0]}` has nothing to judge where there must be no match"
-        elif "absent" in expectation and "count" in expectation and expectation["absent"] != (not expectation["count"]):
+        elif (absent or count == 0) and names:
+            yield place, f"`{names[0]}` has nothing to judge where there must be no match"
+        elif absent is not None and count is not None and absent != (not count):
             yield place, "`absent` and `count` contradict each other"
-        elif together and query(expectation["path"]).singular:
-            yield place, f"`{together[0]}` can't fail on one match; for a list's elements use {expectation['path']}[*]"
+        elif together and query(path).singular:
+            yield place, f"`{together[0]}` can't fail on one match; for a list's elements use {path}[*]"
 
 
-def unmet(expectations: Iterable[Spec], value: Any) -> Iterator[str]:
+def unmet(expectations: Iterable[Expectation], value: Any) -> Iterator[str]:
     for expectation in expectations:
-        path = expectation["path"]
-        matches = query(path).find(value)
-        if expectation.get("absent"):
+        matches = query(expectation.path).find(value)
+        if expectation.absent:
             yield from (f"{show_path(place)}: expected nothing, got {show(found)}" for place, found in matches)
-        elif not matches and expectation.get("count") != 0:
-            yield f"{path}: expected a match, got none in {outline(value)}"
+        elif not matches and expectation.count != 0:
+            yield f"{expectation.path}: expected a match, got none in {outline(value)}"
         else:
-            options = set(map(identity, expectation.get("in", ())))
+            options = set(map(identity, dict(expectation.each).get("in", ())))
             for place, found in matches:
-                if problem := _single(expectation, options, found):
+                if problem := next(filter(None, (_single(*each, options, found) for each in expectation.each)), None):
                     yield f"{show_path(place)}: {problem}"
             yield from _together(expectation, matches)
 
 
-def _single(expectation: Spec, options: set[Any], found: Any) -> str | None:
-    if "equals" in expectation and not equal(expectation["equals"], found):
-        return "expected {}, got {}".format(*show_pair(expectation["equals"], found))
-    if "not_equals" in expectation and equal(expectation["not_equals"], found):
+def _single(name: str, operand: Any, options: set[Any], found: Any) -> str | None:
+    if name == "equals" and not equal(operand, found):
+        return "expected {}, got {}".format(*show_pair(operand, found))
+    if name == "not_equals" and equal(operand, found):
         return f"expected anything else, got {show(found)}"
-    if options and identity(found) not in options:
-        return f"expected one of {show(expectation['in'])}, got {show(found)}"
-    if "min" in expectation and not (is_number(found) and ascending(expectation["min"], found)):
-        return f"expected a number of at least {show(expectation['min'])}, got {show(found)}"
-    if "max" in expectation and not (is_number(found) and ascending(found, expectation["max"])):
-        return f"expected a number of at most {show(expectation['max'])}, got {show(found)}"
-    if "matches" in expectation and not (isinstance(found, str) and re.search(expectation["matches"], found)):
-        return f"expected a string that matches /{expectation['matches']}/, got {show(found)}"
+    if name == "in" and identity(found) not in options:
+        return f"expected one of {show(operand)}, got {show(found)}"
+    if name == "min" and not (is_number(found) and ascending(operand, found)):
+        return f"expected a number of at least {show(operand)}, got {show(found)}"
+    if name == "max" and not (is_number(found) and ascending(found, operand)):
+        return f"expected a number of at most {show(operand)}, got {show(found)}"
+    if name == "matches" and not (isinstance(found, str) and re.search(operand, found)):
+        return f"expected a string that matches /{operand}/, got {show(found)}"
     return None
 
 
-def _together(expectation: Spec, matches: list[Match]) -> Iterator[str]:
-    path = expectation["path"]
-    if expectation.get("count", len(matches)) != len(matches):
+def _together(expectation: Expectation, matches: list[Match]) -> Iterator[str]:
+    path = expectation.path
+    if expectation.count not in (None, len(matches)):
         one_list = len(matches) == 1 and type(matches[0][1]) is list
         hint = f" (a list; {path}[*] counts its elements)" if one_list else ""
-        yield f"{path}: expected {expectation['count']} matches, got {len(matches)}{hint}"
-    if expectation.get("unique"):
+        yield f"{path}: expected {expectation.count} matches, got {len(matches)}{hint}"
+    if expectation.unique:
         first: dict[Any, int] = {}
         for index, (place, found) in enumerate(matches):
             if (earlier := first.setdefault(identity(found), index)) != index:
                 twin = show_path(matches[earlier][0])
                 yield f"{show_path(place)}: expected unique values, but {show(found)} is also at {twin}"
-    if expectation.get("sorted"):
+    if expectation.sorted:
         for (_, before), (place, found) in pairwise(matches):
             if not ascending(before, found):
                 yield f"{show_path(place)}: expected ascending order, got {show(found)} after {show(before)}"

@@ -47,10 +47,9 @@ def digested(output: Blob) -> Verdict:
     return Verdict(details=details, pinned=details, output=output)
 
 
-def hold_to_pin(case: Case, evidence: Evidence, output: Blob, explain: Explain) -> Verdict:
-    """Compare with the case's own `sha256`, or else with its entry in the pin."""
+def hold_to_pin(case: Case, evidence: Evidence, output: Blob, explain: Explain, written: str | None = None) -> Verdict:
+    """Compare with the digest that is `written` in the case, or else with its entry in the pin."""
     verdict = digested(output)
-    written = case.spec.get("sha256")
     try:
         expected = written.lower() if written else evidence.pinned_digest()
     except NotPinned as failure:
