@@ -2,9 +2,10 @@
 
 import threading
 import time
+from collections.abc import Collection
 
 from lanerunner.process.child import Child, Command, Stream
-from lanerunner.process.system import has_ended
+from lanerunner.process.system import confine, has_ended
 from lanerunner.process.table import Listed, cpu_time
 from lanerunner.process.tracker import TRACKER
 
@@ -45,6 +46,10 @@ class Service:
     def cpu(self) -> float:
         """The CPU seconds of its whole tree so far."""
         return TRACKER.reap(self._child.pid) + sum(cpu_time(process.pid) for process in self.members())
+
+    def move_to(self, cores: Collection[int]) -> None:
+        for process in self.members():
+            confine(process.pid, cores)
 
     def stop(self) -> None:
         """TERM to it and all its children, and KILL after the grace. A second call does nothing."""

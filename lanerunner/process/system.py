@@ -202,6 +202,14 @@ def on_cores(chosen: Collection[int] | None) -> Iterator[None]:
             os.sched_setaffinity(0, allowed)
 
 
+def confine(pid: int, chosen: Collection[int]) -> None:
+    """Move each thread of a running process to these cores, as far as it may be moved."""
+    with suppress(OSError):
+        for thread in os.listdir(f"{_PROC}/{pid}/task"):
+            with suppress(OSError):
+                os.sched_setaffinity(int(thread), chosen)
+
+
 def io_counts() -> dict[bytes, int] | None:
     """This process's counters, which gain a child's when it is reaped. Only root may read an ended child's own."""
     words = _read(f"{_PROC}/self/io").split()

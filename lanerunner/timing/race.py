@@ -19,7 +19,7 @@ SHOWN = 0.999
 RESOLUTION = 1.25
 """No pass while the samples leave room, at 90% confidence, for sleep or parallelism to cost this much."""
 
-Figure = Literal["wall", "cpu", "reported"]
+Clock = Literal["wall", "cpu", "reported"]
 Part = Literal["work", "sleep", "parallelism"]
 _SAMPLED: tuple[Part, ...] = ("sleep", "parallelism")
 _TINY = 1e-9
@@ -60,19 +60,29 @@ class Decision(NamedTuple):
     """What the ratios take into account."""
 
 
-def decide(rounds: Sequence[Round], limit: float, figure: Figure = "wall") -> Decision:
+class Race(NamedTuple):
+    commit: str
+    rounds: Sequence[Round]
+    decision: Decision
+    limit: float
+    clock: Clock
+    turns: str | None = None
+    """Why the runs took turns, if they did."""
+
+
+def decide(rounds: Sequence[Round], limit: float, clock: Clock = "wall") -> Decision:
     """`limit` is the highest acceptable ratio. Needs two rounds; a race first asks after FIRST_LOOK."""
 
     def judged(parts: tuple[Part, ...], confidence: float) -> Decision:
-        ratios = tuple(ratio(one, parts, figure) for one in rounds)
+        ratios = tuple(ratio(one, parts, clock) for one in rounds)
         found = interval(ratios, confidence)
         return Decision(
             "inside" if found.high <= limit else "beyond" if found.low > limit else "open", found, ratios, parts
         )
 
-    if not has_parts(rounds[0], figure):
+    if not has_parts(rounds[0], clock):
         return judged(("work",), CONFIDENCE)
-    effects = {part: [ratio(one, (part,), figure) for one in rounds] for part in _SAMPLED}
+    effects = {part: [ratio(one, (part,), clock) for one in rounds] for part in _SAMPLED}
     shown = [part for part, ratios in effects.items() if not _holds_one(interval(ratios, SHOWN))]
     precise, whole = judged(("work", *shown), CONFIDENCE), judged(("work", *_SAMPLED), SHOWN)
     if precise.outcome == "beyond" and whole.interval.ratio > limit:
@@ -87,20 +97,20 @@ def _holds_one(found: Interval) -> bool:
     return found.low <= 1 <= found.high
 
 
-def has_parts(one: Round, figure: Figure) -> bool:
+def has_parts(one: Round, clock: Clock) -> bool:
     """Whether the time can be split into work, sleep and parallelism."""
-    return figure == "wall" and one.then.measurement.asleep is not None
+    return clock == "wall" and one.then.measurement.asleep is not None
 
 
-def ratio(one: Round, parts: Collection[Part], figure: Figure) -> float:
+def ratio(one: Round, parts: Collection[Part], clock: Clock) -> float:
     """Today's time over the other's in one round, if only these parts differed."""
     then, now = one.then.measurement, one.now.measurement
-    if figure == "reported":
+    if clock == "reported":
         return _over(one.now.reported or 0.0, one.then.reported or 0.0)
     work = _over(*reversed(one.shared or (then.cpu, now.cpu)))
-    if figure == "cpu":
+    if clock == "cpu":
         return work
-    if not has_parts(one, figure):
+    if not has_parts(one, clock):
         return _over(now.wall, then.wall)
     cpu = then.cpu * (work if "work" in parts else 1.0)
     before = then.cpu / parallelism(one.then) + asleep(one.then)
@@ -110,6 +120,22 @@ def ratio(one: Round, parts: Collection[Part], figure: Figure) -> float:
         # Load stretches the work over a sleep beside it, but no run is shorter than a sleep that it finishes.
         before, after = max(before, one.then.profile.longest_sleep[0]), max(after, one.now.profile.longest_sleep[0])
     return _over(after, before)
+
+
+def on_reference(race: Race, reference: Measurement) -> float:
+    """Today's time on the machine where the other commit took the reference's.
+
+    A slow machine makes added sleep a small share of the time, so that is also added as it is.
+    """
+    ratio_found, rounds = race.decision.interval.ratio, race.rounds
+    if race.clock == "cpu":
+        return reference.cpu * ratio_found
+    if "sleep" not in race.decision.parts:
+        return reference.wall * ratio_found
+    awake = [part for part in race.decision.parts if part != "sleep"]
+    scaled = reference.wall * interval([ratio(one, awake, "wall") for one in rounds], CONFIDENCE).ratio
+    added = sum(asleep(one.now) - asleep(one.then) for one in rounds) / len(rounds)
+    return max(reference.wall * ratio_found, scaled + added)
 
 
 def sleeps_longer(one: Round) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean, geometric_mean
 
-from lanerunner.timing.race import Decision, Figure, Round, Solo, asleep, has_parts, parallelism, ratio, sleeps_longer
+from lanerunner.timing.race import Clock, Decision, Round, Solo, asleep, has_parts, parallelism, ratio, sleeps_longer
 from lanerunner.units import plural, show_duration
 
 _WORTH_NAMING = 0.2
@@ -24,14 +24,14 @@ def summary(decision: Decision, other: str) -> str:
     return f"{change} than {other} ({percent(low)} to {percent(high)}, {plural(len(decision.ratios), 'round')})"
 
 
-def causes(rounds: Sequence[Round], decision: Decision, figure: Figure) -> list[str]:
+def causes(rounds: Sequence[Round], decision: Decision, clock: Clock) -> list[str]:
     """Clauses that say what became slower, the largest cause first."""
-    if figure == "reported":
+    if clock == "reported":
         then, now = _means(rounds, lambda solo: solo.reported or 0.0)
         return [f"it reports {show_duration(now)} against {show_duration(then)}"]
-    if figure == "wall" and not has_parts(rounds[0], figure):
+    if clock == "wall" and not has_parts(rounds[0], clock):
         return [f"CPU time changed by {percent(_work(rounds))}; this system doesn't show what the rest is"]
-    costs = {part: geometric_mean(ratio(one, (part,), figure) for one in rounds) - 1 for part in decision.parts}
+    costs = {part: geometric_mean(ratio(one, (part,), clock) for one in rounds) - 1 for part in decision.parts}
     least = _WORTH_NAMING * sum(cost for cost in costs.values() if cost > 0)
     clauses = {"work": _more_work, "sleep": _more_sleep, "parallelism": _less_parallel}
     return [clauses[part](rounds) for part in sorted(costs, key=costs.__getitem__, reverse=True) if costs[part] > least]

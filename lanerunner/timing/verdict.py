@@ -1,5 +1,6 @@
 """A budget's verdict: inside, outside because of the machine, or outside because of the code."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from lanerunner.model import Status
@@ -31,6 +32,13 @@ class Spent(NamedTuple):
         return self.used > self.limit
 
 
+class Settled(NamedTuple):
+    """What a race with the reference commit makes of one overrun."""
+
+    estimate: float
+    clauses: tuple[str, ...]
+
+
 class BudgetVerdict(NamedTuple):
     status: Status
     message: str | None
@@ -52,7 +60,9 @@ def rule(
     reference: Reference | None = None,
     here: Calibration | None = None,
     reported: float | None = None,
+    settled: Mapping[str, Settled] | None = None,
 ) -> BudgetVerdict:
+    """`settled` replaces the estimate of `wall`, of `cpu`, or of both."""
     spent = spending(run, limits, reported)
     warnings = tuple(
         f"used {item.used / item.limit:.0%} of its {item.name} budget of {item.show(item.limit)}"
@@ -62,6 +72,11 @@ def rule(
     if not any(item.over for item in spent):
         return BudgetVerdict(Status.PASS, None, warnings, None)
     guess = estimate(run, reference, here, tags)
+    settled = settled or {}
+    if "wall" in settled:
+        guess = guess._replace(wall=settled["wall"].estimate, reasons=settled["wall"].clauses)
+    if "cpu" in settled:
+        guess = guess._replace(cpu=settled["cpu"].estimate, cpu_reasons=settled["cpu"].clauses)
     findings = [_overrun(item, run, guess, reference) for item in spent if item.over]
     status = Status.INFRA if all(excused for excused, _ in findings) else Status.OVER_BUDGET
     return BudgetVerdict(status, "\n".join(message for _, message in findings), warnings, guess)
