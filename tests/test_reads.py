@@ -55,7 +55,7 @@ def test_globs_match_names_as_they_match_files_on_disk(project):
         segments = ["a", "b", "*", "**", "**", "*.py", "y.*", "[ab]"]
         texts = [sign + "/".join(dice.choices(segments, k=dice.randint(1, 3))) for sign in ("", "!")]
         texts = texts[: dice.randint(1, 2)]
-        on_disk, reach = places.glob(texts).paths, Reach.of(places, texts)
+        on_disk, reach = places.glob(texts).paths, Reach.of(places, texts[0], texts[1:])
         assert sorted(set(reach.among(files))) == on_disk == reach.existing(), texts
         for folder in (f"{project.root}/{folder}" for folder in folders[1:]):
             assert any(reach.among([folder])) or not any(file.startswith(folder) for file in on_disk), texts

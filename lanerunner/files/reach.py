@@ -3,42 +3,41 @@
 import os
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from itertools import product
 from typing import NamedTuple
 
 from lanerunner.files import globs
 from lanerunner.files.places import Places
 
+_LINKS_IN_A_ROW = 2
+
 
 class Reach(NamedTuple):
-    """Absolute globs. They match as those of `Places.glob` do."""
+    """An absolute glob, with its exclusions. They match as those of `Places.glob` do."""
 
-    patterns: tuple[str, ...]
+    pattern: str
     excluded: tuple[str, ...] = ()
     folders: bool = False
-    """Whether a pattern may match a folder, and so all that is in it."""
+    """Whether it may match a folder, and so all that is in it."""
 
     @classmethod
-    def of(cls, places: Places, texts: Iterable[str], base: str | None = None, *, folders: bool = False) -> "Reach":
-        texts = list(texts)
-        wanted = tuple(places.pattern(text, base) for text in texts if not text.startswith("!"))
-        return cls(wanted, tuple(places.pattern(text[1:], base) for text in texts if text.startswith("!")), folders)
+    def of(
+        cls, places: Places, text: str, exclusions: Iterable[str], base: str | None = None, *, folders: bool = False
+    ) -> "Reach":
+        """Exclusions are as a spec writes them, with their `!`."""
+        return cls(places.pattern(text, base), tuple(places.pattern(one[1:], base) for one in exclusions), folders)
 
     @classmethod
-    def at(cls, *paths: str, folders: bool = False) -> "Reach":
-        return cls(tuple(map(globs.escape, paths)), (), folders)
+    def at(cls, path: str, *, folders: bool = False) -> "Reach":
+        return cls(globs.escape(path), (), folders)
 
     def among(self, paths: Iterable[str]) -> Iterator[str]:
-        """The paths that it matches, some perhaps twice. One that ends in `/` is a folder that may hold anything."""
-        paths = list(paths)
-        for pattern in self.patterns:
-            base, segments = globs.split_literal(pattern)
-            for path in paths:
-                if (
-                    (path.startswith(base) or base.startswith(path))
-                    and _matches(base, segments, path, folders=self.folders)
-                    and not self._excludes(path)
-                ):
-                    yield path
+        """The paths that it matches. One that ends in `/` is a folder that may hold anything."""
+        base, segments = globs.split_literal(self.pattern)
+        for path in paths:
+            near = path.startswith(base) or base.startswith(path)
+            if near and _matches(base, segments, path, folders=self.folders) and not self._excludes(path):
+                yield path
 
     def _excludes(self, path: str) -> bool:
         parts = [globs.split_literal(pattern) for pattern in self.excluded]
@@ -48,8 +47,23 @@ class Reach(NamedTuple):
 
     def existing(self) -> list[str]:
         """What it matches on disk."""
-        found = (path for pattern in self.patterns for path in globs.matches(pattern, folders=self.folders))
-        return sorted({path for path in found if not self._excludes(path)})
+        return sorted(path for path in globs.matches(self.pattern, folders=self.folders) if not self._excludes(path))
+
+
+def through_links(paths: Iterable[str], links: Iterable[str]) -> dict[str, str]:
+    """Each name by which one of these paths can be reached, its own too, with that path."""
+    names = {path: path for path in paths}
+    targets = {link: os.path.join(os.path.realpath(link), "") for link in links}
+    newest = dict(names)
+    for _ in range(_LINKS_IN_A_ROW):
+        earlier, newest = newest, {}
+        for (link, target), (name, path) in product(targets.items(), earlier.items()):
+            if (name + "/").startswith(target):
+                newest[link + name[len(target) - 1 :]] = path
+            elif name.endswith("/") and target.startswith(name):
+                newest[link + "/"] = path
+        names |= newest
+    return names
 
 
 def _matches(base: str, segments: list[str], path: str, *, folders: bool) -> bool:

@@ -2,56 +2,31 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from enum import Enum, auto
-from typing import NamedTuple
 
-from lanerunner.checks.common.base import patterns_of, subjects_of
+from lanerunner.checks.common.reads import Read, Use
 from lanerunner.checks.registry import check_named
 from lanerunner.errors import CaseFailure
 from lanerunner.files import globs
-from lanerunner.files.blob import Blob, Document
 from lanerunner.files.places import Places
 from lanerunner.files.reach import Reach
-from lanerunner.model import Case, Lane, Project, Spec
-from lanerunner.pins.entries import written_form
+from lanerunner.lane import Role, RunSpec
+from lanerunner.model import Case, Lane, Project
 
-_SOURCES = (
-    *(f"**/*.{suffix}" for suffix in ("py", "pyi", "[jt]s", "[jt]sx", "[cm][jt]s", "vue", "svelte", "astro")),
-    *("**/package.json", "**/[jt]sconfig*.json", "**/pnpm-workspace.yaml"),
-)
+BY_NAME = frozenset(Use) - {Use.IMPORTED}
+"""The uses that take no scan of source code to know."""
 
 
-class Use(Enum):
-    """What a case does with a file."""
-
-    ORACLE = auto()
-    """It states the promise: an oracle, a schema or a manifest."""
-    INPUT = auto()
-    NEEDLES = auto()
-    OUTPUT = auto()
-    """A run writes it first."""
-    ARGUMENT = auto()
-    """A word of a command names it."""
-    IMPORTABLE = auto()
-    """It lies under an import gate's roots, and is read if an import leads to it."""
-    PRESENCE = auto()
-    """Only whether it is there counts."""
-
-
-class Read(NamedTuple):
-    use: Use
-    reach: Reach
-
-
-def reads(project: Project, lane: Lane) -> list[Read]:
+def reads(project: Project, lane: Lane, uses: Collection[Use] = BY_NAME) -> list[tuple[Use, Reach]]:
     """Paths under `$LANE_OUT`, and those with a variable that is not set, are left out."""
-    found: dict[Read, None] = {}
+    found: dict[tuple[Use, Reach], None] = {}
     for case in lane.cases:
-        reader = _Reader(Places.of(str(project.root), lane.folder, case.item))
-        reader.case(lane, case)
-        found |= dict.fromkeys(reader.found)
+        places = Places.of(str(project.root), lane.folder, case.item)
+        with suppress(CaseFailure, OSError):  # the case will be red, and say why
+            for read in _written(lane, case, places):
+                if read.use in uses:
+                    found |= {(read.use, reach): None for reach in _resolved(read, places)}
     return list(found)
 
 
@@ -61,88 +36,50 @@ def lane_that_reads(
     """The first lane with a case that reads this existing file, by its own name or through a link."""
     real = os.path.realpath(file)
     for lane in lanes if os.path.isfile(real) else ():
-        for use, reach in reads(project, lane):
-            if use is Use.PRESENCE or not (wildcards or all(not globs.split_literal(one)[1] for one in reach.patterns)):
+        for use, reach in reads(project, lane, BY_NAME - {Use.PRESENCE}):
+            if not wildcards and globs.split_literal(reach.pattern)[1]:
                 continue
-            if any(reach.among([real])):
-                return lane.name
             with suppress(OSError):
-                if use is not Use.IMPORTABLE and real in map(os.path.realpath, reach.existing()):
+                linked = use is not Use.IMPORTABLE and real in map(os.path.realpath, reach.existing())
+                if linked or any(reach.among([real])):
                     return lane.name
     return None
 
 
-class _Reader:
-    def __init__(self, places: Places) -> None:
-        self._places = places
-        self.found: list[Read] = []
+def _written(lane: Lane, case: Case, places: Places) -> Iterator[Read]:
+    check = check_named(case.check)
+    for role, subject in case.subjects.items():
+        use = Use.NEEDLES if role is Role.SECOND and check.hides else Use.INPUT if subject.at_rest else Use.OUTPUT
+        yield Read(use, [subject.file] if subject.file else (), subject.files or ())
+    for run in case.runs():
+        yield from _of_run(run)
+    yield Read(Use.INPUT, globs=case.item_globs, folders=True)
+    yield from (Read(Use.PRESENCE, one.files, folders=True) for one in (lane.requires, case.requires) if one)
+    yield from check.reads(case, places)
+    if not check.hides:
+        yield Read(Use.ORACLE, check.inputs(case, places))
 
-    def _add(self, use: Use, reach: Callable[[], Reach]) -> None:
-        with suppress(CaseFailure, OSError):
-            self.found.append(Read(use, reach()))
 
-    def _paths(self, use: Use, texts: Iterable[str], *, folders: bool = False) -> None:
-        for text in texts:
-            with suppress(CaseFailure):
-                self.found.append(Read(use, Reach.at(self._places.path(text), folders=folders)))
+def _of_run(run: RunSpec) -> Iterator[Read]:
+    yield Read(Use.INPUT, filter(None, [run.stdin]))
+    if run.workspace:
+        yield Read(Use.INPUT, globs=["**"], base=run.workspace, folders=True)
+    yield Read(Use.ARGUMENT, _words(run), base=run.cwd or run.workspace or ".")
 
-    def _globs(self, use: Use, texts: list[str], base: str = ".", *, folders: bool = False) -> None:
-        exclusions = [text for text in texts if text.startswith("!")]
-        for text in (text for text in texts if not text.startswith("!")):
-            with suppress(CaseFailure):
-                reach = Reach.of(self._places, [text, *exclusions], self._places.path(base), folders=folders)
-                self.found.append(Read(use, reach))
 
-    def case(self, lane: Lane, case: Case) -> None:
-        spec, check = case.spec, check_named(case.check)
-        for role, subject in subjects_of(spec, check).items():
-            use = Use.NEEDLES if role and check.hides else Use.OUTPUT if "run" in subject else Use.INPUT
-            (self._paths if "file" in subject else self._globs)(use, patterns_of(subject))
-            if isinstance(subject.get("run"), dict):
-                self._run(subject["run"])
-        for run in written_form(lane, case)["runs"].values():
-            self._run(run)
-        if not check.hides:
-            self._add(Use.ORACLE, lambda: Reach.at(*check.inputs(case, self._places)))
-        if isinstance(spec.get("for_each"), dict) and "glob" in spec["for_each"]:
-            self._globs(Use.INPUT, spec["for_each"]["glob"], folders=True)
-        for requires in (lane.spec.get("requires", {}), spec.get("requires", {})):
-            self._paths(Use.PRESENCE, requires.get("files", ()), folders=True)
-        self._own_keys(case.check, spec)
+def _words(run: RunSpec) -> Iterator[str]:
+    """Those that may be paths. Of `--input=data.csv` that is the value."""
+    if isinstance(run.command, str):
+        yield from re.findall(r"[^\s;|&<>()=]+", re.sub("[\"']", "", run.command))
+    else:
+        yield from (word.rpartition("=")[2] if word.startswith("-") else word for word in run.command)
 
-    def _own_keys(self, check: str, spec: Spec) -> None:
-        use = Use.OUTPUT if "run" in spec else Use.INPUT
-        if check == "spans":
-            self._paths(Use.INPUT, [spec["source"]])
-        elif check == "tree":
-            self._globs(use, spec.get("required", []), spec.get("dir", "."), folders=True)
-            self._globs(Use.PRESENCE, spec.get("forbidden", []), spec.get("dir", "."), folders=True)
-            self._globs(Use.INPUT, spec.get("unchanged", []), spec.get("dir", "."))
-        elif check == "manifest":
-            self._globs(Use.PRESENCE, spec.get("covers", []))
-            self._add(use, lambda: Reach.at(*self._listed(spec)))
-        elif check == "import_gate":
-            self._globs(use, spec.get("entry", []))
-            self._globs(Use.PRESENCE, spec.get("except", []))
-            self._paths(Use.PRESENCE, spec.get("roots", ()), folders=True)
-            for root in spec.get("roots", ["."]):
-                self._globs(Use.IMPORTABLE, list(_SOURCES), root)
 
-    def _listed(self, spec: Spec) -> Iterator[str]:
-        from lanerunner.checks.manifest import _read
-
-        file = self._places.path(spec["file"])
-        base = self._places.path(spec["base"]) if "base" in spec else os.path.dirname(file)
-        for listing in _read(Document(file, Blob(file))) if os.path.isfile(file) else ():
-            yield os.path.normpath(f"{base}/{listing.path}")
-
-    def _run(self, run: Spec) -> None:
-        self._paths(Use.INPUT, [run[key] for key in ("stdin", "each") if key in run])
-        if "workspace" in run:
-            self._add(Use.INPUT, lambda: Reach((globs.escape(self._places.path(run["workspace"])) + "/**",)))
-        command = run.get("command", ())
-        for word in re.split(r"[\s;|&<>()=]+", re.sub("[\"']", "", command)) if isinstance(command, str) else command:
-            with suppress(CaseFailure):
-                start = self._places.path(run.get("cwd", run.get("workspace", ".")))
-                if (path := self._places.path(word, start)).startswith(self._places.root + "/"):
-                    self.found.append(Read(Use.ARGUMENT, Reach.at(path)))
+def _resolved(read: Read, places: Places) -> Iterator[Reach]:
+    exclusions = [text for text in read.globs if text.startswith("!")]
+    for text in read.paths:
+        with suppress(CaseFailure):
+            yield Reach.at(places.path(text, places.path(read.base)), folders=read.folders)
+    for text in (text for text in read.globs if text not in exclusions):
+        with suppress(CaseFailure):
+            yield Reach.of(places, text, exclusions, places.path(read.base), folders=read.folders)

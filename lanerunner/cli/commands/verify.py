@@ -12,20 +12,21 @@ from lanerunner.cli.publishing import Publisher
 from lanerunner.engine.engine import Options
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import EXIT_INFRA, Problem, Report, Status
-from lanerunner.pins.store import PinStore
 from lanerunner.reports import attestation
 from lanerunner.reports.common import tally
+from lanerunner.workflows.release.fresh import verify_fresh
 from lanerunner.workflows.release.verify import Request, Verification, verify
 
 EXAMPLES = """\
   lanerunner verify
   lanerunner verify --static
-  lanerunner verify --allow-infra --attest .lanerunner/attestation.json"""
+  lanerunner verify --fresh --attest .lanerunner/attestation.json"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="LANE", help="default: all but the opt-in lanes")
     parser.add_argument("--static", action="store_true", help="run nothing: only hold the pins against the files")
+    parser.add_argument("--fresh", action="store_true", help="judge HEAD in a new checkout, after the setting `setup`")
     parser.add_argument("--allow-dirty", action="store_true", help="accept uncommitted changes, or no git")
     parser.add_argument("--attest", type=Path, metavar="FILE", help="write an in-toto statement for the commit")
     options.add_jobs(parser)
@@ -45,18 +46,22 @@ def execute(arguments: argparse.Namespace) -> int:
     own_files = [*publisher.files, *(path.resolve() for path in (statement, *redirected) if path)]
     request = Request(arguments.static, arguments.allow_dirty, arguments.allow_infra, bool(statement), own_files)
     with Progress(publisher.console) as progress:
-        verification = verify(project, arguments.names, request, Options(arguments.jobs), progress)
-    report, commit = verification
+        verification = (verify_fresh if arguments.fresh else verify)(
+            project, arguments.names, request, Options(arguments.jobs), progress
+        )
+    report, vouched, pins = verification
     exit_code = publisher.publish(report)
-    if statement and commit and not report.interrupted:
-        pins = {lane.lane: PinStore(project, lane.lane).pin_file for lane in report.lanes}
-        deliver(statement, attestation.render(report, project.root.name, commit, pins))
+    if statement and vouched and not report.interrupted:
+        deliver(
+            statement,
+            attestation.render(report, project.root.name, vouched.commit, pins, vouched.products, vouched.unseen),
+        )
     _conclude(publisher.console, verification._replace(report=report._replace(exit_code=exit_code)), arguments.static)
     return exit_code
 
 
 def _conclude(console: Console, verification: Verification, static: bool) -> None:
-    report, commit = verification
+    report, vouched, _ = verification
     console.line()
     console.table(["lane", "pin (sha256)", "result"], _rows(report))
     if report.left_out:
@@ -70,7 +75,7 @@ def _conclude(console: Console, verification: Verification, static: bool) -> Non
     else:
         infra = " Budgets that were infra are not proven." if report.counts()[Status.INFRA] else ""
         rest = " The lanes that were left out are not proven." if report.left_out else ""
-        answer = f"Ready to tag {commit[:12] if commit else 'once this very tree is committed'}.{infra}{rest}"
+        answer = f"Ready to tag {vouched.commit[:12] if vouched else 'once this very tree is committed'}.{infra}{rest}"
     console.line("\n" + console.paint(answer, "red" if report.exit_code else "green"))
 
 
