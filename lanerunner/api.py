@@ -7,7 +7,7 @@ from lanerunner.errors import LanerunnerError, SpecError
 from lanerunner.model import CaseResult, Cause, LaneResult, Location, Problem, Project, Report, Status
 from lanerunner.reports import registry
 from lanerunner.spec.project import load_project
-from lanerunner.workflows.run import run
+from lanerunner.workflows.run import run, with_missing_lanes
 from lanerunner.workflows.selection import select
 
 __all__ = [
@@ -33,7 +33,7 @@ def run_lanes(
     report = run(project, select(project, names, tags), Options(jobs, strict), allow_infra=allow_infra)
     if report.interrupted:
         raise KeyboardInterrupt
-    return report
+    return report if names else with_missing_lanes(project, report)
 
 
 def render_report(report: Report, kind: str) -> str:

@@ -1,6 +1,7 @@
 """Lanes as pytest items. A lane's selected cases run together when the first is reached, so runs stay shared."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -11,10 +12,10 @@ import pytest
 
 from lanerunner.engine.engine import Options
 from lanerunner.errors import LanerunnerError
-from lanerunner.model import Project, Selected, Status
+from lanerunner.model import Problem, Project, Report, Selected, Status
 from lanerunner.reports.common import Finding, everything, inert
-from lanerunner.spec.project import find_project, lane_names, load_project, spec_files
-from lanerunner.workflows.run import run
+from lanerunner.spec.project import SPEC_NAMES, find_project, lane_folders, load_project
+from lanerunner.workflows.run import run, with_missing_lanes
 from lanerunner.workflows.selection import select, select_in
 
 
@@ -36,13 +37,20 @@ def collect(session: pytest.Session) -> Iterator[pytest.Item]:
         project = find_project(session.config.invocation_params.dir) or load_project(session.config.rootpath)
         for selected in select(project):
             yield from session.genitems(LaneFile.of(session, project, selected))
+        missing = with_missing_lanes(project, Report(0, ()))
+        for warning in missing.warnings:
+            warnings.warn(pytest.PytestCollectionWarning(inert(warning)), stacklevel=1)
+        for problem in missing.problems:
+            item = GoneLaneItem.from_parent(session, name=problem.lane, nodeid=problem.location.file)
+            item.problem = problem
+            yield item
 
 
 def named_lane(file: Path, parent: pytest.Collector) -> "LaneFile | None":
     with _mistakes(parent.config):
         if project := find_project(file.parent):
-            for name in lane_names(project):
-                if file.resolve() == (project.root / spec_files(project, name)[0]).resolve():
+            for folder, name in lane_folders(project).items():
+                if file.name in SPEC_NAMES and file.resolve() == (project.root / folder / file.name).resolve():
                     return LaneFile.of(parent, project, select(project, [name])[0], file)
     return None
 
@@ -123,3 +131,12 @@ class SkipGuard:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._skipped == {True}:
             terminalreporter.write_line("--lanes: every case was skipped, so nothing is proven", red=True)
+
+
+class GoneLaneItem(pytest.Item):
+    """Stands for a pin whose lane is gone."""
+
+    problem: Problem
+
+    def runtest(self) -> None:
+        pytest.fail(inert(f"{self.problem.message}\nnext: {self.problem.next_step}"), pytrace=False)

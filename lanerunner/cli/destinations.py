@@ -10,7 +10,8 @@ from lanerunner.files.writing import write_atomically
 from lanerunner.model import Project
 from lanerunner.reports.common import inert
 from lanerunner.reports.registry import is_report
-from lanerunner.spec.project import SETTINGS_FILES, lane_names, spec_files
+from lanerunner.spec.project import lane_folders, lane_names
+from lanerunner.spec.settings import SETTINGS_FILES
 
 _HEAD = 4096
 
@@ -90,14 +91,18 @@ def _head(file: Path) -> bytes:
 
 def _role(project: Project, file: Path) -> str | None:
     """What the project has at this place, which no report may replace."""
-    root, lanes, results = (place_of(project.root / folder) for folder in (".", project.lanes, project.results))
+    root, results = place_of(project.root), place_of(project.root / project.results)
     if file.parent == root and file.name in SETTINGS_FILES:
         return "for the project's settings"
     if file.parent == results and file.suffix == ".json":
         return "the place of a pin"
-    for folder, role in ((lanes, "inside the lane"), (results, "among the pinned results of")):
-        if folder in file.parent.parents:
-            name = file.relative_to(folder).parts[0]
-            if spec_files(project, name):
-                return f"{role} {name}"
+    lanes, above = lane_folders(project), set(file.parents)
+    if (
+        results in file.parent.parents
+        and (name := file.relative_to(results).parts[0].partition("@")[0]) in lanes.values()
+    ):
+        return f"among the pinned results of {name}"
+    for folder, name in lanes.items():
+        if place_of(project.root / folder) in above:
+            return f"inside the lane {name}"
     return None

@@ -9,7 +9,8 @@ from lanerunner.errors import suggest
 from lanerunner.model import Project
 from lanerunner.process.tracker import TRACKER
 from lanerunner.reports.registry import MODULES
-from lanerunner.spec.project import load_project, parse_jobs
+from lanerunner.spec.project import load_project
+from lanerunner.spec.settings import parse_jobs
 
 Value = TypeVar("Value")
 

@@ -10,7 +10,8 @@ from lanerunner.formats.canonical import compact
 from lanerunner.formats.decode import DecodeError, parse_json, text_of
 from lanerunner.model import Case, Lane, Location, Project, Spec
 from lanerunner.spec.building import Runs, build_case, build_lane
-from lanerunner.spec.project import require_lane, spec_files
+from lanerunner.spec.defaults import case_with, merged, runs_with
+from lanerunner.spec.project import find_specs, no_such_lane
 
 MAX_FILE_BYTES = 16 << 20
 
@@ -19,9 +20,11 @@ def load_lanes(project: Project, names: Iterable[str], *, cached: bool = True) -
     """Raises one SpecError with the mistakes of all of them."""
     lanes, problems = [], []
     cache = Cache(project.state if cached else None)
-    for name in dict.fromkeys(names):
+    for name, files in find_specs(project, list(names)).items():
+        if not files:
+            raise no_such_lane(project, name)
         try:
-            lanes.append(_load(project, name, cache))
+            lanes.append(_load(project, name, files, cache))
         except SpecError as error:
             problems += error.problems
     if problems:
@@ -29,11 +32,15 @@ def load_lanes(project: Project, names: Iterable[str], *, cached: bool = True) -
     return lanes
 
 
-def _load(project: Project, name: str, cache: Cache) -> Lane:
-    require_lane(project, name)
-    file, *others = spec_files(project, name)
+def _load(project: Project, name: str, files: list[str], cache: Cache) -> Lane:
+    file, *others = files
     folder = os.path.dirname(file)
-    problems = [f"{other}:1:1: the lane has {file} too; keep one" for other in others]
+    problems = [
+        f"{other}:1:1: the lane has {file} too; keep one"
+        if os.path.dirname(other) == folder
+        else f"{other}:1:1: two lanes have the name {name}, this one and {folder}; rename one of the folders"
+        for other in others
+    ]
     if ":" in name or "@" in name:
         problems.append(f"{file}:1:1: a lane's name can't hold : or @; rename {folder}")
     try:
@@ -47,15 +54,19 @@ def _load(project: Project, name: str, cache: Cache) -> Lane:
     if problems:
         raise SpecError(problems)
     places = Places.of(str(project.root), folder)
-    runs = Runs(parsed["lane"].get("runs", {}))
+    keys = parsed["lane"]
+    defaults = merged(project.settings.defaults, keys.get("defaults", {}))
+    if "runs" in keys:
+        keys["runs"] = runs_with(defaults, keys["runs"])
+    runs = Runs(keys.get("runs", {}))
     cases = tuple(
         case
         for spec, line in zip(parsed["cases"], parsed["lines"], strict=True)
-        for case in _expanded(build_case(name, spec, Location(file, line), runs), places)
+        for case in _expanded(build_case(name, case_with(defaults, spec), Location(file, line), runs), places)
     )
     if problems := list(dict.fromkeys(_misnamed(cases))):
         raise SpecError(problems)
-    return build_lane(name, folder, file, parsed["lane"], cases, contract)
+    return build_lane(name, folder, file, keys, cases, contract)
 
 
 def _misnamed(cases: Iterable[Case]) -> Iterator[str]:

@@ -1,24 +1,23 @@
-"""Finds a project's root, its settings and its lanes."""
+"""Finds a project's root and its lanes."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from lanerunner.errors import LanerunnerError, suggest
-from lanerunner.formats.decode import text_of
+from lanerunner.files.globs import escape
 from lanerunner.model import Project
-from lanerunner.process.system import usable_cores
+from lanerunner.spec import lane_globs
+from lanerunner.spec.settings import configured
 
 SPEC_NAMES = ("cases.yaml", "cases.yml")
-SETTINGS_FILES = ("lanerunner.toml", "pyproject.toml")
-_SETTINGS = ("lanes", "results", "jobs", "setup")
 
 
 def find_project(start: Path) -> Project | None:
     """The nearest folder, from `start` upward, with lanerunner's settings or a `lanes/` folder."""
     for folder in (start, *start.parents):
-        if (found := _settings(folder)) or (folder / "lanes").is_dir():
-            return _configured(folder, found)
+        if (project := configured(folder)) or (folder / "lanes").is_dir():
+            return project or Project(folder)
     return None
 
 
@@ -28,7 +27,7 @@ def load_project(root: str | os.PathLike[str] | None = None) -> Project:
         folder = Path(root).resolve()
         if not folder.is_dir():
             raise LanerunnerError(f"the root {root} is not a folder")
-        return _configured(folder, _settings(folder))
+        return configured(folder) or Project(folder)
     project = find_project(Path.cwd())
     if project is None:
         raise LanerunnerError(
@@ -38,95 +37,105 @@ def load_project(root: str | os.PathLike[str] | None = None) -> Project:
     return project
 
 
-def _settings(folder: Path) -> tuple[Path, Any] | None:
-    for file in (folder / name for name in SETTINGS_FILES):
-        if not file.is_file():
-            continue
-        data, own = file.read_bytes(), file.name == "lanerunner.toml"
-        if not own and b"lanerunner" not in data:
-            continue
-        import tomllib
-
-        try:
-            table = tomllib.loads(text_of(data))
-        except ValueError as error:
-            raise LanerunnerError(f"{file}: {error}") from None
-        tools = table.get("tool")
-        if isinstance(tools, dict) and "lanerunner" in tools:
-            return file, tools["lanerunner"]
-        if own:
-            return file, table
-    return None
+def where_lanes_lie(project: Project) -> str:
+    """For messages."""
+    places = wanted_globs(project) if project.settings.lane_globs else [project.lanes]
+    return ", ".join(str(project.root / place) for place in places)
 
 
-def _configured(root: Path, found: tuple[Path, Any] | None) -> Project:
-    if found is None:
-        return Project(root)
-    file, table = found
-    try:
-        if not isinstance(table, dict):
-            raise ValueError("[tool.lanerunner] must be a table")
-        project = Project(root, **{key: _setting(key, value) for key, value in table.items()})
-        if project.lanes == project.results:
-            raise ValueError("lanes and results must be different folders")
-    except ValueError as error:
-        raise LanerunnerError(f"{file}: {error}") from None
-    return project
+def wanted_globs(project: Project) -> list[str]:
+    return [one for one in project.settings.lane_globs if not one.startswith("!")] or [f"{escape(project.lanes)}/*"]
 
 
-def _setting(key: str, value: Any) -> Any:
-    if key == "jobs":
-        return parse_jobs(value)
-    if key == "setup":
-        if isinstance(value, list) and value and all(isinstance(word, str) for word in value):
-            return tuple(value)
-        if not isinstance(value, str):
-            raise ValueError("setup must be a command: a string, or a list of words")
-        return value
-    if key not in _SETTINGS:
-        raise ValueError(f"unknown setting {key}{suggest(key, _SETTINGS)}")
-    if not isinstance(value, str) or os.path.normpath(value).split("/")[0] in ("", ".", ".."):
-        raise ValueError(f"{key} must name a folder inside the project")
-    return os.path.normpath(value)
+def excluded_folders(project: Project) -> set[str]:
+    patterns = (one[1:] for one in project.settings.lane_globs if one.startswith("!"))
+    matches = (folder for pattern in patterns for folder, _ in lane_globs.matched(str(project.root), pattern))
+    return {project.results, *matches}
 
 
-def parse_jobs(value: Any) -> int:
-    if value == "auto":
-        return usable_cores()
-    if isinstance(value, bool) or not str(value).isdecimal() or int(value) < 1:
-        raise ValueError(f'jobs must be a number from 1, or "auto", not {value!r}')
-    return int(value)
+def candidate_folders(project: Project) -> dict[str, str]:
+    """Each folder that may be a lane, with the name that it would have. Of two globs that match, the first counts."""
+    if not project.settings.lane_globs:
+        folders = lane_globs.matched(f"{project.root}/{project.lanes}", "*")
+        return {f"{project.lanes}/{folder}": folder for folder, _ in folders}
+    found: dict[str, str] = {}
+    for pattern in wanted_globs(project):
+        for folder, name in lane_globs.matched(str(project.root), pattern):
+            found.setdefault(folder, name)
+    excluded = excluded_folders(project)
+    return {folder: name for folder, name in found.items() if not inside(f"{folder}/", excluded)}
 
 
-def _folders(project: Project) -> list[str]:
-    try:
-        with os.scandir(project.root / project.lanes) as entries:
-            return sorted(entry.name for entry in entries if entry.is_dir() and not entry.name.startswith("."))
-    except (FileNotFoundError, NotADirectoryError):
-        return []
+def inside(path: str, folders: Collection[str]) -> bool:
+    while path := os.path.dirname(path):
+        if path in folders:
+            return True
+    return False
 
 
-def spec_files(project: Project, name: str) -> list[str]:
-    """From the root; a lane has exactly one."""
-    files = (f"{project.lanes}/{name}/{file}" for file in SPEC_NAMES)
-    return [file for file in files if os.path.lexists(f"{project.root}/{file}")]
+def _specs_in(project: Project, folder: str) -> list[str]:
+    return [f"{folder}/{name}" for name in SPEC_NAMES if os.path.lexists(f"{project.root}/{folder}/{name}")]
+
+
+def lane_folders(project: Project) -> dict[str, str]:
+    """Each lane's folder, with its name. Inside a lane, a cases.yaml without a contract.md is only a fixture."""
+    lanes: dict[str, str] = {}
+    for folder, name in sorted(candidate_folders(project).items()):
+        is_fixture = inside(folder, lanes) and not (project.root / folder / "contract.md").exists()
+        if _specs_in(project, folder) and not is_fixture:
+            lanes[folder] = name
+    return lanes
 
 
 def lane_names(project: Project) -> list[str]:
-    return [name for name in _folders(project) if spec_files(project, name)]
+    return sorted(set(lane_folders(project).values()))
 
 
-def contracts_without_cases(project: Project) -> list[str]:
-    """Folders that make a promise which nothing checks."""
-    folders = (f"{project.lanes}/{name}" for name in _folders(project) if not spec_files(project, name))
-    return [folder for folder in folders if (project.root / folder / "contract.md").exists()]
+def find_specs(project: Project, names: Collection[str]) -> dict[str, list[str]]:
+    """The spec files under each name, from the root. A lane has exactly one."""
+    if not project.settings.lane_globs:
+        return {
+            name: [] if "/" in name or name[:1] in (".", "") else _specs_in(project, f"{project.lanes}/{name}")
+            for name in names
+        }
+    found: dict[str, list[str]] = {name: [] for name in names}
+    for folder, name in lane_folders(project).items():
+        if name in found:
+            found[name] += _specs_in(project, folder)
+    return found
+
+
+def spec_files(project: Project, name: str) -> list[str]:
+    return find_specs(project, [name])[name]
 
 
 def require_lane(project: Project, name: str) -> None:
-    if "/" not in name and not name.startswith(".") and spec_files(project, name):
-        return
-    if name in _folders(project):
-        raise LanerunnerError(f"{project.lanes}/{name} has no cases.yaml, so it is not a lane")
-    known = lane_names(project)
-    hint = suggest(os.path.basename(name.rstrip("/")), known) or ("; see: lanerunner list" if known else "")
-    raise LanerunnerError(f"there is no lane {name} in {project.root / project.lanes}{hint}")
+    if not spec_files(project, name):
+        raise no_such_lane(project, name)
+
+
+def no_such_lane(project: Project, name: str) -> LanerunnerError:
+    lanes = lane_folders(project)
+    for folder, its_name in candidate_folders(project).items():
+        if its_name == name and not _specs_in(project, folder):
+            below = sorted(lanes[other] for other in lanes if other.startswith(f"{folder}/"))
+            hint = f"; for the lanes below it, write '{name}.*'" if below else ""
+            return LanerunnerError(f"{folder} has no cases.yaml, so it is not a lane{hint}")
+    hint = suggest(lanes.get(os.path.normpath(name)) or os.path.basename(name.rstrip("/")), lanes.values())
+    hint = hint or ("; see: lanerunner list" if lanes else "")
+    return LanerunnerError(f"there is no lane {name} in {where_lanes_lie(project)}{hint}")
+
+
+def folder_for_new_lane(project: Project, name: str) -> str:
+    """Of the folders that would get this name, the one that needs the fewest new folders."""
+    if not project.settings.lane_globs:
+        return f"{project.lanes}/{name}"
+    if files := spec_files(project, name):
+        return os.path.dirname(files[0])
+    wanted = wanted_globs(project)
+    if not (folders := [folder for pattern in wanted for folder in lane_globs.folders_for(pattern, name)]):
+        raise LanerunnerError(
+            f"no folder that matches {', '.join(wanted)} would be the lane {name}; "
+            "a lane's name has a part for each wildcard, joined by dots"
+        )
+    return min(folders, key=lambda one: sum(not (project.root / up).exists() for up in Path(one, "x").parents))

@@ -18,6 +18,7 @@ from lanerunner.checks.common.rules import (
     text,
 )
 from lanerunner.checks.registry import MODULES, check_named
+from lanerunner.spec.defaults import DEFAULT_KEYS
 
 _REQUIRES = record(
     "What must be there, or the case is skipped.",
@@ -57,6 +58,7 @@ LANE: Rules = {
     "version": integer("The format's version.", allowed=[1]),
     "meta": mapping("Free; copied into the pin."),
     "runs": mapping("Commands by name; each executes once for all its cases.", record("", RUN)),
+    "defaults": record("Keys for every run that lacks them.", {key: RUN[key] for key in DEFAULT_KEYS if key in RUN}),
     "tags": list_of("Tags of every case.", empty=True),
     "requires": _REQUIRES,
     "frozen": flag("Once pinned, never pinned again."),

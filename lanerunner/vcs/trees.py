@@ -90,11 +90,13 @@ def copy_file(source: Path, target: Path, file: str) -> None:
 
 
 @contextmanager
-def scratch_copy(project: Project, wanted: Callable[[list[str]], Iterable[str]] = list) -> Iterator[Project]:
+def scratch_copy(
+    project: Project, lanes: Iterable[str], wanted: Callable[[list[str]], Iterable[str]] = list
+) -> Iterator[Project]:
     """The project as it is now, uncommitted work included, and without what git ignores.
 
     If it is a subfolder of a repository, the files around it come too: its commands may reach for them.
-    `wanted` picks from the absolute paths of all those files.
+    `lanes` are folders that come whole. `wanted` picks from the absolute paths of all those files.
     """
     try:
         in_git = bool(git.visible_files(project.root))
@@ -103,7 +105,7 @@ def scratch_copy(project: Project, wanted: Callable[[list[str]], Iterable[str]] 
     commit = git.head(project.root) if in_git else None
     top = git.top_of(project.root) if commit else project.root
     listed = git.visible_files(top) if in_git else files_under(top, ".")
-    own = (file for folder in (project.lanes, project.results) for file in files_under(project.root, folder))
+    own = (file for folder in (*lanes, project.results) for file in files_under(project.root, folder))
     files = [*(f"{top}/{file}" for file in listed), *(f"{project.root}/{file}" for file in own)]
     with scratch_tree(project, commit) as copy:
         copy_missing(top, top_of(copy.root), (os.path.relpath(file, top) for file in wanted(files)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lanerunner.model import Lane, Problem, Project
 from lanerunner.spec.contract import disagreements
-from lanerunner.spec.project import contracts_without_cases
+from lanerunner.spec.strays import strays
 
 
 def contract_problems(lanes: Sequence[Lane]) -> list[Problem]:
@@ -12,7 +12,4 @@ def contract_problems(lanes: Sequence[Lane]) -> list[Problem]:
 
 
 def unchecked_promises(project: Project) -> tuple[str, ...]:
-    return tuple(
-        f"{folder} has a contract.md but no cases.yaml, so it is not a lane and nothing checks it"
-        for folder in contracts_without_cases(project)
-    )
+    return tuple(strays(project))

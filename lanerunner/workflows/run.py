@@ -34,6 +34,19 @@ def run(
     return summed_up(outcome._replace(lanes=tuple(lanes)), problems, began, allow_infra=allow_infra)
 
 
+def with_missing_lanes(project: Project, report: Report) -> Report:
+    """For a run without names: a pin whose lane is gone is a problem, and a spec that is no lane's gets a warning."""
+    from lanerunner.spec.strays import strays
+    from lanerunner.workflows.release.staleness import pins_without_lanes
+
+    gone = tuple(pins_without_lanes(project))
+    return report._replace(
+        exit_code=1 if gone and not report.interrupted else report.exit_code,
+        problems=(*report.problems, *gone),
+        warnings=(*report.warnings, *strays(project)),
+    )
+
+
 def summed_up(outcome: EngineResult, problems: Sequence[Problem], began: float, *, allow_infra: bool) -> Report:
     report = report_of(outcome.lanes, problems, allow_infra=allow_infra)._replace(seconds=time.monotonic() - began)
     return report._replace(exit_code=outcome.interrupt.exit_code) if outcome.interrupt else report

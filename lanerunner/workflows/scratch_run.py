@@ -55,7 +55,7 @@ def move_to(tree: Project, checkout: Project, commit: str, lane: str) -> None:
         raise SetupFailed(missing[0])
     store = PinStore(checkout, lane)
     trees.discard(tree.root, (*spec_files(tree, lane), store.pin_file, store.folder))
-    from_today = (f"{checkout.lanes}/{lane}", CONTRACTS_FOLDER, store.pin_file, store.folder)
+    from_today = (os.path.dirname(spec_files(checkout, lane)[0]), CONTRACTS_FOLDER, store.pin_file, store.folder)
     trees.copy_missing(checkout.root, tree.root, from_today)
     set_up(tree, checkout)
 

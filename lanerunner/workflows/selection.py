@@ -8,7 +8,7 @@ from lanerunner.errors import LanerunnerError, suggest
 from lanerunner.model import Case, Lane, Project, Selected
 from lanerunner.pins.store import PinStore
 from lanerunner.spec.lanes import load_lanes
-from lanerunner.spec.project import lane_names, spec_files
+from lanerunner.spec.project import lane_names, spec_files, where_lanes_lie
 
 
 def matching(name: str, known: Collection[str]) -> list[str]:
@@ -42,7 +42,7 @@ def with_lanes_spelled_out(project: Project, names: Sequence[str]) -> list[str]:
 
 
 def _case_names(lane: Lane) -> set[str]:
-    return {name for case in lane.cases for name in (case.id, case.spec["id"])}
+    return {name for case in lane.cases for name in (case.id, case.written_id)}
 
 
 def lanes_of(project: Project, names: Sequence[str], *, cached: bool = True) -> list[Lane]:
@@ -52,9 +52,10 @@ def lanes_of(project: Project, names: Sequence[str], *, cached: bool = True) -> 
             raise LanerunnerError(f"{name} names a case, and this command takes whole lanes: {name.partition(':')[0]}")
     lanes = load_lanes(project, with_lanes_spelled_out(project, names) or lane_names(project), cached=cached)
     if not lanes:
-        raise LanerunnerError(
-            f"there are no lanes in {project.root / project.lanes}\nstart one with: lanerunner init NAME -- COMMAND"
-        )
+        from lanerunner.spec.strays import strays
+
+        hint = "\n".join(strays(project)) or "start one with: lanerunner init NAME -- COMMAND"
+        raise LanerunnerError(f"there are no lanes in {where_lanes_lie(project)}\n{hint}")
     return lanes
 
 
@@ -88,7 +89,7 @@ def select(project: Project, names: Sequence[str] = (), tags: Collection[str] = 
 
 
 def tags_of(lane: Lane, case: Case) -> set[str]:
-    return {*lane.spec.get("tags", ()), *case.spec.get("tags", ())}
+    return {*lane.tags, *case.tags}
 
 
 def select_in(project: Project, lane: Lane, names: Collection[str] = ("",), tags: Collection[str] = ()) -> Selected:
@@ -104,10 +105,10 @@ def select_in(project: Project, lane: Lane, names: Collection[str] = ("",), tags
     cases: list[Case] = []
     gates: set[str] = set()
     for case in reversed(lane.cases):
-        its_names = {case.id, case.spec["id"]}
+        its_names = {case.id, case.written_id}
         if its_names & gates or (("" in asked or its_names & asked) and (not tags or tags_of(lane, case) & set(tags))):
             cases.append(case)
-            gates.update(case.spec.get("after", ()))
+            gates.update(case.after)
     return Selected(lane, tuple(reversed(cases)), _gone(project, lane, cases, asked))
 
 
@@ -117,5 +118,5 @@ def _gone(project: Project, lane: Lane, cases: list[Case], asked: set[str]) -> t
     gone = sorted(pin.entries.keys() - {case.id for case in lane.cases}) if pin else []
     if "" in asked and len(cases) == len(lane.cases):
         return tuple(gone)
-    families = {case.spec["id"] for case in cases if "" in asked or case.spec["id"] in asked}
+    families = {case.written_id for case in cases if "" in asked or case.written_id in asked}
     return tuple(name for name in gone if name.partition("[")[0] in families)

@@ -8,7 +8,7 @@ from lanerunner.cli.console import Console
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import Project
 from lanerunner.process.tracker import TRACKER
-from lanerunner.spec.project import find_project, load_project
+from lanerunner.spec.project import find_project, folder_for_new_lane, load_project
 from lanerunner.workflows.init import scaffold
 
 EXAMPLES = """\
@@ -32,7 +32,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if (arguments.name or arguments.command) if arguments.example else not (name and arguments.command):
         raise LanerunnerError("write either `init NAME -- COMMAND...` or `init --example public_demo`")
     project = load_project(arguments.root) if arguments.root else find_project(Path.cwd()) or Project(Path.cwd())
-    folder = project.root / project.lanes / name
+    folder = project.root / folder_for_new_lane(project, name)
     place = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     if arguments.example:
         scaffold.from_example(project, name)

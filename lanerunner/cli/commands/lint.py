@@ -39,7 +39,7 @@ def execute(arguments: argparse.Namespace) -> int:
                 dumps({"version": 1, "exit_code": 2, "spec_errors": error.problems, "problems": [], "warnings": []})
             )
         raise
-    problems, warnings = contract_problems(lanes), unchecked_promises(project)
+    problems, warnings = contract_problems(lanes), () if arguments.names else unchecked_promises(project)
     exit_code = 1 if problems else 0
     if arguments.json:
         found = {"spec_errors": [], "problems": list(map(problem_data, problems)), "warnings": warnings}

@@ -11,7 +11,7 @@ from lanerunner.cli.publishing import Publisher
 from lanerunner.engine.engine import Listener, Options
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import Project, Report
-from lanerunner.workflows.run import run
+from lanerunner.workflows.run import run, with_missing_lanes
 from lanerunner.workflows.selection import select
 
 EXAMPLES = """\
@@ -50,6 +50,7 @@ def execute(arguments: argparse.Namespace) -> int:
         check_destination(project, arguments.keep / ".keep", "--keep")
     with Progress(publisher.console) as progress:
         report = _run(project, arguments, progress)
+    report = report if arguments.names else with_missing_lanes(project, report)
     exit_code = publisher.publish(report)
     publisher.close(report)
     return exit_code

@@ -10,6 +10,7 @@ from lanerunner.errors import LanerunnerError, NoVerdict, explain, headline
 from lanerunner.files.places import Places
 from lanerunner.model import Case, CaseResult, Cause, Lane, Project, Spec, Status
 from lanerunner.spec.lanes import load_lanes
+from lanerunner.spec.project import lane_folders
 from lanerunner.vcs.trees import scratch_copy
 from lanerunner.views.show import listed
 from lanerunner.workflows.diagnosis.blind_spots import Coverage, coverage
@@ -51,7 +52,7 @@ def _targets(control: Spec, lane: Lane) -> list[Case]:
 
 def _unedited(project: Project, lane: Lane) -> tuple[dict[str, Status], list[Coverage]]:
     """Each case's status in a plain copy, which has to be green, and the blind spots of that run."""
-    with scratch_copy(project) as copy:
+    with scratch_copy(project, lane_folders(project)) as copy:
         set_up(copy, project)
         [copied] = load_lanes(copy, [lane.name], cached=False)
         with open_engine(copy, [select_in(copy, copied)], Options(cached=False, retain=True)) as engine:
@@ -79,7 +80,7 @@ def _faults(project: Project, lane: Lane, control: Spec, before: dict[str, Statu
     if unknown := [name for name in control["fails"] if not any(case.answers_to(name) for case in lane.cases)]:
         return [f"there is no case {name}" for name in unknown]
     ids = [case.id for case in _targets(control, lane)]
-    with scratch_copy(project) as copy:
+    with scratch_copy(project, lane_folders(project)) as copy:
         try:
             _edit(control["edit"], Places.of(str(copy.root), lane.folder))
             set_up(copy, project)

@@ -1,6 +1,5 @@
 """Kits: one lane as a small project with a manifest, packed into a folder or fetched from one."""
 
-import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ from lanerunner.formats.registry import parse
 from lanerunner.model import CONTRACTS_FOLDER, Lane, Project
 from lanerunner.pins.store import PinStore
 from lanerunner.spec.lanes import load_lanes
+from lanerunner.spec.settings import portable_settings
 from lanerunner.units import show_size
 from lanerunner.vcs import git
 from lanerunner.vcs.trees import files_under
@@ -66,11 +66,8 @@ def pack(project: Project, name: str, target: Path) -> tuple[int, list[str]]:
                 )
             (kit / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source, kit / file)
-        if (project.lanes, project.results) != ("lanes", "results"):
-            settings = (
-                f"{key} = {json.dumps(getattr(project, key), ensure_ascii=False)}\n" for key in ("lanes", "results")
-            )
-            (kit / "lanerunner.toml").write_bytes("".join(settings).encode())
+        if settings := portable_settings(project):
+            (kit / "lanerunner.toml").write_bytes(settings.encode())
             files.append("lanerunner.toml")
         listings = [_listing(kit, file) for file in sorted(files)]
         (kit / MANIFEST).write_bytes(canonical({"version": 1, "lane": name, "files": listings}))

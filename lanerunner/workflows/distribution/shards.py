@@ -11,6 +11,7 @@ from lanerunner.formats.canonical import compact
 from lanerunner.model import LaneResult, Location, Problem, Project, Report, Selected, Status
 from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import PinStore
+from lanerunner.spec.project import lane_folders
 from lanerunner.vcs import git
 from lanerunner.workflows.run import report_of
 
@@ -88,13 +89,14 @@ def merge(project: Project, reports: Sequence[tuple[str, Report]], *, allow_infr
         if foreign := [lane.lane for lane in report.lanes if lane.lane not in about["cases"]]:
             raise LanerunnerError(f"the shards don't add up: the lane {foreign[0]} in {name} is foreign")
     problems = tuple(dict.fromkeys(problem for _, report in reports for problem in report.problems))
+    warnings = tuple(dict.fromkeys(warning for _, report in reports for warning in report.warnings))
     merged = report_of(lanes, (*problems, *_stale(project, about)), allow_infra=allow_infra)
-    return merged._replace(seconds=max(report.seconds for _, report in reports))
+    return merged._replace(warnings=warnings, seconds=max(report.seconds for _, report in reports))
 
 
 def _stale(project: Project, about: Mapping[str, Any]) -> Iterator[Problem]:
     """Where the project is checked out, shards of another commit were left by an earlier job."""
-    here = git.head(project.root) if about["commit"] and (project.root / project.lanes).is_dir() else None
+    here = git.head(project.root) if about["commit"] and lane_folders(project) else None
     if here and here != about["commit"]:
         message = f"the shards were run at commit {about['commit'][:12]}, and this checkout is at {here[:12]}"
         yield Problem(None, message, Location(project.lanes), "run every shard again, or check out their commit")

@@ -16,7 +16,7 @@ from lanerunner.pins.store import PinStore
 from lanerunner.pins.writing import write_results
 from lanerunner.reports.templating import fill
 from lanerunner.spec.json_schema import cases_schema_text
-from lanerunner.spec.project import SPEC_NAMES
+from lanerunner.spec.project import SPEC_NAMES, folder_for_new_lane
 from lanerunner.vcs.trees import files_under
 from lanerunner.workflows.init.record import Recording, record
 
@@ -69,7 +69,7 @@ def from_example(project: Project, name: str) -> None:
 def _new_folder(project: Project, name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise LanerunnerError(f"{name!r} can't name a lane: use letters, digits, _, - and .")
-    folder = f"{project.lanes}/{name}"
+    folder = folder_for_new_lane(project, name)
     own = (f"{folder}/{file}" for file in (*SPEC_NAMES, "contract.md"))
     _refuse_existing(project, (*own, PinStore(project, name).pin_file))
     return folder

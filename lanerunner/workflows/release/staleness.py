@@ -10,16 +10,15 @@ from lanerunner.pins.entries import changed_inputs, contract_digest, input_diges
 from lanerunner.pins.format import UNPINNED, Pin
 from lanerunner.pins.lane_record import record_of, weakenings
 from lanerunner.pins.store import MAX_STORED, DamagedReference, PinStore, pinned_lanes
-from lanerunner.spec.project import spec_files
+from lanerunner.spec.project import lane_names
 from lanerunner.workflows.run import pin_fault
 
 
 def pins_without_lanes(project: Project) -> Iterator[Problem]:
-    for name in pinned_lanes(project):
-        if not spec_files(project, name):
-            store = PinStore(project, name)
-            step = f"restore the lane; if it is meant to go, remove {store.pin_file} and {store.folder}/ too"
-            yield Problem(name, f"{store.pin_file} is the pin of no lane", Location(store.pin_file), step)
+    for name in pinned_lanes(project, but=set(lane_names(project))):
+        store = PinStore(project, name)
+        step = f"restore the lane; if it is meant to go, remove {store.pin_file} and {store.folder}/ too"
+        yield Problem(name, f"{store.pin_file} is the pin of no lane", Location(store.pin_file), step)
 
 
 def stale(lane: Lane, store: PinStore) -> Iterator[Problem]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lanerunner.engine.engine import EngineResult, Listener, Options, run_selection
 from lanerunner.model import EMPTY, LaneResult, Location, Problem, Project, Report, Status
 from lanerunner.pins.entries import spec_digest
-from lanerunner.pins.store import PinStore
+from lanerunner.pins.store import PinStore, pinned_lanes
 from lanerunner.spec.project import lane_names
 from lanerunner.views.show import listed
 from lanerunner.workflows.lint import contract_problems, unchecked_promises
@@ -48,7 +48,7 @@ def verify(
         if names or not lane.opt_in or stores[lane.name].sha256:
             problems += stale(lane, stores[lane.name])
     problems += [] if names else pins_without_lanes(project)
-    warnings, vouched = list(unchecked_promises(project)), None
+    warnings, vouched = [] if names else list(unchecked_promises(project)), None
     if request.static:
         results = (
             LaneResult(lane.name, (), contract=lane.contract, pin_sha256=stores[lane.name].sha256) for lane in chosen
@@ -77,7 +77,7 @@ def verify(
         if dirt and (request.attest or not request.allow_dirty):
             step = f"{dirt.remedy}; {'a dirty tree is never attested' if request.attest else 'or pass --allow-dirty'}"
             problems.append(Problem(None, str(dirt), Location(project.lanes), step))
-    left_out = sorted(set(lane_names(project) if names else stores) - {lane.name for lane in chosen})
+    left_out = sorted(set(_every_lane(project) if names else stores) - {lane.name for lane in chosen})
     report = summed_up(outcome, problems, began, allow_infra=request.allow_infra)
     pin_files = {name: store.pin_file for name, store in stores.items()}
     return Verification(report._replace(left_out=tuple(left_out), warnings=tuple(warnings)), vouched, pin_files)
@@ -105,3 +105,9 @@ def _not_reproduced(outcome: EngineResult) -> Iterator[Problem]:
             if entry["spec_sha256"] == spec_digest(lane, case):
                 message = f"the entry of {case.id} is not what its run gives"
                 yield Problem(name, message, Location(state.store.pin_file), "restore the pin from git")
+
+
+def _every_lane(project: Project) -> list[str]:
+    """Those too of which only the pin is left."""
+    names = lane_names(project)
+    return [*names, *pinned_lanes(project, but=set(names))]

@@ -13,7 +13,7 @@ from lanerunner.files.reach import Reach, through_links
 from lanerunner.formats.registry import format_of
 from lanerunner.model import CONTRACTS_FOLDER, EMPTY, Lane, Project
 from lanerunner.pins.store import PinStore
-from lanerunner.spec.project import SETTINGS_FILES
+from lanerunner.spec.settings import SETTINGS_FILES
 from lanerunner.vcs import git
 from lanerunner.vcs.contents import Contents, unfetched
 from lanerunner.views.show import listed
