@@ -13,7 +13,8 @@ from lanerunner.formats.canonical import canonical
 from lanerunner.formats.decode import DecodeError, parse_json
 from lanerunner.formats.registry import parse
 from lanerunner.formats.values import equal, identity
-from lanerunner.masking.needles import Finder, Mask, Needle
+from lanerunner.masking.mask import Mask
+from lanerunner.masking.needles import Finder, Needle
 from lanerunner.views.paths import leaves, query, show_path
 from lanerunner.views.show import show
 

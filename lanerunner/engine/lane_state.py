@@ -10,9 +10,11 @@ from lanerunner.engine.plan import Gate, Plan, Task
 from lanerunner.files.blob import Blob
 from lanerunner.model import EMPTY, Case, CaseResult, Cause, Lane, LaneResult, Location, Project, Selected, Spec, Status
 from lanerunner.pins.store import MAX_STORED, PinStore
+from lanerunner.units import plural
 
 if TYPE_CHECKING:
-    from lanerunner.masking.needles import Mask, Needle
+    from lanerunner.engine.masking import Seen
+    from lanerunner.masking.mask import Mask
 
 
 class CaseRecord(NamedTuple):
@@ -51,7 +53,7 @@ class LaneState:
         self.store = PinStore(project, selected.lane.name)
         self.last = LastRun(project, selected.lane.name)
         self.judged: dict[str, CaseRecord] = {}
-        self.needles: list[Needle] = []
+        self.needles: list[Seen] = []
         self.secrets: set[str] = set()
         self.mask: Mask | None = None
         self.warnings: list[str] = []
@@ -85,12 +87,13 @@ class LaneState:
             from lanerunner.engine.masking import mask_for
 
             mask = self.mask = mask_for(lane, self.store, self.needles, self.secrets)
+            self._purge(mask)
         results = []
         for case in self.selected.cases:
             interrupted = Verdict(Status.ERROR, "interrupted before it had a verdict", cause=Cause.INTERRUPT)
             judged = self.judged.get(case.id) or CaseRecord(result_of(case, interrupted))
             if judged.output:
-                hidden = mask and (judged.output.size > MAX_DIFFED or mask.found_in(judged.output.read()))
+                hidden = mask and (judged.output.size > MAX_DIFFED or mask.withholds(judged.output.read()))
                 judged = judged._replace(output=None) if hidden else self._kept(judged, judged.output)
             if kept := judged.result.kept:
                 there = {kind: place for kind, place in kept.items() if (self.store.project.root / place).exists()}
@@ -102,11 +105,18 @@ class LaneState:
             lane.name, tuple(results), tuple(self.warnings), lane.review, lane.contract, self.store.sha256
         )
         if mask:
-            from lanerunner.engine.masking import masked
+            from lanerunner.masking.results import masked
 
-            result = masked(result, mask)
+            result = masked(result, mask, {case.id for case in lane.cases if check_named(case.check).hides})
         self.last.remember(result.cases)
         return result
+
+    def _purge(self, mask: "Mask") -> None:
+        """The folders of red cases are kept as they end, before all that the lane hides is known."""
+        from lanerunner.masking.results import purge
+
+        if mask and (removed := purge(self.store.project.root / self.last.lane_out(""), mask, MAX_DIFFED)):
+            self.warnings.append(f"{plural(removed, 'file')} of $LANE_OUT not kept: a secret or needle may be in there")
 
     def _kept(self, judged: CaseRecord, output: Blob) -> CaseRecord:
         result, pin = judged.result, self.store.pin

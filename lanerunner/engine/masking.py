@@ -1,56 +1,52 @@
-"""Keeps a lane's secrets and needles out of its results."""
+"""Gathers what a lane hides: the values of its `secrets`, and the needles of its cases."""
 
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 
+from lanerunner.checks.registry import check_named
 from lanerunner.engine.evidence import CaseEvidence
-from lanerunner.engine.plan import Task, unplanned
+from lanerunner.engine.plan import unplanned
 from lanerunner.errors import CaseFailure
 from lanerunner.files.cache import Cache
-from lanerunner.masking.needles import Mask, Needle
-from lanerunner.model import CaseResult, Lane, LaneResult
+from lanerunner.files.places import Places
+from lanerunner.masking.mask import Mask
+from lanerunner.masking.needles import Needle
+from lanerunner.model import Case, Lane
 from lanerunner.pins.store import PinStore
 
+Seen = tuple[str, list[Needle]]
+"""A case's id, and its needles."""
 
-def needles_of(evidence: CaseEvidence) -> list[Needle]:
-    """What one case hides, as far as this evidence shows."""
-    hides = evidence.task.check.hides
+
+def needles_of(evidence: CaseEvidence) -> list[Seen]:
+    """Nothing, if this evidence doesn't hold them."""
+    case, hides = evidence.task.case, evidence.task.check.hides
     with suppress(CaseFailure, OSError):
-        return list(hides(evidence.task.case, evidence)) if hides else []
+        return [(case.id, list(hides(case, evidence)))] if hides else []
     return []
 
 
-def mask_for(lane: Lane, store: PinStore, needles: Iterable[Needle] = (), secrets: Iterable[str] = ()) -> Mask:
-    """`needles` and `secrets` are those that executions showed. Cases that weren't selected have theirs hidden too."""
-    tasks = [unplanned(str(store.project.root), lane, case) for case in lane.cases]
-    values = dict.fromkeys([*sorted(secrets), *_secrets(lane, tasks)])
-    at_rest = (needle for task in tasks for needle in needles_of(CaseEvidence(task, None, store, Cache(None))))
-    return Mask([*map(Needle, values), *needles, *at_rest])
+def hiding_cases(lane: Lane) -> list[Case]:
+    return [case for case in lane.cases if check_named(case.check).hides]
 
 
-def _secrets(lane: Lane, tasks: list[Task]) -> Iterator[str]:
+def mask_for(lane: Lane, store: PinStore, seen: Iterable[Seen] = (), secrets: Iterable[str] = ()) -> Mask:
+    """Executes nothing: `seen` and `secrets` are what executions showed. Cases that weren't selected count too."""
+    root, found, cases = str(store.project.root), dict(seen), hiding_cases(lane)
+    for case in cases:
+        if case.id not in found:
+            found.update(needles_of(CaseEvidence(unplanned(root, lane, case), None, store, Cache(None))))
+    unread = [case.address for case in cases if case.id not in found]
+    return Mask(chain.from_iterable(found.values()), [*secrets, *_secrets(root, lane)], unread)
+
+
+def _secrets(root: str, lane: Lane) -> Iterator[str]:
     """Each variable's value here, and wherever a run sets it."""
     for name in lane.secrets:
         yield os.environ.get(name, "")
-        for task in tasks:
-            for run in task.case.runs():
+        for case in lane.cases:
+            for run in case.runs():
                 with suppress(CaseFailure):
-                    yield task.places.expand(run.env.get(name) or "")
-
-
-def masked(result: LaneResult, mask: Mask) -> LaneResult:
-    def hide(case: CaseResult) -> CaseResult:
-        return case._replace(
-            divergence=case.divergence and mask.apply(case.divergence),
-            next_step=case.next_step and mask.apply(case.next_step),
-            description=case.description and mask.apply(case.description),
-            warnings=tuple(map(mask.apply, case.warnings)),
-        )
-
-    return result._replace(
-        cases=tuple(map(hide, result.cases)),
-        warnings=tuple(map(mask.apply, result.warnings)),
-        review=tuple(map(mask.apply, result.review)),
-        contract=mask.apply(result.contract),
-    )
+                    yield Places.of(root, lane.folder, case.item).expand(run.env.get(name) or "")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from lanerunner.formats.decode import loose_text
+from lanerunner.formats.readings import other_readings
 from lanerunner.masking.needles import Finder, Needle, fold, readings
 from lanerunner.masking.secrets import RUN, forms_of
 from lanerunner.masking.spellings import readings_of
@@ -28,10 +29,26 @@ class Mask:
 
     def found_in(self, data: bytes) -> bool:
         """Whether these bytes are known to hold a needle or a secret."""
-        texts = readings(loose_text(data)) if self._needles else ()
+        texts = (
+            (text for one in (loose_text(data), *other_readings(data)) for text in readings(one))
+            if self._needles
+            else ()
+        )
         return any(next(self._whole.find(fold(one)), None) for text in texts for one in {text, text.replace("\n", "")})
 
+    def withholds(self, data: bytes) -> bool:
+        """Whether these bytes may not be kept."""
+        return bool(self.unread) or self.found_in(data)
+
+    @property
+    def why_withheld(self) -> str:
+        return f"no output is shown, because the needles of {self.unread[0]} can't be had and so can't be masked"
+
     def apply(self, text: str) -> str:
+        """For a text that may quote output."""
+        return MASK if self.unread and text else self.hide_known(text)
+
+    def hide_known(self, text: str) -> str:
         parts: list[str] = []
         shown = 0
         for start, end in self.spans(text):

@@ -1,29 +1,19 @@
-"""Finding texts that must not appear, whatever their case, width or wrapping, and masking them."""
+"""Finding texts that must not appear, whatever their case, width or wrapping."""
 
 import json
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from lanerunner.formats.decode import loose_text
-from lanerunner.units import CUT
-
-MASK = "***"
 _HEAD = 24
 _SLICE = 1 << 18
 """Characters searched at a time, which bounds the list of hits."""
 _SPELT_OUT = 20_000
 """Up to this many windows go into one automaton."""
-_MASKED_RUN = 16
-_WRAPPED_RUNS = range(6, _MASKED_RUN)
 _ESCAPE = r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/bfnrt]'
-
-Spread = tuple[str, list[tuple[int, int]]]
-"""A folded text, with the span of the original that each character came from."""
 
 
 class Needle(NamedTuple):
@@ -128,100 +118,3 @@ class _Windows:
 def _without_surrogates(text: str) -> str:
     """They stand for bytes that are no UTF-8, and the automaton takes none."""
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
-
-
-class Mask:
-    """Hides a lane's secrets and needles in messages, also where a message escaped, wrapped or cut them."""
-
-    def __init__(self, needles: Sequence[Needle]) -> None:
-        self._needles = [needle for needle in dict.fromkeys(needles) if needle.text.strip()]
-
-    def __bool__(self) -> bool:
-        return bool(self._needles)
-
-    @cached_property
-    def _whole(self) -> Finder:
-        return Finder(Needle(fold(text), window) for text, window in self._needles)
-
-    @cached_property
-    def _spellings(self) -> list[Needle]:
-        spellings = []
-        for text, window in self._needles:
-            lines = [line for line in text.splitlines() if len(line.strip()) >= 4]
-            forms = {text, *lines, *(json.dumps(text, ensure_ascii=ascii)[1:-1] for ascii in (False, True))}
-            spreads = {spread.strip() for form in forms for spread, _ in _spreads(form)}
-            spellings += [Needle(spread, min(window or _MASKED_RUN, _MASKED_RUN)) for spread in spreads]
-        return spellings
-
-    @cached_property
-    def _pieces(self) -> Finder:
-        return Finder(self._spellings)
-
-    @cached_property
-    def _joined(self) -> str:
-        return "\0".join(text for text, _ in self._spellings)
-
-    @cached_property
-    def _ends(self) -> tuple[set[str], set[str]]:
-        """How needles start, and how they end."""
-        sized = [(text, size) for text, _ in self._spellings for size in _WRAPPED_RUNS if size < len(text)]
-        return {text[:size] for text, size in sized}, {text[-size:] for text, size in sized}
-
-    def found_in(self, data: bytes) -> bool:
-        return bool(self) and any(next(self._whole.find(fold(text)), None) for text in readings(loose_text(data)))
-
-    def apply(self, text: str) -> str:
-        if not self or not text:
-            return text
-        hits = [
-            (origins[start][0], origins[end - 1][1])
-            for spread, origins in _spreads(text)
-            for start, end in self._hits(spread)
-        ]
-        parts: list[str] = []
-        shown = 0
-        for start, end in sorted(hits):
-            if start > shown or not parts:
-                parts += [text[shown:start], MASK]
-            shown = max(shown, end)
-        return "".join(parts) + text[shown:]
-
-    def _hits(self, spread: str) -> Iterator[tuple[int, int]]:
-        yield from ((start, end) for _, start, end in self._pieces.find(spread))
-        for cut in re.finditer(CUT, spread):
-            yield from self._halves(spread, cut.start())
-        for quote in re.finditer(' ?" ?', spread):  # a diff quotes the two lines of a wrapped needle apart
-            (heads, tails), (left, right) = self._ends, quote.span()
-            for size in _WRAPPED_RUNS:
-                if size <= left and spread[left - size : left] in heads:
-                    yield left - size, left
-                if right + size <= len(spread) and spread[right : right + size] in tails:
-                    yield right, right + size
-
-    def _halves(self, spread: str, cut: int) -> Iterator[tuple[int, int]]:
-        """The pieces of needles that end at a cut, or start at it."""
-        start, end = cut, cut + 1
-        while start > max(0, cut - _MASKED_RUN) and spread[start - 1 : cut] in self._joined:
-            start -= 1
-        while end < min(len(spread), cut + _MASKED_RUN) and spread[cut + 1 : end + 1] in self._joined:
-            end += 1
-        yield from ((left, right) for left, right in ((start, cut), (cut + 1, end)) if right - left >= 3)
-
-
-def _spreads(text: str) -> Iterator[Spread]:
-    """A backslash may start an escape, or only stand before an `n`, so a text that has one is read both ways."""
-    yield _spread(text, r"((?:\s|\\++[nrt])+)|\\++u([0-9a-fA-F]{4})|\\+|.")
-    if "\\" in text:
-        yield _spread(text, r"(\s+)|()\\+|.")
-
-
-def _spread(text: str, tokens: str) -> Spread:
-    """Like `fold`, a token at a time, and without backslashes, so that no depth of escaping matters."""
-    folded: list[str] = []
-    origins: list[tuple[int, int]] = []
-    for token in re.finditer(tokens, text):
-        character = " " if token[1] else (chr(int(token[2], 16)) if token[2] else token[0]).strip("\\")
-        piece = character if character == CUT else unicodedata.normalize("NFKD", character).casefold()
-        folded.append(piece)
-        origins += [token.span()] * len(piece)
-    return "".join(folded), origins

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from lanerunner.engine.lane_state import may_hide
-from lanerunner.engine.masking import mask_for
+from lanerunner.engine.masking import Seen, mask_for
+from lanerunner.lane import Role, Subject
 from lanerunner.model import Lane, Project
 from lanerunner.pins.store import PinStore
 
@@ -11,5 +12,10 @@ Hide = Callable[[str], str]
 
 
 def hider(project: Project, lane: Lane) -> Hide:
-    """Hides the lane's secrets, and those of its needles that can be read without running anything."""
-    return mask_for(lane, PinStore(project, lane.name)).apply if may_hide(lane) else str
+    """Hides the lane's secrets and needles. Those that a run prints are left to the engine, which alone has them."""
+    if not may_hide(lane):
+        return str
+    printed: list[Seen] = [
+        (case.id, []) for case in lane.cases if not case.subjects.get(Role.SECOND, Subject()).at_rest
+    ]
+    return mask_for(lane, PinStore(project, lane.name), printed).apply

@@ -1,0 +1,90 @@
+"""A lane's results with its secrets and needles hidden."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lanerunner.masking.mask import MASK, Mask
+from lanerunner.model import CaseResult, Cause, LaneResult, Status
+
+Hide = Callable[[str], str]
+_OUR_TEXTS = ("sha256", "expected_sha256", "commit", "until")
+"""Keys of `details` that never hold a command's words, and whose form programs rely on."""
+_KEYED_BY_DATA = ("groups",)
+
+
+def masked(result: LaneResult, mask: Mask, discreet: Collection[str] = ()) -> LaneResult:
+    """`discreet` are the cases whose check never quotes what it reads."""
+    hide = cache(mask.hide_known)
+    cases = (_without_output(case, mask, case.case_id in discreet) if mask.unread else case for case in result.cases)
+    return result._replace(
+        cases=tuple(_masked_case(case, hide) for case in cases),
+        warnings=tuple(map(hide, result.warnings)),
+        review=tuple(map(hide, result.review)),
+        contract=hide(result.contract),
+    )
+
+
+def _masked_case(case: CaseResult, hide: Hide) -> CaseResult:
+    return case._replace(
+        divergence=case.divergence and hide(case.divergence),
+        details=_masked_data(case.details, hide),
+        next_step=case.next_step and hide(case.next_step),
+        description=case.description and hide(case.description),
+        warnings=tuple(map(hide, case.warnings)),
+    )
+
+
+def _masked_data(value: Any, hide: Hide, name: str = "") -> Any:
+    if isinstance(value, str):
+        return value if name in _OUR_TEXTS else hide(value)
+    if isinstance(value, list | tuple):
+        return [_masked_data(element, hide) for element in value]
+    if not isinstance(value, Mapping):
+        return value
+    members = {}
+    for number, (key, member) in enumerate(value.items(), 1):
+        shown = f"{hide(key)} ({number})" if name in _KEYED_BY_DATA and hide(key) != key else key
+        members[shown] = _masked_data(member, hide, key)
+    return members
+
+
+def _without_output(case: CaseResult, mask: Mask, discreet: bool) -> CaseResult:
+    """Only what lanerunner itself has to say, since the output may hold a needle that can't be masked."""
+    message, step = case.divergence or "", case.next_step
+    if case.cause in (Cause.CRASH, Cause.TIMEOUT):
+        message = f"{message.split(chr(10))[0].partition('; ')[0]}; {mask.why_withheld}"
+    elif discreet:
+        return case
+    elif case.cause in (Cause.CHECK, Cause.INPUT) and case.status in (Status.REGRESSION, Status.ERROR):
+        message = f"the {case.check} check {'failed' if case.cause is Cause.CHECK else 'had no input to judge'}"
+        message, step = f"{message}; {mask.why_withheld}", f"make those needles readable, and run {mask.unread[0]} too"
+    waiver = {key: value for key, value in case.details.items() if key == "waived"}
+    return case._replace(
+        divergence=message or None,
+        next_step=step,
+        details=_masked_data(case.details, lambda _: MASK) | waiver,
+        warnings=(f"it has warnings; {mask.why_withheld}",) if case.warnings else (),
+    )
+
+
+def purge(folder: Path, mask: Mask, largest: int) -> int:
+    """Removes each file below a kept folder that holds something hidden, or is too large to tell, and counts them."""
+    removed = 0
+    for parent, _, names in os.walk(folder):
+        for file in (Path(parent, name) for name in names):
+            with suppress(OSError):
+                size = file.stat().st_size if file.is_file() and not file.is_symlink() else 0
+                named = mask.withholds(os.fsencode(file.relative_to(folder)))
+                if (
+                    named
+                    or size > largest
+                    or (size and (not os.access(file, os.R_OK) or mask.withholds(file.read_bytes())))
+                ):
+                    os.chmod(parent, 0o755)
+                    file.unlink()
+                    removed += 1
+    return removed

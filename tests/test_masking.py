@@ -1,0 +1,139 @@
+"""Secrets and needles stay out of reports, results/ and .lanerunner/, in whatever shape a program prints them."""
+
+import base64
+import json
+import random
+import textwrap
+from urllib.parse import quote, quote_plus
+
+import pytest
+
+from lanerunner.masking import needles
+from lanerunner.masking.mask import Mask
+from lanerunner.masking.needles import Finder, Needle
+from lanerunner.masking.stream import LineStream
+
+TOKEN = "zq+Xk/29 fj&38=dk"
+PEM = "-----BEGIN KEY-----\nQZXJvkwp11\nJXQZwpvk22\n-----END KEY-----\n"
+ACCOUNT = json.dumps({"type": "robot", "private_key": PEM, "inner": json.dumps({"pin": "zqvk-4711"})})
+
+
+def encoded(text, **options):
+    return base64.b64encode(text.encode(), **options).decode()
+
+
+def files_of(project):
+    files = (file for folder in ("results", ".lanerunner") for file in (project / folder).rglob("*"))
+    return "\n".join(file.read_text(errors="replace") for file in files if file.is_file())
+
+
+@pytest.mark.parametrize(
+    ("secret", "printed", "piece"),
+    [
+        (PEM, "INFO QZXJvkwp11 loaded", "QZXJ"),
+        (ACCOUNT, "pin is zqvk-4711", "zqvk"),
+        (ACCOUNT, "line JXQZwpvk22", "JXQZ"),
+        (TOKEN, f"https://x.invalid/?k={quote(TOKEN, safe='')}", "zq%2B"),
+        (TOKEN, f"k={quote_plus(TOKEN).lower()}", "zq%2b"),
+        (TOKEN, encoded(TOKEN), encoded(TOKEN)[:6]),
+        (TOKEN, encoded(f"{TOKEN}\n"), encoded(TOKEN)[:6]),
+        (TOKEN, "Basic " + encoded(f"ann:{TOKEN}"), encoded(f"ann:{TOKEN}")[8:16]),
+        (TOKEN, "Basic " + encoded(f"anna:{TOKEN}"), encoded(f"anna:{TOKEN}")[8:16]),
+        (TOKEN, textwrap.fill(encoded(TOKEN), 8), encoded(TOKEN)[8:16]),
+        ("???>>>???>>>", encoded("???>>>???>>>", altchars=b"-_"), "Pz8_"),
+    ],
+)
+def test_a_reshaped_secret_is_neither_shown_nor_kept(project, monkeypatch, secret, printed, piece):
+    monkeypatch.setenv("TOKEN", secret)
+    project.write("t.txt", printed.encode())
+    project.lane("""
+        secrets: TOKEN
+        cases:
+          - {id: a, check: text, run: {command: 'cp t.txt $LANE_OUT; echo ok > $LANE_OUT/ok; cat t.txt'}, equals: x}
+    """)
+    result = project.run()["a"]
+    assert "***" in result.divergence
+    assert piece not in result.divergence + files_of(project)
+    assert [file.name for file in (project / result.kept["lane_out"]).iterdir()] == ["ok"]
+
+
+def test_short_parts_of_a_secret_and_its_field_names_stay_readable():
+    assert Mask(secrets=[ACCOUNT]).apply("$.private_key of a robot") == "$.private_key of a robot"
+
+
+def test_pin_stores_no_secret_that_a_view_has_reshaped(project):
+    project.lane("""
+        secrets: ACCOUNT
+        cases: {id: a, check: sha_pin, format: json, select: $.inner, run: {command: 'printenv ACCOUNT'}}
+    """)
+    project.cli("pin", "t", env={"ACCOUNT": ACCOUNT})
+    assert "zqvk" not in files_of(project)
+
+
+def test_details_are_masked_but_keep_their_digests(project):
+    project.write("a.py", "import acme_codename\n")
+    project.write("p.txt", "hello")
+    project.lane("""
+        cases:
+          - {id: n, check: disjoint, file: p.txt, needles: [acme_codename, 2cf24dba]}
+          - {id: gate, check: import_gate, entry: a.py, allow: []}
+          - {id: pinned, check: sha_pin, file: p.txt, sha256: DIGEST}
+    """.replace("DIGEST", "f" * 64))  # fmt: skip
+    cases = project.run()
+    assert cases["gate"].details["violations"][0]["chain"][0]["imported"] == "***"
+    assert cases["pinned"].details["sha256"].startswith("2cf24dba")
+
+
+@pytest.mark.parametrize(
+    ("source", "names"),
+    [
+        ("{file: broken.json}", ()),
+        ("{file: missing.json}", ()),
+        ("{run: {command: 'cat s; exit 3'}}", ()),
+        ("{run: {command: cat s}}", ("t:wrong", "t:crash")),
+    ],
+)
+def test_a_lane_whose_needles_cannot_be_had_quotes_and_keeps_no_output(project, source, names):
+    project.write("s", "zqvk-4711")
+    project.write("broken.json", '["zqvk-4711"')
+    project.lane(f"""
+        cases:
+          - {{id: n, check: disjoint, file: s, needles: {source}}}
+          - {{id: wrong, check: text, run: {{command: 'cp s $LANE_OUT; cat s'}}, equals: x}}
+          - {{id: crash, check: text, run: {{command: 'cat s >&2; exit 4'}}, equals: x}}
+    """)
+    cases = project.run(*names)
+    assert "zqvk" not in repr(cases) + files_of(project)
+    assert cases["wrong"].divergence.startswith("the text check failed; no output is shown, because the needles of t:n")
+    assert cases["crash"].divergence.startswith("the command exited with 4, expected 0; no output is shown")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_sampled_windows_and_slices_find_what_a_naive_search_does(monkeypatch, seed):
+    monkeypatch.setattr(needles, "_SPELT_OUT", 5)
+    monkeypatch.setattr(needles, "_SLICE", 17)
+    chance = random.Random(seed)
+    text, window = "".join(chance.choices("ab\udc80\udc81", k=120)), chance.choice([None, 3, 8, 13, 30])
+    texts = [text[(at := chance.randrange(110)) : at + chance.randint(1, 45)] + "a" for _ in range(8)]
+    sizes = {one: min(window or 99, len(one)) for one in texts}
+    pieces = {one[at : at + size] for one, size in sizes.items() for at in range(len(one) - size + 1)}
+    hits = list(Finder(Needle(one, window) for one in texts).find(text))
+    naive = {(at, at + len(piece)) for piece in pieces for at in range(120) if text.startswith(piece, at)}
+    assert {(start, end) for _, start, end in hits} == naive
+    assert all(text[start:end] in texts[number] for number, start, end in hits)
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 1000])
+def test_a_stream_is_masked_across_chunks_and_lines(size):
+    stream = LineStream(Mask([Needle("the zq is vk")], ["QZXJé-0123456789-wpvk"]))
+    data = "one QZXJé-0123456789-wpvk\r\nso the zq\n  is vk.\nkey QZXJ\né-0123456789-wpvk\nlast".encode()
+    chunks = [*(data[at : at + size] for at in range(0, len(data), size)), b""]
+    assert [line for chunk in chunks for line in stream.feed(chunk)] == ["one ***", "so ***.", "key ***", "last"]
+
+
+def test_a_stream_gives_a_harmless_line_at_once_and_bounds_an_endless_one():
+    stream = LineStream(Mask(secrets=["QZXJ-0123456789"]))
+    assert stream.feed(b"ready.\nwait") == ["ready."]
+    shown = "".join(line for _ in range(40) for line in stream.feed(b"QZXJ-0123456789 " * 500))
+    assert shown.startswith("wait***")
+    assert not set(shown) & set("QZXJ0123456789")
