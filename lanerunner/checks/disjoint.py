@@ -61,7 +61,7 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
 def _hits(finder: Finder, view: View) -> dict[int, str]:
     """Where each needle that is found first stands."""
     hits: dict[int, str] = {}
-    for decodings, text in enumerate(readings(view.text())):
+    for decodings, text in enumerate(text for one in (view.text(), *view.other_texts()) for text in readings(one)):
         line_ends: list[int] = []
         for number, start, _ in finder.find(fold(text)):
             if number in hits:

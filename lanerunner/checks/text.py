@@ -9,7 +9,7 @@ from lanerunner.checks.common.rules import DATA_SUBJECT, SUBJECT, either, flag, 
 from lanerunner.checks.common.strings import strings_of, written_strings
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.model import Case, Spec
-from lanerunner.views.show import bounded, joined, show, show_pair
+from lanerunner.views.show import joined, show, show_pair
 
 _MATCHERS = ("equals", "contains", "not_contains", "matches", "in_order")
 
@@ -35,13 +35,15 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
         raise NoVerdict("the subject of `contains` holds no strings, so there is nothing to look for")
     findings = []
     for view in evidence.views():
-        findings += named(view, case.subject, _unmet(spec, wanted, view.text()))
+        findings += named(
+            view, case.subject, _unmet(spec, wanted, view.text(), view.other_texts() if spec.not_contains else [])
+        )
     if findings:
         raise Mismatch(joined(findings, "unmet expectation"))
     return Verdict()
 
 
-def _unmet(spec: Options, wanted: list[str], actual: str) -> Iterator[str]:
+def _unmet(spec: Options, wanted: list[str], actual: str, other_readings: list[str]) -> Iterator[str]:
     ignore_case = spec.ignore_case
     fold = str.casefold if ignore_case else str
     folded = fold(actual)
@@ -53,6 +55,8 @@ def _unmet(spec: Options, wanted: list[str], actual: str) -> Iterator[str]:
         if (at := folded.find(fold(string))) >= 0:
             line = folded.count("\n", 0, at)
             yield f"line {line + 1}: expected no {show(string)}, got {show(actual.split(chr(10))[line])}"
+        elif any(fold(string) in fold(reading) for reading in other_readings):
+            yield f"expected no {show(string)}, but it is there in another encoding"
     for pattern in spec.matches:
         if not re.search(pattern, actual, re.MULTILINE | (re.IGNORECASE if ignore_case else 0)):
             yield f"expected a match of /{pattern}/, got {show(actual)}"
@@ -79,9 +83,9 @@ def _absent(wanted: list[str], folded: str, ignore_case: bool) -> list[str]:
 def _inequality(expected: str, actual: str) -> list[str]:
     if "\n" not in expected or expected.rstrip("\n") == actual.rstrip("\n"):
         return ["expected {}, got {}".format(*show_pair(expected, actual))]
-    from lanerunner.diff.differences import describe_lines
+    from lanerunner.diff.lines import describe_lines
 
-    return bounded(describe_lines(expected, actual, ("expected", "got")), 10)
+    return list(describe_lines(expected, actual, ("expected", "got")))
 
 
 def complaints(case: Case[Options]) -> Complaints:
