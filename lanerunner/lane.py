@@ -19,6 +19,14 @@ class Quantity(NamedTuple):
     text: str
 
 
+class Ready(NamedTuple):
+    """How a service shows that it is ready. With neither `http` nor `log`, it is when its port is open."""
+
+    http: str | None = None
+    log: str | None = None
+    within: Quantity = Quantity(30, "30s")
+
+
 class RunSpec(NamedTuple):
     name: str | None = None
     """None for a run that is written in place."""
@@ -35,11 +43,18 @@ class RunSpec(NamedTuple):
     needs: tuple["RunSpec", ...] = ()
     once: bool = False
     lock: tuple[str, ...] = ()
+    any_exit: bool = False
+    shell: str | None = None
+    call: str | None = None
+    python: str = "python3"
+    args: list[Any] | Mapping[str, Any] | None = None
+    each: str | None = None
+    ready: Ready | None = None
 
     @property
     def title(self) -> str:
         """The run as the subject of a sentence."""
-        return f"the run {self.name}" if self.name else "the command"
+        return f"the run {self.name}" if self.name else "the call" if self.call else "the command"
 
 
 class Redaction(NamedTuple):

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from lanerunner.checks.common.base import FIRST, Verdict
 from lanerunner.checks.common.pinned import MAX_DIFFED
-from lanerunner.engine.executions import Execution, Executions
+from lanerunner.engine.execution import Execution
+from lanerunner.engine.executions import Executions
 from lanerunner.engine.last_run import LastRun
 from lanerunner.engine.plan import Run, Task
 from lanerunner.errors import explain
@@ -30,6 +31,8 @@ def output_of(task: Task, verdict: Verdict, executions: Executions, scratch: str
     if verdict.status not in (Status.REGRESSION, Status.ERROR) or not execution or not execution.observation:
         return None
     stdout, stderr = execution.observation.stdout, execution.observation.stderr
+    if stdout.size and task.case.subject.run and task.case.subject.run.each:
+        return stdout  # the answers so far may have been paid for
     wanted = stderr if task.case.subject.stream == "stderr" or (execution.failure and stderr.size) else stdout
     return wanted if 0 < wanted.size <= MAX_DIFFED else None
 

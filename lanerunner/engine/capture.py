@@ -7,9 +7,10 @@ from collections.abc import Iterable
 
 from lanerunner.engine.plan import Watched
 from lanerunner.errors import NotWritten, NoVerdict
-from lanerunner.files.blob import Blob, Document
+from lanerunner.files.blob import IN_MEMORY, Blob, BlobWriter, Document
 from lanerunner.files.places import Places
 from lanerunner.model import STATE_FOLDER
+from lanerunner.process.spawn import Observation
 from lanerunner.views.show import listed
 
 Stamps = dict[str, tuple[int, int, int]]
@@ -68,6 +69,20 @@ def written(watched: Watched, places: Places, before: Stamps, scratch: str, *, s
     return [Document(places.name(path), Blob(path) if safe(path) else Blob(path).detached(scratch)) for path in paths]
 
 
+def transcript(observation: Observation, scratch: str) -> Blob:
+    """Pins hold digests of these bytes, so they must never change."""
+    writer = BlobWriter(scratch)
+    writer.write(b"=== exit status\n%d\n" % observation.exit_status)
+    for name, blob in ((b"stdout", observation.stdout), (b"stderr", observation.stderr)):
+        whole = blob.tail(1) in (b"", b"\n")
+        writer.write(b"=== %s%s\n" % (name, b"" if whole else b" (no final newline)"))
+        with blob.open() as stream:
+            while chunk := stream.read(IN_MEMORY):
+                writer.write(chunk)
+        writer.write(b"" if whole else b"\n")
+    return writer.finish()
+
+
 def copy_workspace(source: str, target: str, places: Places) -> None:
     """The copy is writable, and no link in it leads back out: such a link becomes a copy of what it led to."""
     if not os.path.isdir(source):
@@ -75,7 +90,10 @@ def copy_workspace(source: str, target: str, places: Places) -> None:
     top = os.path.join(os.path.realpath(source), "")
 
     def copy(folder: str, into: str, above: tuple[str, ...]) -> None:
-        for entry in (entry for entry in list(os.scandir(folder)) if entry.name != STATE_FOLDER):
+        for entry in list(os.scandir(folder)):
+            # A file `.git` points at the repository of a submodule or a linked work tree, which is the user's.
+            if entry.name == STATE_FOLDER or (entry.name == ".git" and not entry.is_dir()):
+                continue
             real, new = os.path.realpath(entry.path), f"{into}/{entry.name}"
             inner = entry.is_symlink() and real.startswith(top) and not os.path.isabs(os.readlink(entry.path))
             if inner or not os.path.exists(real):

@@ -7,7 +7,8 @@ import signal
 from collections.abc import Mapping
 
 from lanerunner.checks.common.base import Attempt
-from lanerunner.errors import CaseFailure, Crash, NoVerdict, TimedOut
+from lanerunner.errors import CaseFailure, Crash, NoVerdict, TimedOut, explain
+from lanerunner.files.blob import Blob
 from lanerunner.files.places import Places
 from lanerunner.formats.decode import loose_text
 from lanerunner.lane import RunSpec
@@ -17,11 +18,13 @@ from lanerunner.units import CUT
 from lanerunner.views.show import clip
 
 _TAIL_BYTES, _TAIL_LINES = 4000, 12
+_OWN_VARIABLES = r"LANE_ITEM|LANE_(OUT|PORT)(_\w+)?"
+_SHELLS = {"sh": ("/bin/sh", "-c"), "bash": ("bash", "-e", "-o", "pipefail", "-c")}
 
 
 def inherited_environment() -> dict[str, str]:
     """This process's, without what an outer lanerunner set for it."""
-    return {name: value for name, value in os.environ.items() if not re.fullmatch(r"LANE_ITEM|LANE_OUT(_\w+)?", name)}
+    return {name: value for name, value in os.environ.items() if not re.fullmatch(_OWN_VARIABLES, name)}
 
 
 def command_for(
@@ -36,8 +39,10 @@ def command_for(
     env = _environment(spec, places, inherited, attempt, cwd)
     if project.python_path:
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [*project.python_path, env.get("PYTHONPATH")]))
-    words = spec.command
-    argv = ["/bin/sh", "-c", words] if isinstance(words, str) else [places.expand(word) for word in words]
+    if project.settings.scratch:  # it may lie in the checkout, which git must not find from there
+        ceiling = os.path.dirname(places.variables["LANE_OUT"])
+        env["GIT_CEILING_DIRECTORIES"] = os.pathsep.join(filter(None, [ceiling, env.get("GIT_CEILING_DIRECTORIES")]))
+    argv = _words(spec, places)
     return Command(
         argv,
         cwd,
@@ -47,6 +52,15 @@ def command_for(
         max_output=int(spec.max_output.amount),
         executable=None if "PATH" in env or "/" in argv[0] else shutil.which(argv[0]),
     )
+
+
+def _words(spec: RunSpec, places: Places) -> list[str]:
+    if spec.call:
+        python = places.expand(spec.python)
+        return [os.path.join(places.root, python) if "/" in python else python]
+    if isinstance(spec.command, str):
+        return [*_SHELLS[spec.shell or "sh"], spec.command]
+    return [places.expand(word) for word in spec.command]
 
 
 def _environment(
@@ -86,19 +100,35 @@ def failure_of(spec: RunSpec, observation: Observation) -> CaseFailure | None:
             f"{name} timed out after {spec.timeout.text}, and was stopped{last_words(observation)}",
             "see where it hangs; if it only needs longer, raise the run's `timeout`",
         )
-    status, accepted = observation.exit_status, spec.exit
-    if status in accepted or (status < 0 and 128 - status in accepted):
+    status = observation.exit_status
+    if status in spec.exit or (status < 0 and 128 - status in spec.exit and not spec.any_exit):
         return None
-    ended = f"exited with {status}" if status >= 0 else f"was killed by signal {-status} ({signal.strsignal(-status)})"
+    if spec.call:
+        return Crash(f"{name} {how_it_ended(status)} in {spec.call}{last_words(observation)}")
+    expected = "any status but 126, 127 and a signal's" if spec.any_exit else " or ".join(map(str, spec.exit))
     return Crash(
-        f"{name} {ended}, expected {' or '.join(map(str, accepted))}{last_words(observation)}",
+        f"{name} {how_it_ended(status)}, expected {expected}{last_words(observation)}",
         "mend the command; if that status is right, list it under the run's `exit`",
     )
 
 
+def how_it_ended(status: int) -> str:
+    return f"exited with {status}" if status >= 0 else f"was killed by signal {-status} ({signal.strsignal(-status)})"
+
+
+def not_started(spec: RunSpec, command: Command, error: OSError) -> NoVerdict:
+    hint = "a list is a program and its arguments; write shell code as one string" if " " in command.argv[0] else None
+    if spec.call and error.filename == command.argv[0]:
+        hint = "name the interpreter under the run's `python`"
+    return NoVerdict(f"{spec.title} can't start: {explain(error)}", hint)
+
+
 def last_words(observation: Observation) -> str:
     """The end of stderr, or of stdout if that is all there is, as a clause to add to a message."""
-    name, blob = ("stderr", observation.stderr) if observation.stderr.size else ("stdout", observation.stdout)
+    return ending("stderr", observation.stderr) if observation.stderr.size else ending("stdout", observation.stdout)
+
+
+def ending(name: str, blob: Blob) -> str:
     text = (CUT if blob.size > _TAIL_BYTES else "") + loose_text(blob.tail(_TAIL_BYTES))
     lines = [clip(line, max(0, len(line) - 300), 300) for line in text.rstrip().split("\n")[-_TAIL_LINES:]]
     return "\n  ".join([f"; its {name} ends:", *lines]) if text.strip() else "; it printed nothing"

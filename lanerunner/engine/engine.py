@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +13,14 @@ from lanerunner.engine import artifacts, judging
 from lanerunner.engine.evidence import CaseEvidence
 from lanerunner.engine.executions import Executions
 from lanerunner.engine.lane_state import CaseRecord, LaneState, result_of
+from lanerunner.engine.listener import Listener as Listener
+from lanerunner.engine.oracles import Oracles
 from lanerunner.engine.plan import Run, Task, make_plan
 from lanerunner.errors import Interrupted
 from lanerunner.files.cache import Cache
-from lanerunner.files.scratch import make_ignored, own_temp_folder, scratch_folder
+from lanerunner.files.scratch import make_ignored, runs_folder, scratch_folder
 from lanerunner.lane import Role
-from lanerunner.model import Case, CaseResult, LaneResult, Project, Selected
+from lanerunner.model import Case, Cause, LaneResult, Project, Selected, Status
 from lanerunner.process.tracker import TRACKER
 
 
@@ -27,21 +30,12 @@ class Options(NamedTuple):
     strict: bool = False
     keep: Path | None = None
     cached: bool = True
+    fail_fast: bool = False
     judge: Callable[[CaseEvidence], Verdict] = judging.judge
     confirming: bool = False
     """The judge executes each run whose output is pinned a second time, and green cases' outputs are wanted too."""
     retain: bool = False
     """Keep all evidence until the engine closes, so that cases can be judged again."""
-
-
-class Listener:
-    """Told of each case as it starts and ends, one call at a time. Messages aren't masked yet: don't show them."""
-
-    def started(self, case: Case) -> None:
-        pass
-
-    def finished(self, case: Case, result: CaseResult) -> None:
-        pass
 
 
 class EngineResult(NamedTuple):
@@ -63,8 +57,12 @@ def open_engine(
 ) -> Iterator["Engine"]:
     with suppress(OSError):  # a read-only project runs too, and keeps nothing
         make_ignored(project.state)
-    with scratch_folder(own_temp_folder() / "runs") as scratch:
-        yield Engine(project, selection, options, listener or Listener(), str(scratch))
+    with scratch_folder(runs_folder(project)) as scratch:
+        engine = Engine(project, selection, options, listener or Listener(), str(scratch))
+        try:
+            yield engine
+        finally:
+            engine.executions.stop_services()
 
 
 class Engine:
@@ -77,14 +75,19 @@ class Engine:
         self._cache = Cache(project.state if options.cached else None)
         self._states = {selected.lane.name: LaneState(project, selected) for selected in selection}
         self._red_runs: set[int] = set()
+        self._first_red: Case | None = None
+        self._oracles: dict[str, Oracles] = {}
         self.plan = make_plan(str(project.root), selection, confirming=options.confirming)
-        self.executions = Executions(self.plan, scratch, self._halt)
+        self._by_lane = {name: list(tasks) for name, tasks in groupby(self.plan.tasks, lambda task: task.lane.name)}
+        self.executions = Executions(self.plan, scratch, self._halt, listener)
 
     def run(self) -> EngineResult:
         """An interrupt stops the commands and is returned, with the verdicts that were in by then."""
         interrupt = None
         for state in self._states.values():
-            state.last.clear()
+            state.last.forget(
+                {case.id for case in state.selected.cases}, {case.id for case in state.selected.lane.cases}
+            )
         try:
             if self._jobs == 1:
                 for task in self.plan.tasks:
@@ -95,6 +98,7 @@ class Engine:
                 run_tasks(self.executions, self._work, self._jobs, self._halt)
         except KeyboardInterrupt as signal:
             interrupt = signal if isinstance(signal, Interrupted) else Interrupted(2)
+            self.executions.stop_services()
             TRACKER.stop_strays()  # the signal may have cut short the stopping of a command
             self._release(self.plan.runs)
         for name, state in self._states.items():
@@ -109,8 +113,7 @@ class Engine:
         with self._lock:
             self._listener.started(task.case)
         began = time.monotonic()
-        failed_gate = state.failed_gate(task, self.plan) if task.case.after else None
-        verdict = judging.held_back(task, failed_gate, strict=self._options.strict) or self._options.judge(evidence)
+        verdict = self._held_back(task, state) or self._judged(evidence)
         if warnings := [*evidence.warnings, *self._timeouts(task)]:
             verdict = verdict._replace(warnings=(*verdict.warnings, *warnings))
         if task.check.hides and Role.SECOND in task.runs:
@@ -119,6 +122,8 @@ class Engine:
             state.needles += needles_of(evidence.of_attempt(FIRST, passive=True))
         result = result_of(task.case, verdict, self._measured_wall(task) or time.monotonic() - began)
         if result.status.red:
+            if self._options.fail_fast and not result.details.get("waived"):
+                self._first_red = self._first_red or task.case
             self._red_runs.update(task.reached)
             result = result._replace(kept=artifacts.folders_of(task, verdict, self.executions, state.last))
         wanted = result.status.red or self._options.confirming
@@ -129,6 +134,28 @@ class Engine:
         unused = self.executions.unused_after(task)
         if not self._options.retain:
             self._release(unused)
+
+    def _held_back(self, task: Task, state: LaneState) -> Verdict | None:
+        if self._first_red:
+            message = f"not started: --fail-fast stopped the run after {self._first_red.address}"
+            verdict = Verdict(Status.SKIPPED, message, cause=Cause.REQUIREMENT)
+        elif not (failed_gate := state.failed_gate(task, self.plan) if task.case.after else None):
+            return judging.unmet_requirement(task, strict=self._options.strict)
+        else:
+            verdict = judging.unmet_requirement(task, strict=self._options.strict) or judging.behind(failed_gate)
+        state.last.cut_short.add(task.case.id)
+        return verdict
+
+    def _judged(self, evidence: CaseEvidence) -> Verdict:
+        task = evidence.task
+        with self._lock:
+            if task.lane.name not in self._oracles:
+                self._oracles[task.lane.name] = Oracles(self._by_lane[task.lane.name])
+        verdict = self._options.judge(evidence)
+        if verdict.cause is not Cause.CRASH and (message := self._oracles[task.lane.name].changed(task)):
+            step = "restore it, and have the run write to $LANE_OUT; if a run is to make it, name that `run` beside it"
+            return Verdict(Status.ERROR, message, step, cause=Cause.INPUT)
+        return verdict
 
     def _timeouts(self, task: Task) -> Iterator[str]:
         for number in task.reached:

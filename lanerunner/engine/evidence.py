@@ -4,7 +4,8 @@ from typing import Any
 
 from lanerunner.checks.common.base import FIRST, Attempt, Details
 from lanerunner.engine import capture
-from lanerunner.engine.executions import Execution, Executions
+from lanerunner.engine.execution import Execution
+from lanerunner.engine.executions import Executions
 from lanerunner.engine.plan import Task, Watched
 from lanerunner.errors import Mismatch, NotPinned, NoVerdict
 from lanerunner.files.blob import Document
@@ -49,6 +50,12 @@ class CaseEvidence:
         execution = self.executions.execute(self.task.runs[role], *name)
         if execution.failure:
             raise execution.failure
+        if (spec := self.executions.plan.runs[self.task.runs[role]].spec).each and not self.task.demands.counts_errors:
+            from lanerunner.engine.calls import failed_rows
+
+            assert execution.observation
+            if crash := failed_rows(spec, execution.observation):
+                raise crash
         return execution
 
     def _observation(self, role: Role = Role.OWN, attempt: Attempt | None = None) -> Observation:
@@ -65,6 +72,18 @@ class CaseEvidence:
         observation = self._observation(role, attempt)
         if subject.stream == "stderr":
             return [Document("stderr", observation.stderr)]
+        assert self.executions and subject.run
+        demands = self.task.demands
+        if (
+            subject.run.each
+            and (demands.digested or demands.repeats)
+            and not (demands.counts_errors or demands.measured)
+        ):
+            from lanerunner.engine.calls import without_times
+
+            observation = observation._replace(stdout=without_times(observation.stdout, self.executions.scratch))
+        if subject.stream == "all":
+            return [Document("transcript", capture.transcript(observation, self.executions.scratch))]
         return [Document("stdout", observation.stdout)]
 
     def views(self, role: Role = Role.OWN, attempt: Attempt | None = None, *, data: bool = False) -> list[View]:

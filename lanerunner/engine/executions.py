@@ -1,134 +1,226 @@
-"""The store that owns executions: it carries out each at most once, and keeps it until no task needs it."""
+"""The store that owns executions and services: it starts each at most once, and keeps it until no task needs it."""
 
 import itertools
 import os
 import threading
 from collections import Counter
-from collections.abc import Hashable, Mapping
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from lanerunner.checks.common.base import FIRST, Attempt
 from lanerunner.engine import capture
-from lanerunner.engine.commands import command_for, failure_of, inherited_environment
-from lanerunner.engine.plan import Plan, Run, Task
+from lanerunner.engine.commands import command_for, inherited_environment, not_started
+from lanerunner.engine.execution import Execution, Prepared, perform
+from lanerunner.engine.listener import Listener, Source
+from lanerunner.engine.plan import Plan, Run, Task, reach
 from lanerunner.errors import CaseFailure, NoVerdict, explain
 from lanerunner.files.places import Places
+from lanerunner.files.scratch import remove_tree
 from lanerunner.model import Project
-from lanerunner.process.spawn import Observation, StartError, observe
+from lanerunner.process.spawn import StartError
+
+if TYPE_CHECKING:
+    from lanerunner.engine.services import Serving
+
+Cores = Collection[int] | None
 
 
-class Execution(NamedTuple):
-    places: Places
-    observation: Observation | None = None
-    failure: CaseFailure | None = None
-    found: Mapping[Hashable, Any] = MappingProxyType({})
-    """For each watched subject its documents, for each snapshot what it saw; or the failure that it met."""
+class _Scope:
+    """The services of one execution, or those behind one service with `once`. They are stopped together, last first."""
 
-    @property
-    def folder(self) -> str:
-        return self.places.variables["LANE_OUT"]
-
-    @property
-    def timed_out(self) -> bool:
-        return self.observation is not None and self.observation.stopped_by == "timeout"
-
-    def result(self, key: Hashable) -> Any:
-        if isinstance(found := self.found[key], CaseFailure):
-            raise found
-        return found
+    def __init__(self, tree: Project, attempt: Attempt, cores: Cores) -> None:
+        self.tree, self.attempt, self.cores = tree, attempt, cores
+        self.services: dict[int, Serving] = {}
+        self.stack = ExitStack()
 
 
 class Executions:
     """An execution is named by its run, its attempt and its tree: the project, or a scratch tree of it.
 
     Threads may ask for different executions at once. The scheduler sees to it that no two ask for the same new one.
+    The owner must call `stop_services` on every way out.
     """
 
-    def __init__(self, plan: Plan, scratch: str, halt: threading.Event) -> None:
-        self.plan, self._scratch, self._halt = plan, scratch, halt
+    def __init__(self, plan: Plan, scratch: str, halt: threading.Event, listener: Listener | None = None) -> None:
+        self.plan, self.scratch, self._halt, self._listener = plan, scratch, halt, listener or Listener()
         self._inherited = inherited_environment()
         self._numbers, self._lock = itertools.count(), threading.Lock()
         self._done: dict[int, dict[tuple[Attempt, Project], Execution]] = {}
         self._users = Counter(number for task in plan.tasks for number in task.reached)
+        self._shared: dict[tuple[int, Project], _Scope | CaseFailure] = {}
+        self._live: set[Serving] = set()
+        self._ports: set[str] = set()
         self.secrets: dict[str, set[str]] = {}
         """By lane: the values that its `secrets` had in any command."""
 
     def of(self, number: int) -> Mapping[tuple[Attempt, Project], Execution]:
         """The executions of a run so far, in order."""
-        return self._done.get(number, {})
+        return dict(self._done.get(number, {}))
 
     def pending(self, task: Task) -> list[Run]:
-        """The runs that judging this case may still execute."""
-        return [self.plan.runs[number] for number in task.reached if number in task.repeated or not self.of(number)]
+        """The runs that judging this case may still start."""
+        runs = (self.plan.runs[number] for number in task.reached)
+        return [run for run in runs if run.spec.ready or run.number in task.repeated or not self.of(run.number)]
+
+    def claims(self, run: Run) -> list[Hashable]:
+        """What no other task may hold while this run may start. Many may use a service at once."""
+        shared = run.spec.ready and (not run.spec.once or run.number in self._running())
+        return [*run.locks] if shared else [run.number, *run.locks]
 
     def unused_after(self, task: Task) -> list[Run]:
-        """Counts a task as judged, and gives the runs that no other is waiting for."""
+        """Counts a task as judged, and gives the runs that no other is waiting for. Such services are stopped."""
         with self._lock:
             for number in task.reached:
                 self._users[number] -= 1
-            return [self.plan.runs[number] for number in task.reached if not self._users[number]]
+            unused = [self.plan.runs[number] for number in task.reached if not self._users[number]]
+        if self._shared:
+            self._stop_shared({run.number for run in unused})
+        return unused
 
     def release(self, run: Run) -> list[Execution]:
         """Hands over a run's executions, whose folders the caller keeps or removes."""
         return list(self._done.pop(run.number, {}).values())
 
+    def stop_services(self) -> None:
+        with ExitStack() as stack:
+            for serving in list(self._live):
+                stack.callback(serving.process.stop)
+        self._stop_shared(range(len(self.plan.runs)))
+
     def execute(self, number: int, attempt: Attempt, tree: Project) -> Execution:
         done, run = self._done.setdefault(number, {}), self.plan.runs[number]
         if (attempt, tree) not in done:
-            folder = {"LANE_OUT": f"{self._scratch}/{next(self._numbers)}"}
-            places = Places.of(str(tree.root), run.lane.folder, run.item).including(folder)
+            places = self._new_places(run, tree)
             try:
-                done[attempt, tree] = self._perform(run, attempt, tree, self._with_needs(run, attempt, tree, places))
+                with self.prepared(number, attempt, tree, places=places) as prepared:
+                    done[attempt, tree] = self.perform(prepared, measure=run.measured and attempt == FIRST)
             except CaseFailure as failure:
                 done[attempt, tree] = Execution(places, failure=failure)
-            except OSError as error:
-                message = f"{run.spec.title} could not be carried out: {explain(error)}"
-                done[attempt, tree] = Execution(places, failure=NoVerdict(message))
             except KeyboardInterrupt:
                 done[attempt, tree] = Execution(places, failure=NoVerdict(f"{run.spec.title} was interrupted"))
                 raise
         return done[attempt, tree]
 
-    def _with_needs(self, run: Run, attempt: Attempt, tree: Project, places: Places) -> Places:
-        for need in (self.plan.runs[number] for number in run.needs):
-            done = self.execute(need.number, FIRST if need.spec.once else attempt, tree)
-            if done.failure:
-                raise done.failure
-            folders = {name: path for name, path in done.places.variables.items() if name.startswith("LANE_OUT_")}
-            places = places.including({**folders, f"LANE_OUT_{need.spec.name}": done.folder})
-        return places
+    @contextmanager
+    def prepared(
+        self, number: int, attempt: Attempt, tree: Project, cores: Cores = None, places: Places | None = None
+    ) -> Iterator[Prepared]:
+        """A new execution, with its needs met and its services ready until the block ends. Raises CaseFailure.
 
-    def _perform(self, run: Run, attempt: Attempt, tree: Project, places: Places) -> Execution:
+        For a caller that times executions itself: the store doesn't keep this one, nor remove its folder.
+        """
+        run, scope = self.plan.runs[number], _Scope(tree, attempt, cores)
+        try:
+            with scope.stack:
+                yield self._prepare(run, scope, places or self._new_places(run, tree))
+        except OSError as error:
+            raise NoVerdict(f"{run.spec.title} could not be carried out: {explain(error)}") from None
+
+    def perform(self, prepared: Prepared, *, measure: bool) -> Execution:
+        return perform(prepared, self.scratch, self._halt, self._listener, measure=measure)
+
+    def _new_places(self, run: Run, tree: Project) -> Places:
+        folder = {"LANE_OUT": f"{self.scratch}/{next(self._numbers)}"}
+        return Places.of(str(tree.root), run.lane.folder, run.item).including(folder)
+
+    def _prepare(self, run: Run, scope: _Scope, places: Places) -> Prepared:
+        if run.locks and self._shared:
+            self._stop_rivals(run)
+        for need in (self.plan.runs[number] for number in run.needs):
+            places = places.including(_handed_on(need, self._satisfy(need, scope)))
         if self._halt.is_set():
             raise KeyboardInterrupt
         os.mkdir(folder := places.variables["LANE_OUT"])
         if run.spec.workspace:
             capture.copy_workspace(places.path(run.spec.workspace), folder, places)
-        command = command_for(run.spec, places, tree, self._inherited, attempt)
+        command = command_for(run.spec, places, scope.tree, self._inherited, scope.attempt)
         if run.lane.secrets:
             self.secrets.setdefault(run.lane.name, set()).update(command.env.get(name, "") for name in run.lane.secrets)
-        stamps = capture.stamps_before(run.watched, places)
-        found: dict[Hashable, Any] = {
-            (task, "before"): _or_failure(look.before, places) for task, look in run.snapshots
-        }
-        measure = run.measured and attempt == FIRST
+        if run.locks or scope.cores:
+            command = command._replace(locked=bool(run.locks), cores=scope.cores)
+        job = None
+        if run.spec.call or run.spec.each:
+            from lanerunner.engine.calls import job_for
+
+            job = job_for(run.spec, command, places)
+        return Prepared(run, places, job.command if job else command, tuple(scope.services.values()), job)
+
+    def _satisfy(self, need: Run, scope: _Scope) -> Places:
+        if not need.spec.ready:
+            done = self.execute(need.number, FIRST if need.spec.once else scope.attempt, scope.tree)
+            if done.failure:
+                raise done.failure
+            return done.places
+        if need.spec.once:
+            scope.services |= self._shared_scope(need, scope).services
+        elif need.number not in scope.services:
+            self._serve(need, scope)
+        if crash := scope.services[need.number].crash():
+            raise crash
+        return scope.services[need.number].places
+
+    def _shared_scope(self, run: Run, user: _Scope) -> _Scope:
+        """A service with `once` that failed to start is not tried again."""
+        if (key := (run.number, user.tree)) not in self._shared:
+            scope = _Scope(user.tree, FIRST, user.cores)
+            try:
+                self._serve(run, scope)
+                self._shared[key] = scope
+            except CaseFailure as failure:
+                self._shared[key] = failure
+            finally:
+                if self._shared.get(key) is not scope:
+                    scope.stack.close()
+        if isinstance(shared := self._shared[key], CaseFailure):
+            raise shared
+        return shared
+
+    def _serve(self, run: Run, scope: _Scope) -> None:
+        from lanerunner.engine.services import Serving, free_port
+
+        assert run.spec.ready
+        with self._lock:
+            port = free_port(self._ports)
+        places = self._new_places(run, scope.tree).including({"LANE_PORT": port})
+        source = Source(run.lane, run.label, places.variables["LANE_OUT"])
+        scope.stack.callback(self._ports.discard, port)
+        scope.stack.callback(remove_tree, source.folder)
+        prepared = self._prepare(run, scope, places)
+        command = prepared.command
+        if self._listener.wants_output:
+            command = command._replace(on_output=lambda stream, chunk: self._listener.output(source, stream, chunk))
+            for stream in ("stdout", "stderr"):
+                scope.stack.callback(self._listener.output, source, stream, b"")
         try:
-            observation = observe(command._replace(locked=bool(run.locks)), self._scratch, self._halt, measure=measure)
+            self._live.add(serving := Serving(run.spec, command, prepared.places, self.scratch))
         except StartError as error:
-            hint = "a list is a program and its arguments; write shell code as one string"
-            message = f"{run.spec.title} can't start: {explain(error)}"
-            raise NoVerdict(message, hint if " " in command.argv[0] else None) from None
-        if (failure := failure_of(run.spec, observation)) is None:
-            for files in run.watched:
-                found[files] = _or_failure(capture.written, files, places, stamps, self._scratch, shared=run.needed)
-            found |= {(task, "after"): _or_failure(look.after, places) for task, look in run.snapshots}
-        return Execution(places, observation, failure, found)
+            raise not_started(run.spec, command, error) from None
+        scope.stack.callback(self._live.discard, serving)
+        scope.stack.callback(serving.process.stop)
+        serving.wait_until_ready(run.spec.ready, self._halt)
+        scope.services[run.number] = serving
+
+    def _stop_rivals(self, run: Run) -> None:
+        """An idle service gives way to a run that has one of its locks, and starts again when it is needed."""
+        for number in self._running().difference(reach(self.plan.runs, [run.number])):
+            behind = (self.plan.runs[need] for need in reach(self.plan.runs, [number]))
+            if any(lock in run.locks for need in behind if need.spec.ready for lock in need.locks):
+                self._stop_shared([number])
+
+    def _running(self) -> set[int]:
+        return {number for number, _ in list(self._shared)}
+
+    def _stop_shared(self, numbers: Collection[int]) -> None:
+        with ExitStack() as stack:
+            for key in [key for key in list(self._shared) if key[0] in numbers]:
+                if isinstance(scope := self._shared.pop(key, None), _Scope):
+                    stack.push(scope.stack)
 
 
-def _or_failure(function: Any, *arguments: Any, **options: Any) -> Any:
-    """A failure to read one subject must not fail the cases that read another."""
-    try:
-        return function(*arguments, **options)
-    except CaseFailure as failure:
-        return failure
+def _handed_on(need: Run, places: Places) -> dict[str, str]:
+    """The folders and ports that a run learns from one that it needs. A port goes no further than its service lives."""
+    kinds = ("LANE_OUT", "LANE_PORT") if need.spec.ready else ("LANE_OUT",)
+    inherited = tuple(f"{kind}_" for kind in kinds)
+    variables = {name: value for name, value in places.variables.items() if name.startswith(inherited)}
+    return variables | {f"{kind}_{need.spec.name}": places.variables[kind] for kind in kinds}

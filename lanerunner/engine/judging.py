@@ -24,15 +24,16 @@ _MEANING: dict[type, tuple[Status, Cause]] = {
 """A subclass means what its nearest listed class does."""
 
 
-def held_back(task: Task, failed_gate: CaseResult | None, *, strict: bool) -> Verdict | None:
-    """Why a case is not to start, if it isn't."""
+def unmet_requirement(task: Task, *, strict: bool) -> Verdict | None:
     if (task.case.requires or task.lane.requires) and (missing := ", ".join(_missing_requirements(task))):
         status, step = (Status.ERROR, "provide it: a strict run skips nothing") if strict else (Status.SKIPPED, None)
         return Verdict(status, f"requires {missing}", step, cause=Cause.REQUIREMENT)
-    if failed_gate:
-        message = f"comes after {failed_gate.case_id}, which is {failed_gate.status}"
-        return Verdict(Status.SKIPPED, message, cause=Cause.REQUIREMENT)
     return None
+
+
+def behind(failed_gate: CaseResult) -> Verdict:
+    message = f"comes after {failed_gate.case_id}, which is {failed_gate.status}"
+    return Verdict(Status.SKIPPED, message, cause=Cause.REQUIREMENT)
 
 
 def _missing_requirements(task: Task) -> Iterator[str]:

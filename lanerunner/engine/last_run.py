@@ -1,9 +1,9 @@
-"""What a lane's last run leaves in `.lanerunner/last/`: results, outputs that differ, and the folders of red cases."""
+"""What each case's last run leaves in `.lanerunner/last/`: its result and, if it was red, its output and folders."""
 
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lanerunner.files.blob import Blob
 from lanerunner.files.scratch import remove_tree
 from lanerunner.files.writing import slug
-from lanerunner.model import STATE_FOLDER, CaseResult, Project
+from lanerunner.model import STATE_FOLDER, CaseResult, Cause, Project, Status
 
 
 class Remembered(NamedTuple):
@@ -19,6 +19,13 @@ class Remembered(NamedTuple):
     status: str
     sha256: str | None
     divergence: str | None
+    cut_short: bool = False
+    """An interrupt, --fail-fast or a case under `after` kept it from a verdict."""
+    kept: Sequence[str] = ()
+
+    @property
+    def failed(self) -> bool:
+        return self.cut_short or Status(self.status).red
 
 
 class LastRun:
@@ -27,10 +34,24 @@ class LastRun:
     def __init__(self, project: Project, lane: str) -> None:
         self._root = project.root
         self._folder = f"{STATE_FOLDER}/last/{lane}"
+        self._known: Collection[str] = ()
+        self.cut_short: set[str] = set()
 
-    def clear(self) -> None:
+    def forget(self, running: Collection[str], known: Collection[str]) -> None:
+        """Drops what is kept of the cases that are about to run, and of those that the lane no longer has."""
+        staying = self._others(running, known)
+        used = {os.path.basename(place).partition(".")[0] for one in staying for place in one.kept}
         for part in ("outputs", "lane_out"):
-            remove_tree(f"{self._root}/{self._folder}/{part}")
+            with suppress(OSError):
+                for entry in list(os.scandir(f"{self._root}/{self._folder}/{part}")):
+                    if entry.name.partition(".")[0] not in used:
+                        (remove_tree if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
+        self._known = known
+
+    def _others(self, running: Collection[str], known: Collection[str]) -> list[Remembered]:
+        if len(running) >= len(known):
+            return []
+        return [one for one in self.recall() or () if one.case_id in known and one.case_id not in running]
 
     def output_file(self, case_id: str) -> str:
         return f"{self._folder}/outputs/{slug(case_id)}"
@@ -50,11 +71,23 @@ class LastRun:
 
     def keep_folder(self, name: str, folder: str) -> None:
         with suppress(OSError):
+            remove_tree(self._root / self.lane_out(name))
             os.chmod(folder, 0o755)  # moving a folder writes to it
             shutil.move(folder, self._prepared(self.lane_out(name)))
 
     def remember(self, results: Iterable[CaseResult]) -> None:
-        rows = [(case.case_id, case.status, case.details.get("sha256"), case.divergence) for case in results]
+        rows = [
+            Remembered(
+                case.case_id,
+                case.status,
+                case.details.get("sha256"),
+                case.divergence,
+                case.case_id in self.cut_short or case.cause is Cause.INTERRUPT,
+                list(case.kept.values()),
+            )
+            for case in results
+        ]
+        rows += self._others({row.case_id for row in rows if row.case_id in self._known}, self._known)
         with suppress(OSError):
             self._prepared(f"{self._folder}/results.json").write_text(json.dumps(rows))
 

@@ -90,6 +90,17 @@ def unplanned(root: str, lane: Lane, case: Case) -> Task:
     return Task(-1, lane, case, Places.of(root, lane.folder, case.item), check_named(case.check), Demands(), {})
 
 
+def reach(runs: Sequence[Run], numbers: Iterable[int], *, once: bool = True) -> tuple[int, ...]:
+    """These runs and all that they need; without `once`, not the needs that have that key."""
+    reached: dict[int, None] = {}
+    pending = list(numbers)
+    while pending:
+        if (number := pending.pop()) not in reached:
+            reached[number] = None
+            pending += (need for need in runs[number].needs if once or not runs[need].spec.once)
+    return tuple(reached)
+
+
 class _Planner:
     def __init__(self, root: str, confirming: bool) -> None:
         self._root, self._confirming = root, confirming
@@ -126,7 +137,8 @@ class _Planner:
         if demands.snapshot:
             self._snapshots[runs[Role.OWN]].append((number, demands.snapshot))
         repeats = demands.repeats or (self._confirming and demands.digested)
-        reached, repeated = self._reach(runs.values()), self._reach(runs.values(), once=False) if repeats else ()
+        reached = reach(self._runs, runs.values())
+        repeated = reach(self._runs, runs.values(), once=False) if repeats else ()
         places = Places.of(self._root, lane.folder, case.item)
         return Task(number, lane, case, places, check, demands, runs, reached, repeated)
 
@@ -139,16 +151,6 @@ class _Planner:
             label = spec.name if item is None else f"{spec.name}[{item}]"
         self._runs.append(Run(len(self._runs), lane, label, spec, item, needs, spec.lock))
         return len(self._runs) - 1
-
-    def _reach(self, runs: Iterable[int], *, once: bool = True) -> tuple[int, ...]:
-        """These runs and all that they need; without `once`, not the needs that have that key."""
-        reached: dict[int, None] = {}
-        pending = list(runs)
-        while pending:
-            if (number := pending.pop()) not in reached:
-                reached[number] = None
-                pending += (need for need in self._runs[number].needs if once or not self._runs[need].spec.once)
-        return tuple(reached)
 
     def plan(self) -> Plan:
         runs, needed, locks = self._runs, {need for run in self._runs for need in run.needs}, self._path_locks()

@@ -79,7 +79,7 @@ class _Board:
             number, woken_by = self._ready[0]
             task = self._tasks[number]
             runs = self._executions.pending(task)
-            claims = [claim for run in runs for claim in (run.number, *run.locks)]
+            claims = [claim for run in runs for claim in self._executions.claims(run)]
             blocker = next((wanted for wanted in (*task.after, *claims) if wanted in self._held), None)
             if blocker is not None:
                 heapq.heappop(self._ready)

@@ -9,7 +9,7 @@ from lanerunner.errors import NoVerdict
 from lanerunner.files import globs
 from lanerunner.lane import in_lane_out as in_lane_out
 
-_NAME = r"LANE_(?:ROOT|DIR|ITEM|OUT(?:_\w+)?)"
+_NAME = r"LANE_(?:ROOT|DIR|ITEM|(?:OUT|PORT)(?:_\w+)?)"
 VARIABLE = re.compile(rf"\$(?:({_NAME})\b|\{{({_NAME})\}}|\{{env:([^}}]+)\}})")
 
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from lanerunner.errors import LanerunnerError
+from lanerunner.errors import LanerunnerError, explain
+from lanerunner.model import STATE_FOLDER, Project
 
 
 def make_ignored(folder: Path) -> Path:
@@ -28,6 +29,16 @@ def own_temp_folder() -> Path:
     if folder.lstat().st_uid != os.getuid():
         raise LanerunnerError(f"{folder} belongs to another user; remove it, or set TMPDIR")
     return folder
+
+
+def runs_folder(project: Project) -> Path:
+    """Where each $LANE_OUT is made. In a folder that the user names, lanerunner keeps to one of its own."""
+    if not project.settings.scratch:
+        return own_temp_folder() / "runs"
+    try:
+        return make_ignored((project.root / project.settings.scratch).resolve() / STATE_FOLDER) / "runs"
+    except OSError as error:
+        raise LanerunnerError(f"the setting scratch: can't use {explain(error)}") from None
 
 
 def remove_tree(path: str | Path) -> None:

@@ -9,6 +9,7 @@ from lanerunner.lane import (
     Control,
     Edit,
     Quantity,
+    Ready,
     Redaction,
     Requires,
     Role,
@@ -20,6 +21,8 @@ from lanerunner.model import Case, Lane, Location, Spec
 from lanerunner.units import parse_duration, parse_size
 
 _RUN = RunSpec()
+_SIGNALS_IN_A_SHELL = (132, 134, 135, 136, 137, 139, 143)
+"""How a shell reports a program that died of ILL, ABRT, BUS, FPE, KILL, SEGV or TERM."""
 
 
 def build_lane(name: str, folder: str, file: str, spec: Spec, cases: tuple[Case, ...], contract: str) -> Lane:
@@ -56,7 +59,7 @@ class Runs:
 
 
 def build_run(spec: Spec, runs: Runs, name: str | None = None) -> RunSpec:
-    command = spec["command"]
+    command, accepted = spec.get("command", ()), spec.get("exit", _RUN.exit)
     return RunSpec(
         name,
         command if isinstance(command, str) else tuple(command),
@@ -64,7 +67,7 @@ def build_run(spec: Spec, runs: Runs, name: str | None = None) -> RunSpec:
         stdin=spec.get("stdin"),
         env=spec.get("env", _RUN.env),
         inherit_env=_tuple(spec.get("inherit_env")),
-        exit=tuple(spec.get("exit", _RUN.exit)),
+        exit=_any_exit(command) if accepted == "any" else tuple(accepted),
         timeout=_quantity(spec.get("timeout"), parse_duration) or _RUN.timeout,
         score_on_timeout=spec.get("on_timeout") == "score",
         max_output=_quantity(spec.get("max_output"), parse_size) or _RUN.max_output,
@@ -72,7 +75,23 @@ def build_run(spec: Spec, runs: Runs, name: str | None = None) -> RunSpec:
         needs=tuple(map(runs.named, spec.get("needs", ()))),
         once=spec.get("once", False),
         lock=tuple(spec.get("lock", ())),
+        any_exit=accepted == "any",
+        shell=spec.get("shell"),
+        call=spec.get("call"),
+        python=spec.get("python", _RUN.python),
+        args=spec.get("args"),
+        each=spec.get("each"),
+        ready=_ready(spec["ready"]) if "ready" in spec else None,
     )
+
+
+def _any_exit(command: str | list[str]) -> tuple[int, ...]:
+    refused = (126, 127, *(_SIGNALS_IN_A_SHELL if isinstance(command, str) else ()))
+    return tuple(status for status in range(256) if status not in refused)
+
+
+def _ready(spec: Spec) -> Ready:
+    return Ready(spec.get("http"), spec.get("log"), _quantity(spec.get("within"), parse_duration) or Ready().within)
 
 
 def build_case(lane: str, spec: Spec, location: Location, runs: Runs) -> Case:
@@ -108,9 +127,17 @@ def _item_globs(for_each: Any) -> tuple[str, ...]:
 
 
 def _subject(spec: Spec, runs: Runs) -> Subject:
-    run = spec.get("run")
+    written = spec.get("run")
+    run = None if written is None else runs.named(written) if isinstance(written, str) else build_run(written, runs)
+    if (
+        run
+        and run.each
+        and spec.keys().isdisjoint(("file", "files", "format"))
+        and spec.get("stream", "stdout") == "stdout"
+    ):
+        spec = {**spec, "format": "jsonl"}
     return Subject(
-        None if run is None else runs.named(run) if isinstance(run, str) else build_run(run, runs),
+        run,
         spec.get("stream"),
         spec.get("file"),
         _tuple(spec.get("files")),

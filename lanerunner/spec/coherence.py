@@ -10,10 +10,12 @@ from lanerunner.errors import suggest
 from lanerunner.files.places import in_lane_out
 from lanerunner.model import Location, Spec
 from lanerunner.spec.building import Runs, build_case
-from lanerunner.views.paths import Steps
+from lanerunner.views.paths import Steps, leaves, query
+from lanerunner.views.reshape import is_path
 from lanerunner.views.view import DATA_KEYS
 
 MAX_CHAIN = 100
+_NOT_BESIDE = {"command": ["args"], "call": ["exit", "ready"], "ready": ["each", "exit", "on_timeout", "max_output"]}
 
 
 def within(where: Steps, complaints: Complaints) -> Complaints:
@@ -50,7 +52,7 @@ def _chains(runs: Spec) -> Complaints:
         yield ("runs", cycle[0], "needs"), f"runs need each other in a circle: {' -> '.join(cycle)}"
 
 
-def case_complaints(case: Spec, runs: Collection[str], earlier: Collection[str]) -> Complaints:
+def case_complaints(case: Spec, runs: Spec, earlier: Collection[str]) -> Complaints:
     check = check_named(case["check"])
     if not case["id"].isprintable() or case["id"] != case["id"].strip():
         yield ("id",), "an id is one line of printable text, with no space at its ends"
@@ -73,7 +75,7 @@ def _unknown_cases(names: list[str], known: Collection[str], kind: str) -> Compl
             yield (index,), f"there is no {kind} {name}{suggest(name, known)}"
 
 
-def _subject(subject: Spec, runs: Collection[str]) -> Complaints:
+def _subject(subject: Spec, runs: Spec) -> Complaints:
     run = subject.get("run")
     if isinstance(run, dict):
         yield from within(("run",), _run(run, runs))
@@ -82,6 +84,8 @@ def _subject(subject: Spec, runs: Collection[str]) -> Complaints:
             ("run",),
             f"there is no run {run}{suggest(run, runs) or '; name one under `runs`, or write {command: ...}'}",
         )
+    if isinstance(written := runs.get(run) if isinstance(run, str) else run, dict) and "ready" in written:
+        yield ("run",), "a service is no case's run; name it under `runs`, and in the `needs` of a run that uses it"
     if "file" in subject and "files" in subject:
         yield ("files",), "give either `file` or `files`"
     if "stream" in subject and (run is None or patterns_of(subject)):
@@ -101,9 +105,25 @@ def _subject(subject: Spec, runs: Collection[str]) -> Complaints:
             yield ("redact", index, "with"), f"this is not a replacement for the pattern: {error}"
 
 
-def _run(run: Spec, runs: Collection[str]) -> Complaints:
+def _run(run: Spec, runs: Spec) -> Complaints:
     for index, need in enumerate(run.get("needs", ())):
         if need not in runs:
             yield ("needs", index), f"there is no run {need}{suggest(need, runs)}"
-    if not run["command"][0]:
+    if "command" in run and not run["command"][0]:
         yield ("command",), "the command's first word is empty"
+    for key, others in _NOT_BESIDE.items():
+        yield from (
+            ((other,), f"`{other}` can't stand beside `{key}`") for other in others if {key, other} <= run.keys()
+        )
+    if "each" in run and "command" in run and "stdin" in run:
+        yield ("stdin",), "with `each`, the command's stdin is the row"
+    if "ready" in run and len(run["ready"].keys() - {"within"}) != 1:
+        yield ("ready",), "give one of `http`, `port` and `log`"
+    if not run.get("ready", {}).get("http", "/").startswith("/"):
+        yield ("ready", "http"), "this is a path on the service's own port, such as /health"
+    for place, leaf in leaves(run.get("args")) if "each" in run else ():
+        try:
+            if isinstance(leaf, str) and is_path(leaf) and "$" not in leaf[1:]:
+                query(leaf)
+        except ValueError as error:
+            yield ("args", *place), f"`args`: {error}"

@@ -48,7 +48,12 @@ def _path(text: str) -> None:
     if "\0" in text:
         raise ValueError("a path can't hold a NUL")
     if unknown := re.search(r"\$\{?LANE_\w*", VARIABLE.sub("", text)):
-        raise ValueError(f"{unknown[0]} is none of $LANE_ROOT, $LANE_DIR, $LANE_OUT and $LANE_ITEM")
+        raise ValueError(f"{unknown[0]} is none of $LANE_ROOT, $LANE_DIR, $LANE_OUT, $LANE_PORT and $LANE_ITEM")
+
+
+def _function(text: str) -> None:
+    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*:\w+(\.\w+)*", text) or ".py:" in text:
+        raise ValueError(f"{text!r} is not a module and a function, as in package.module:function")
 
 
 def _not_nan(number: float) -> None:
@@ -65,5 +70,6 @@ FORMATS: dict[str, Callable[[Any], object]] = {
     "delimiter": _delimiter,
     "sha256": _sha256,
     "path": _path,
+    "function": _function,
     "not_nan": _not_nan,
 }

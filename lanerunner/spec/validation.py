@@ -56,7 +56,8 @@ def _option(node: Node, options: list[Rule]) -> Rule:
     by_type = {option["type"]: option for option in options}
     if isinstance(node.value, str):
         wanted = ["boolean"] if isinstance(node.data(), bool) else []
-        wanted += ["string", "list"]
+        wanted += ["string"] if node.value in by_type.get("string", {}).get("allowed", [node.value]) else []
+        wanted += ["list"]
     else:
         wanted = ["list" if isinstance(node.value, list) else "dict"]
     return next((by_type[kind] for kind in wanted if kind in by_type), options[0])
@@ -143,8 +144,11 @@ def _message(error: Any, name: str, holder: Rule) -> str:
     if error.code == errors.CUSTOM.code:
         return f"{name}: {error.info[0]}"
     match error.rule:
-        case "required":
-            return f"{name} is missing"
+        case "required":  # of two keys that exclude each other, the first is named
+            pair = (error.field, holder.get("schema", {}).get(error.field, {}).get("excludes"))
+            return f"`{next((key for key in holder.get('schema', ()) if key in pair), error.field)}` is missing"
+        case "excludes":
+            return f"{name} can't stand beside `{limit}`"
         case "nullable":
             return f"{name} has no value"
         case "empty":

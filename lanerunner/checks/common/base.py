@@ -53,6 +53,8 @@ class Demands(NamedTuple):
     digested: bool = False
     """The case's output goes into the pin, so `pin` makes sure that it is stable."""
     snapshot: Snapshot | None = None
+    counts_errors: bool = False
+    """A row of `each` with an `error` is a row like any other to it, and no crash."""
 
 
 class Evidence(Protocol):

@@ -76,18 +76,36 @@ def jsonpath(help: str = "", **rule: Any) -> Rule:
 
 RUN: Rules = {
     "command": either(
-        "A list of words (no shell), or a string for sh -c.", text(), list_of("", text(empty=True)), required=True
+        "A list of words (no shell), or a string for a shell.",
+        text(),
+        list_of("", text(empty=True)),
+        required=True,
+        excludes="call",
+    ),
+    "call": text("In place of a command: module:function.", like="function", required=True, excludes="command"),
+    "shell": choice("For a string command; bash stops at the first failure, also in a pipeline.", ["sh", "bash"]),
+    "python": path("The interpreter for call; default python3."),
+    "args": either("For call: arguments, or keywords.", list_of("", anything(), empty=True), mapping("")),
+    "each": path("A file of rows, each of which is given to the call or the command."),
+    "ready": record(
+        "Makes the run a service, which is ready when this holds.",
+        {
+            "http": text("A path that gets a 2xx answer on $LANE_PORT."),
+            "port": flag("$LANE_PORT accepts connections.", allowed=[True]),
+            "log": text("A pattern in its output.", like="regex"),
+            "within": text("How long that may take; default 30s.", like="duration"),
+        },
     ),
     "cwd": path("The folder to start in; default: the root."),
     "stdin": path("A file to read as standard input; default: nothing."),
     "env": mapping("Variables to set; null unsets.", text(empty=True, nullable=True)),
     "inherit_env": list_of("If given, the only variables inherited.", empty=True),
-    "exit": list_of("Accepted exit statuses; default 0.", integer(min=0, max=255)),
+    "exit": either("Accepted exit statuses; default 0.", list_of("", integer(min=0, max=255)), choice("", ["any"])),
     "timeout": text("When the process tree is stopped; default 15m.", like="duration"),
     "on_timeout": choice("score judges what the run left all the same.", ["error", "score"]),
     "workspace": path("A folder copied into $LANE_OUT, where the command then starts."),
     "needs": list_of("Runs that must succeed first.", empty=True),
-    "once": flag("A build step: not repeated when a run that needs it is."),
+    "once": flag("A build step or a service: one execution serves all the runs that need it."),
     "lock": list_of("Runs with the same lock never overlap."),
     "max_output": text("When the run is stopped for printing too much; default 1GiB.", like="size"),
 }
@@ -102,7 +120,7 @@ RUN_KEY: Rules = {"run": either("The name of a run, or a run in place.", text(),
 
 SUBJECT: Rules = {
     **RUN_KEY,
-    "stream": choice("Which of the run's streams; default stdout.", ["stdout", "stderr"]),
+    "stream": choice("Which of the run's streams; default stdout. all is a transcript.", ["stdout", "stderr", "all"]),
     "file": path("A file; with run, one that the run writes."),
     "files": globs("Globs; a leading ! excludes."),
     "format": choice("How the bytes are read.", ["bytes", "text", *FORMATS]),

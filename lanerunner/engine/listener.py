@@ -1,0 +1,32 @@
+"""What the engine tells of a run while it lasts."""
+
+from typing import NamedTuple
+
+from lanerunner.model import Case, CaseResult, Lane
+
+
+class Source(NamedTuple):
+    """One execution of a run."""
+
+    lane: Lane
+    label: str
+    folder: str
+    """Its $LANE_OUT, which no other execution has."""
+
+
+class Listener:
+    """Nothing that it is given is masked yet."""
+
+    wants_output = False
+
+    def started(self, case: Case) -> None:
+        """This and `finished` are called one at a time."""
+
+    def finished(self, case: Case, result: CaseResult) -> None:
+        pass
+
+    def output(self, source: Source, stream: str, chunk: bytes) -> None:
+        """If `wants_output`: what a command prints, on any thread. An empty chunk ends the stream."""
+
+    def progress(self, source: Source, done: int, total: int) -> None:
+        """How many rows of an `each` are answered, on any thread."""
