@@ -89,7 +89,7 @@ class LaneFile(pytest.File):
     @cached_property
     def without_item(self) -> list[Finding]:
         """What is red and has no item to say so: a problem of the pin, or a deselected case under `after`."""
-        return [one for name, one in self.findings.items() if name not in self.chosen and one.case.status.red]
+        return [one for name, one in self.findings.items() if name not in self.chosen and one.red]
 
 
 class CaseItem(pytest.Item):
@@ -99,10 +99,14 @@ class CaseItem(pytest.Item):
     def runtest(self) -> None:
         finding = self.file.findings[self.name]
         status, text = finding.case.status, inert(f"{finding.case.status}: {finding.text}")
-        if status.red:
+        if finding.score:
+            self.user_properties.append(("score", finding.score))
+        if finding.red:
             pytest.fail(text, pytrace=False)
         for other in self.file.without_item:
             pytest.fail(inert(f"{other.case.status} {other.address}: {other.text}"), pytrace=False)
+        if finding.waiver:
+            pytest.xfail(inert(finding.headline))
         if status is Status.SKIPPED:
             pytest.skip(inert(finding.headline))
         if status is Status.INFRA and self.config.getoption("--lanes-allow-infra"):

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict
+from lanerunner.checks.common.base import Check, Complaints, Details, Evidence, Figure, Verdict
 from lanerunner.checks.common.reads import Read, Use, input_or_output
 from lanerunner.checks.common.rules import RUN_KEY, choice, either, flag, globs, list_of
 from lanerunner.errors import NoVerdict
@@ -126,6 +126,11 @@ def reads(case: Case, places: Places) -> Iterator[Read]:
     yield from (Read(Use.IMPORTABLE, globs=_IMPORTABLE, base=root) for root in spec.get("roots", ["."]))
 
 
+def figures(details: Details) -> Iterator[Figure]:
+    chains = [violation["chain"] for violation in details.get("violations", ())[:5]]
+    yield Figure("chains", {"chains": [chain for chain in chains if len(chain) > 1]})
+
+
 CHECK: Check[Spec] = Check(
     summary="No import breaks the rule.",
     schema={
@@ -145,6 +150,7 @@ CHECK: Check[Spec] = Check(
     },
     parse=dict,
     judge=judge,
+    figures=figures,
     reads=reads,
     complaints=complaints,
 )

@@ -8,7 +8,7 @@ from typing import Self
 from lanerunner.cli.console import Console
 from lanerunner.engine.engine import Listener
 from lanerunner.model import Case, CaseResult
-from lanerunner.reports.common import inert
+from lanerunner.reports.common import Finding, inert
 from lanerunner.reports.terminal import case_line
 
 _ERASE = "\r\x1b[K"
@@ -40,7 +40,7 @@ class Progress(Listener):
         with self._lock:
             self._running.pop(case.address, None)
             self._done += 1
-            self._console.line(self._erase + case_line(case.address, result, self._console.paint))
+            self._console.line(self._erase + case_line(Finding(case.lane, result), self._console.paint))
 
     def _tick(self) -> None:
         while not self._over.wait(0.2):

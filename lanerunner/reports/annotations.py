@@ -11,7 +11,7 @@ _MAX_MESSAGE = 4000
 def _parts(report: Report) -> Iterator[tuple[Finding, str, str]]:
     for finding in findings(report):
         if finding.case.cause is not Cause.INTERRUPT:
-            yield finding, "error" if finding.case.status.red else "warning", f"{finding.case.status} {finding.address}"
+            yield finding, "error" if finding.red else "warning", f"{finding.standing} {finding.address}"
 
 
 def _escape(text: str, percent: str, also: str = "") -> str:

@@ -1,22 +1,29 @@
 """What every report shares: the order of findings, their words, and text made safe to show."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from lanerunner.checks.common.base import Figure
+from lanerunner.checks.registry import MODULES, check_named
 from lanerunner.errors import headline
 from lanerunner.model import CaseResult, Cause, Report, Status
 from lanerunner.units import plural
 
 PROJECT = "(project)"
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-_RANK = {status: rank for rank, status in enumerate(Status)}
+WAIVED = "waived"
+_KEPT = {"output": "whole output", "lane_out": "its $LANE_OUT", "other_lane_out": "the other execution's $LANE_OUT"}
 
 SECTIONS = (
     ("Content and errors", (Status.REGRESSION, Status.ERROR)),
     ("Over budget: the machine doesn't explain it", (Status.OVER_BUDGET,)),
     ("Infra: over budget because of the machine", (Status.INFRA,)),
+    ("Waived: these don't count for now", (WAIVED,)),
     ("Skipped", (Status.SKIPPED,)),
 )
+_STANDINGS = (*(standing for _, standings in SECTIONS for standing in standings), Status.PASS)
 
 
 class Finding(NamedTuple):
@@ -28,25 +35,63 @@ class Finding(NamedTuple):
         return f"{self.lane}:{self.case.case_id}"
 
     @property
+    def waiver(self) -> Mapping[str, str] | None:
+        """Its `reason` and `until`, if a waiver keeps the case from counting."""
+        return None if self.case.status is Status.PASS else self.case.details.get(WAIVED)
+
+    @property
+    def standing(self) -> str:
+        """The status as it counts: a waived case keeps its own, but stands apart."""
+        return WAIVED if self.waiver else self.case.status
+
+    @property
+    def red(self) -> bool:
+        return self.case.status.red and not self.waiver
+
+    @property
+    def score(self) -> str | None:
+        case = self.case
+        return check_named(case.check).score(case.details) if case.details and case.check in MODULES else None
+
+    @property
+    def figures(self) -> Iterable[Figure]:
+        case = self.case
+        return check_named(case.check).figures(case.details) if case.details and case.check in MODULES else ()
+
+    @property
     def headline(self) -> str:
-        return headline(self.case.divergence or "")
+        return "; ".join([*self._excuse, headline(self.case.divergence or "")])
 
     @property
     def text(self) -> str:
         """The divergence, where the evidence lies, and the next step."""
-        lines = [self.case.divergence, *self.leads]
-        return "\n".join(filter(None, lines))
+        return "\n".join(filter(None, [self.message, *self.leads]))
+
+    @property
+    def message(self) -> str:
+        return "\n".join([*self._excuse, self.case.divergence or ""])
+
+    @property
+    def _excuse(self) -> list[str]:
+        return (
+            [f"{self.case.status} waived until {self.waiver['until']}: {self.waiver['reason']}"] if self.waiver else []
+        )
 
     @property
     def leads(self) -> list[str]:
-        labels = {"output": "whole output", "lane_out": "its $LANE_OUT"}
-        step = self.case.next_step
-        if not step and self.case.status.red and self.case.check != "verify":
-            import shlex
+        score = [f"score: {self.score}"] if self.score and self.score not in self.message else []
+        kept = [f"{_KEPT.get(kind, kind)}: {place}" for kind, place in self.case.kept.items()]
+        return [*score, *kept, *([f"next: {self.next_step}"] if self.next_step else [])]
 
-            step = f"mend it, then: lanerunner run {shlex.quote(self.address)}"
-        kept = [f"{labels.get(kind, kind)}: {place}" for kind, place in self.case.kept.items()]
-        return [*kept, *([f"next: {step}"] if step else [])]
+    @property
+    def next_step(self) -> str | None:
+        case = self.case
+        if case.next_step or not case.status.red or case.check == "verify":
+            return case.next_step
+        import shlex
+
+        first = "" if case.cause is Cause.INTERRUPT else "mend it, then: "
+        return f"{first}lanerunner run {shlex.quote(self.address)}"
 
 
 def everything(report: Report) -> list[Finding]:
@@ -66,7 +111,24 @@ def everything(report: Report) -> list[Finding]:
 def findings(report: Report) -> list[Finding]:
     """All that isn't a pass, content first."""
     found = [finding for finding in everything(report) if finding.case.status is not Status.PASS]
-    return sorted(found, key=lambda finding: _RANK[finding.case.status])
+    return sorted(found, key=lambda finding: _STANDINGS.index(finding.standing))
+
+
+def scored(report: Report) -> list[Finding]:
+    """The passes that have a score."""
+    return [finding for finding in everything(report) if finding.case.status is Status.PASS and finding.score]
+
+
+def standings(report: Report) -> Counter[str]:
+    """How many cases stand how, content first."""
+    counts = Counter(Finding(lane, case).standing for lane, case in report.results())
+    return Counter({standing: counts[standing] for standing in _STANDINGS if counts[standing]})
+
+
+def mood(report: Report) -> str:
+    if report.exit_code not in (0, 75):
+        return "red"
+    return "yellow" if standings(report).keys() & {Status.INFRA, WAIVED} else "green"
 
 
 def warnings_of(report: Report) -> list[str]:
@@ -78,8 +140,7 @@ def warnings_of(report: Report) -> list[str]:
 
 
 def tally(report: Report) -> str:
-    counts = report.counts()
-    parts = [f"{counts[status]:,} {status}" for status in Status if counts[status]]
+    parts = [f"{count:,} {standing}" for standing, count in standings(report).items()]
     if report.problems:
         parts.append(plural(len(report.problems), "problem"))
     return ", ".join(parts) or "no cases"
@@ -87,7 +148,7 @@ def tally(report: Report) -> str:
 
 def verdict(report: Report) -> str:
     """The answer in a few words."""
-    counts = report.counts()
+    counts = standings(report)
     if report.interrupted:
         return "Interrupted"
     if counts[Status.REGRESSION]:
@@ -98,7 +159,9 @@ def verdict(report: Report) -> str:
         return "Red: over budget"
     if counts[Status.INFRA]:
         return f"Infra{'' if report.exit_code else ', allowed'}: the content holds, the machine was slow"
-    return "Red: every case was skipped" if report.exit_code else "Green"
+    if report.exit_code:
+        return f"Red: every case was skipped{' or waived' if counts[WAIVED] else ''}"
+    return "Green, with waivers" if counts[WAIVED] else "Green"
 
 
 def printable(text: str) -> str:
@@ -121,4 +184,4 @@ def fingerprint(finding: Finding) -> str:
     from lanerunner.files.blob import sha256
 
     name = f"{finding.lane}\n{finding.case.divergence}" if finding.case.check == "verify" else finding.address
-    return sha256(printable(name).encode())
+    return sha256(printable(f"{name} passes" if finding.case.status is Status.PASS else name).encode())

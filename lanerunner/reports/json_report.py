@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from lanerunner.model import CaseResult, Cause, LaneResult, Location, Problem, Report, Status
+from lanerunner.reports.common import Finding
 
 VERSION = 1
 
@@ -14,7 +15,9 @@ def dumps(value: Any) -> str:
 
 
 def render(report: Report) -> str:
-    lanes = [{**lane._asdict(), "cases": list(map(_case, lane.cases))} for lane in report.lanes]
+    lanes = [
+        {**lane._asdict(), "cases": [_case(Finding(lane.lane, case)) for case in lane.cases]} for lane in report.lanes
+    ]
     problems = list(map(problem_data, report.problems))
     data = {"version": VERSION, **report._asdict(), "lanes": lanes, "problems": problems}
     return dumps(data | {"seconds": round(report.seconds, 3)})
@@ -24,8 +27,11 @@ def problem_data(problem: Problem) -> dict[str, Any]:
     return problem._asdict() | {"location": problem.location._asdict()}
 
 
-def _case(case: CaseResult) -> dict[str, Any]:
-    return case._asdict() | {"location": case.location._asdict(), "seconds": round(case.seconds, 4)}
+def _case(finding: Finding) -> dict[str, Any]:
+    """`waived` and `score` follow from `details`, so `parse` can pass them over."""
+    case, derived = finding.case, {"waived": finding.waiver, "score": finding.score}
+    written = {"location": case.location._asdict(), "seconds": round(case.seconds, 4)}
+    return case._asdict() | written | {key: value for key, value in derived.items() if value}
 
 
 def parse(text: str) -> Report:

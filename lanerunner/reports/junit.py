@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from lanerunner.model import Problem, Report, Status
-from lanerunner.reports.common import Finding, everything, printable
+from lanerunner.reports.common import WAIVED, Finding, everything, printable, standings
 
 _ELEMENT = {
     Status.REGRESSION: "failure",
@@ -11,11 +11,17 @@ _ELEMENT = {
     Status.ERROR: "error",
     Status.INFRA: "skipped",
     Status.SKIPPED: "skipped",
+    WAIVED: "skipped",
 }
 
 
 def render(report: Report) -> str:
-    if report.exit_code and set(report.counts()) == {Status.SKIPPED} and not report.problems:
+    if (
+        report.exit_code
+        and Status.SKIPPED in (counts := standings(report))
+        and counts.keys() <= {Status.SKIPPED, WAIVED}
+        and not report.problems
+    ):
         report = report._replace(
             problems=(Problem(None, "every case was skipped", next(report.results())[1].location),)
         )
@@ -33,7 +39,7 @@ def render(report: Report) -> str:
 
 
 def _totals(name: str, cases: list[Finding]) -> dict[str, str]:
-    kinds = [_ELEMENT.get(finding.case.status) for finding in cases]
+    kinds = [_ELEMENT.get(finding.standing) for finding in cases]
     return {
         "name": printable(name),
         "tests": str(len(cases)),
@@ -55,11 +61,13 @@ def _add_case(suite: Element, finding: Finding) -> None:
     element = SubElement(
         suite, "testcase", {key: printable(name) for key, name in names.items()}, time=f"{case.seconds:.3f}"
     )
-    if kind := _ELEMENT.get(case.status):
+    if kind := _ELEMENT.get(finding.standing):
         outcome = SubElement(
-            element, kind, type=str(case.status), message=printable(f"{case.status}: {finding.headline}")
+            element, kind, type=str(finding.standing), message=printable(f"{finding.standing}: {finding.headline}")
         )
-        outcome.text = printable(f"{case.status}: {finding.text}")
+        outcome.text = printable(f"{finding.standing}: {finding.text}")
+    if finding.score:
+        SubElement(element, "system-out").text = printable(f"score: {finding.score}")
     if case.warnings:
         SubElement(element, "system-err").text = printable(
             "\n".join(f"warning: {warning}" for warning in case.warnings)

@@ -1,7 +1,7 @@
 """Markdown, for a pull request's comment or a job's summary."""
 
 from lanerunner.model import Report
-from lanerunner.reports.common import SECTIONS, everything, findings, tally, verdict, warnings_of
+from lanerunner.reports.common import SECTIONS, everything, findings, scored, tally, verdict, warnings_of
 from lanerunner.reports.templating import fill
 
 SUMMARY_LIMIT = 1 << 20
@@ -14,14 +14,15 @@ def render(report: Report, *, detailed: int | None = None, table: bool = True) -
     shown = found[:detailed]
     groups: dict[tuple[str, str], list[str]] = {}
     for finding in [*found, *(finding for finding in everything(report) if finding.case.status == "pass")]:
-        groups.setdefault((finding.case.status, finding.lane), []).append(finding.case.case_id)
+        groups.setdefault((finding.standing, finding.lane), []).append(finding.case.case_id)
     return fill(
         "lanerunner.reports",
         "report.md.j2",
         report=report,
         verdict=verdict(report),
         tally=tally(report),
-        sections=[(title, [one for one in shown if one.case.status in statuses]) for title, statuses in SECTIONS],
+        sections=[(title, [one for one in shown if one.standing in statuses]) for title, statuses in SECTIONS],
+        scored=scored(report)[:detailed],
         left_off=len(found) - len(shown),
         warnings=warnings_of(report)[:detailed],
         cases=everything(report) if table else None,

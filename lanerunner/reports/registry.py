@@ -20,7 +20,7 @@ _STARTS = (
     rb'\{\s*"version":\s*\d+,\s*"exit_code":',
     rb'<\?xml[^>]*>\s*<testsuites name="lanerunner"',
     rb'(?s)\{.*"driver":\s*\{\s*"name":\s*"lanerunner"',
-    rb'\[\s*\{\s*"description":\s*"(regression|error|over_budget|infra|skipped|waived) [^:]+:',
+    rb'\[\s*\{\s*"description":\s*"(regression|error|over_budget|infra|skipped|waived|pass) [^:]+:',
     rb"## lanerunner: ",
     rb"(?s)<!doctype html>.* - lanerunner</title>",
     rb'(?s)\{\s*"_type":\s*"https://in-toto.io/Statement/v1"(?!.*"predicateType":\s*"(?![^"]*/test-result/))',

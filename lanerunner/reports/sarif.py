@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from lanerunner.model import Report, Status
-from lanerunner.reports.common import Finding, findings, fingerprint, printable
+from lanerunner.reports.common import Finding, findings, fingerprint, printable, scored
 from lanerunner.reports.json_report import dumps
 from lanerunner.version import __version__
 
@@ -34,6 +34,7 @@ def render(report: Report) -> str:
         "tool": {"driver": {"name": "lanerunner", "version": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": report.exit_code in (0, 1, 75), "exitCode": report.exit_code}],
         "results": list(map(_result, findings(report))),
+        "properties": {"scores": {finding.address: finding.score for finding in scored(report)}},
     }
     return dumps({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
 
@@ -44,10 +45,12 @@ def _result(finding: Finding) -> dict[str, Any]:
         "artifactLocation": {"uri": quote(os.fsencode(case.location.file))},
         "region": {"startLine": case.location.line},
     }
+    waiver = [{"kind": "external", "justification": printable(finding.waiver["reason"])}] if finding.waiver else None
     return {
         "ruleId": f"lanerunner/{case.status}",
-        "level": "error" if case.status.red else "warning",
+        "level": "error" if finding.red else "warning",
         "message": {"text": printable(f"{finding.address}: {finding.text}")},
         "locations": [{"physicalLocation": place}],
         "partialFingerprints": dict.fromkeys(_FINGERPRINTS, fingerprint(finding)),
+        **({"suppressions": waiver} if waiver else {}),
     }

@@ -1,11 +1,11 @@
 """What a person reads in a terminal or a log. Colour adds nothing that the words don't say."""
 
-import re
 from collections.abc import Callable, Iterator
 from textwrap import indent
 
-from lanerunner.model import CaseResult, Cause, Report, Status
-from lanerunner.reports.common import SECTIONS, Finding, findings, inert, tally, verdict, warnings_of
+from lanerunner.model import Cause, Report, Status
+from lanerunner.reports.common import SECTIONS, WAIVED, Finding, findings, inert, mood, tally, verdict, warnings_of
+from lanerunner.reports.diffs import styled
 from lanerunner.units import plural, show_duration
 
 Paint = Callable[[str, str], str]
@@ -14,6 +14,7 @@ Paint = Callable[[str, str], str]
 STYLE = {
     Status.PASS: "green",
     Status.SKIPPED: "yellow",
+    WAIVED: "yellow",
     Status.INFRA: "yellow",
     Status.OVER_BUDGET: "red",
     Status.REGRESSION: "red",
@@ -22,25 +23,15 @@ STYLE = {
 
 
 def painted(text: str, paint: Paint) -> str:
-    """Any text made safe to show, with its diffs in colour: red for what was, and green for what is now."""
-    lines, margin = [], None
-    for line in inert(text).split("\n"):
-        if hunk := re.match(r"( *)@@.*@@", line):
-            margin, line = hunk[1], paint(line, "cyan")
-        elif margin is not None and (mark := re.match(margin + r"([-+ \\]|$)", line)):
-            line = paint(line, "red" if mark[1] == "-" else "green") if mark[1] in ("-", "+") else line
-        else:
-            margin = None
-            if pair := re.fullmatch(r"(.*?\b(?:pinned|was) )(.+?)(, now )(.+)", line):
-                line = pair[1] + paint(pair[2], "red") + pair[3] + paint(pair[4], "green")
-        lines.append(line)
-    return "\n".join(lines)
+    """Any text made safe to show, with its diffs in colour."""
+    return "".join(paint(piece, style) if style else piece for piece, style in styled(inert(text)))
 
 
-def case_line(address: str, result: CaseResult, paint: Paint) -> str:
-    status = paint(f"{result.status:<11}", STYLE[result.status])
-    seconds = result.seconds  # next to none for a case whose shared run had already executed
-    return f"{status} {inert(address)}" + (f"  {paint(show_duration(seconds), 'dim')}" if seconds >= 0.001 else "")
+def case_line(finding: Finding, paint: Paint) -> str:
+    seconds = finding.case.seconds  # next to none for a case whose shared run had already executed
+    notes = [paint(show_duration(seconds), "dim") if seconds >= 0.001 else "", inert(finding.score or "")]
+    status = paint(f"{finding.standing:<11}", STYLE[finding.standing])
+    return "  ".join(filter(None, [f"{status} {inert(finding.address)}", *notes]))
 
 
 def details(report: Report, paint: Paint) -> Iterator[str]:
@@ -53,12 +44,12 @@ def details(report: Report, paint: Paint) -> Iterator[str]:
         yield from ("", *notes)
     found = [finding for finding in findings(report) if finding.case.cause is not Cause.INTERRUPT]
     for title, statuses in SECTIONS:
-        section = [finding for finding in found if finding.case.status in statuses]
+        section = [finding for finding in found if finding.standing in statuses]
         if section:
             yield from ("", paint(f"== {title} ({len(section)})", "bold"))
         told: dict[tuple[str, str | None], str] = {}
         for finding in section:
-            earlier = told.setdefault((finding.lane, finding.case.divergence), finding.address)
+            earlier = told.setdefault((finding.lane, finding.message), finding.address)
             shared = earlier != finding.address and finding.case.cause in (Cause.CRASH, Cause.TIMEOUT)
             yield from _finding(finding, paint, earlier if shared else None)
 
@@ -66,7 +57,7 @@ def details(report: Report, paint: Paint) -> Iterator[str]:
 def _finding(finding: Finding, paint: Paint, same_as: str | None) -> Iterator[str]:
     case = finding.case
     name = finding.lane if case.check == "verify" else finding.address
-    head = f"{paint(case.status, STYLE[case.status])} {paint(inert(name), 'bold')}"
+    head = f"{paint(finding.standing, STYLE[finding.standing])} {paint(inert(name), 'bold')}"
     if case.status is Status.SKIPPED:
         yield f"{head}: {inert(finding.headline)}"
         return
@@ -75,10 +66,9 @@ def _finding(finding: Finding, paint: Paint, same_as: str | None) -> Iterator[st
 
 
 def closing_line(report: Report, paint: Paint) -> str:
-    style = "red" if report.exit_code not in (0, 75) else "yellow" if report.counts()[Status.INFRA] else "green"
     figures = tally(report)
     if report.interrupted:
         unfinished = sum(case.cause is Cause.INTERRUPT for _, case in report.results())
         figures += f"; {plural(unfinished, 'case')} had no verdict yet"
     shard = f", shard {report.shard['index']}/{report.shard['count']}" if report.shard else ""
-    return f"{paint(verdict(report), style)} ({figures}; {show_duration(report.seconds)}{shard})"
+    return f"{paint(verdict(report), mood(report))} ({figures}; {show_duration(report.seconds)}{shard})"
