@@ -30,3 +30,27 @@ def test_the_variables_of_a_hook_reach_a_command_only_if_it_names_them(project, 
 def test_every_variable_that_git_calls_local_is_known():
     local = subprocess.check_output(["git", "rev-parse", "--local-env-vars"], text=True).split()
     assert {name for name in local if not name.startswith("GIT_CONFIG")} <= REPOSITORY_VARIABLES
+
+
+def test_a_workspace_that_is_a_linked_work_tree_is_cut_off_from_its_repository(project):
+    project.write("a.txt", "one\n")
+    project.commit("one")
+    project.git("worktree", "add", "-q", "-b", "topic", "task")
+    project.lane(
+        "cases: {id: a, check: text, run: {workspace: task, command: git commit --allow-empty -m two}, equals: x}"
+    )
+    assert "not a git repository" in project.run()["a"].divergence
+    assert project.git("log", "--format=%s", "topic") == "one"
+
+
+def test_scratch_puts_lane_out_in_the_project_where_git_still_finds_nothing(project):
+    project.write("lanerunner.toml", 'scratch = "build"')
+    project.write("build/runs/mine.txt", "mine")
+    project.lane("""
+        cases:
+          - {id: place, check: text, run: {command: echo "$LANE_OUT"}, matches: projéct/build/}
+          - {id: git, check: text, run: {command: 'cd "$LANE_OUT"; git status || echo none'}, equals: none}
+    """)
+    project.commit()
+    assert [case.status for case in project.run().values()] == ["pass", "pass"]
+    assert project.git("status", "--porcelain") == ""

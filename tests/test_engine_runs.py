@@ -2,6 +2,12 @@
 
 import pytest
 
+import lanerunner
+from lanerunner.engine.evidence import CaseEvidence
+from lanerunner.engine.plan import make_plan
+from lanerunner.errors import Mismatch
+from lanerunner.workflows.selection import select
+
 
 def lines(project, name):
     return project.read(name).split()
@@ -122,7 +128,7 @@ def test_a_stale_file_is_red_and_one_written_again_is_not(project):
     assert (cases["fresh"].status, cases["differs"].status) == ("pass", "regression")
 
 
-def test_the_folder_and_output_of_a_red_case_are_kept_until_the_next_run(project):
+def test_the_folder_and_output_of_a_red_case_are_kept_until_its_next_run(project):
     project.lane("""
         cases:
           - {id: red, check: text, run: {command: 'echo left > "$LANE_OUT/f"; echo said'}, equals: other}
@@ -132,6 +138,10 @@ def test_the_folder_and_output_of_a_red_case_are_kept_until_the_next_run(project
     assert (project.read(f"{kept['lane_out']}/f"), project.read(kept["output"])) == ("left\n", "said\n")
     assert sorted(file.read_text() for file in (project / "all/t").glob("*/f")) == ["left\n", "too\n"]
     project.cli("run", "t:green")
+    assert project.read(f"{kept['lane_out']}/f") == "left\n"
+    project.replace("lanes/t/cases.yaml", "equals: other", "equals: said")
+    project.cli("run", "t:red")
+    assert not (project / kept["output"]).exists()
     assert not (project / kept["lane_out"]).exists()
     assert project.scratch_left() == []
 
@@ -206,3 +216,35 @@ def test_a_c_locale_reads_the_same(project):
     project.lane("cases: [{id: größe, check: text, run: {command: [cat, größe.txt]}, equals: ö}]")
     env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert "t:größe" in project.cli("run", "t:größe", env=env).out
+
+
+def test_both_folders_of_executions_that_differ_are_named(project):
+    project.lane(
+        """cases: {id: a, check: byte_equality, file: $LANE_OUT/f, run: {command: 'echo $$ > "$LANE_OUT/f"'}}"""
+    )
+    kept = project.run()["a"].kept
+    assert project.read(f"{kept['lane_out']}/f") != project.read(f"{kept['other_lane_out']}/f")
+
+
+def test_a_new_kind_of_failure_means_what_its_base_class_does(project, monkeypatch):
+    class Unheard(Mismatch):
+        pass
+
+    def unreadable(*_arguments, **_options):
+        raise Unheard("something new")
+
+    monkeypatch.setattr(CaseEvidence, "documents", unreadable)
+    project.lane("cases: {id: a, check: sha_pin, file: x}")
+    case = project.run()["a"]
+    assert (case.status, case.cause, case.divergence) == ("regression", "check", "something new")
+
+
+def test_runs_that_write_a_folder_and_a_file_inside_it_share_a_lock(project):
+    project.lane("""
+        cases:
+          - {id: folder, check: sha_pin, files: out/**, run: {command: "true"}}
+          - {id: inside, check: sha_pin, file: out/deep/f, run: {command: "true"}}
+          - {id: apart, check: sha_pin, file: outer/f, run: {command: "true"}}
+    """)
+    folder, inside, apart = make_plan(str(project.root), select(lanerunner.load_project(project.root))).runs
+    assert folder.locks == inside.locks != apart.locks
