@@ -20,7 +20,7 @@ from harness import REPOSITORY
 
 import lanerunner
 from lanerunner.checks import registry as checks
-from lanerunner.checks.common.rules import SUBJECT
+from lanerunner.checks.common.rules import RUN, SUBJECT
 from lanerunner.cli.main import COMMANDS
 from lanerunner.reports import registry as reports
 from lanerunner.spec.parsing import parse_spec
@@ -197,7 +197,9 @@ def borrowed_by(name):
 
 def test_the_reference_has_every_shared_key():
     lane = {key: rule for key, rule in LANE.items() if key != "controls"}
-    assert not missing({"controls", *keys_of(lane | ANY_CASE | SUBJECT)}, "docs/reference/cases.md")
+    shared = keys_of(lane | ANY_CASE | SUBJECT) - keys_of(RUN)
+    assert not missing({"controls", *shared}, "docs/reference/cases.md")
+    assert not missing(keys_of(RUN), "docs/reference/runs.md")
     assert not missing(keys_in(LANE["controls"]), "docs/causes.md")
 
 
