@@ -50,6 +50,12 @@ class RunSpec(NamedTuple):
     args: list[Any] | Mapping[str, Any] | None = None
     each: str | None = None
     ready: Ready | None = None
+    written: Mapping[str, Any] = EMPTY
+    """For `spec_sha256`: its keys as they are written, with defaults and columns filled in."""
+    row: str = ""
+    """The table row of the case that reaches it, as a key to compare."""
+    filled: str = ""
+    """The same for no more of that row than the run and its needs use."""
 
     @property
     def title(self) -> str:

@@ -107,7 +107,8 @@ class _Planner:
         self._tasks: list[Task] = []
         self._runs: list[Run] = []
         self._gates: dict[Gate, list[int]] = {}
-        self._named: dict[tuple[str, str, str | None], int] = {}
+        self._named: dict[Hashable, int] = {}
+        self._labels: defaultdict[tuple[str, str], int] = defaultdict(int)
         self._watched: defaultdict[int, dict[Watched, None]] = defaultdict(dict)
         self._snapshots: defaultdict[int, list[tuple[int, Snapshot]]] = defaultdict(list)
         self._measured: set[int] = set()
@@ -143,12 +144,16 @@ class _Planner:
         return Task(number, lane, case, places, check, demands, runs, reached, repeated)
 
     def _run(self, lane: Lane, spec: RunSpec, item: str | None, label: str = "") -> int:
-        if spec.name and (lane.name, spec.name, item) in self._named:
-            return self._named[lane.name, spec.name, item]
+        """A named run is shared where item and table row agree; without an item, where the columns it uses do."""
+        key = lane.name, spec.name, item, spec.filled if item is None else spec.row
+        if spec.name and key in self._named:
+            return self._named[key]
         needs = tuple(self._run(lane, need, None if need.once else item) for need in spec.needs)
         if spec.name:
-            self._named[lane.name, spec.name, item] = len(self._runs)
+            self._named[key] = len(self._runs)
             label = spec.name if item is None else f"{spec.name}[{item}]"
+            self._labels[lane.name, label] += 1
+            label += f" ({count})" if (count := self._labels[lane.name, label]) > 1 else ""
         self._runs.append(Run(len(self._runs), lane, label, spec, item, needs, spec.lock))
         return len(self._runs) - 1
 

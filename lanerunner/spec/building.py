@@ -4,7 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from lanerunner.checks.registry import check_named
+from lanerunner.files.blob import sha256
+from lanerunner.formats.canonical import canonical
 from lanerunner.lane import (
+    EMPTY,
     CanonicalSpec,
     Control,
     Edit,
@@ -48,13 +51,21 @@ def build_lane(name: str, folder: str, file: str, spec: Spec, cases: tuple[Case,
 class Runs:
     """A lane's named runs, each built when it is first asked for. An unknown name gives a run that has only that."""
 
-    def __init__(self, written: Mapping[str, Spec]) -> None:
-        self._written = written
+    def __init__(
+        self, written: Mapping[str, Spec], row: Spec | None = None, filled: Mapping[str, Spec] = EMPTY
+    ) -> None:
+        """`filled` are the runs that use a column, with this row in them."""
+        self._written, self._filled = written, filled
+        self._row = "" if row is None else sha256(canonical(row))
         self._built: dict[str, RunSpec] = {}
 
     def named(self, name: str) -> RunSpec:
         if name not in self._built:
-            self._built[name] = build_run(self._written[name], self, name) if name in self._written else RunSpec(name)
+            spec = self._filled.get(name) or self._written.get(name)
+            run = build_run(spec, self, name)._replace(row=self._row) if spec else RunSpec(name)
+            if name in self._filled:
+                run = run._replace(filled=sha256(canonical([spec, *(need.filled for need in run.needs)])))
+            self._built[name] = run
         return self._built[name]
 
 
@@ -82,6 +93,7 @@ def build_run(spec: Spec, runs: Runs, name: str | None = None) -> RunSpec:
         args=spec.get("args"),
         each=spec.get("each"),
         ready=_ready(spec["ready"]) if "ready" in spec else None,
+        written=spec,
     )
 
 
@@ -121,9 +133,7 @@ def build_case(lane: str, spec: Spec, location: Location, runs: Runs) -> Case:
 
 
 def _item_globs(for_each: Any) -> tuple[str, ...]:
-    """A table may have a row that is named `glob`; that is a mapping."""
-    written = for_each.get("glob") if isinstance(for_each, dict) else None
-    return tuple(written) if isinstance(written, list) else ()
+    return tuple(for_each["glob"]) if isinstance(for_each, dict) else ()
 
 
 def _subject(spec: Spec, runs: Runs) -> Subject:
@@ -147,7 +157,7 @@ def _subject(spec: Spec, runs: Runs) -> Subject:
 
 
 def build_view(spec: Spec) -> ViewSpec:
-    redact, canonical, numbers = spec.get("redact"), spec.get("canonical"), spec.get("numbers")
+    redact, form, numbers = spec.get("redact"), spec.get("canonical"), spec.get("numbers")
     return ViewSpec(
         spec.get("format"),
         spec.get("select"),
@@ -155,7 +165,7 @@ def build_view(spec: Spec) -> ViewSpec:
         _tuple(spec.get("strip")),
         None if redact is None else tuple(map(_redaction, redact)),
         _tuple(spec.get("unordered")),
-        None if canonical is None else CanonicalSpec(**canonical),
+        None if form is None else CanonicalSpec(**form),
         spec.get("delimiter"),
         tuple(numbers) if isinstance(numbers, list) else numbers,
     )

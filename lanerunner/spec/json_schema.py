@@ -9,6 +9,8 @@ from lanerunner.spec.schema import ANY_CASE, LANE, case_rule
 
 _TYPES = {"dict": "object", "list": "array"}
 _BOUNDS = {"min": "minimum", "max": "maximum", "allowed": "enum", "meta": "description"}
+_COLUMN = {"type": "string", "pattern": r"^\$\{LANE_ITEM\.[^{}]*\}$"}
+_TABLE = {"type": "object", "minProperties": 1, "additionalProperties": {"type": "object"}}
 _NOT_EMPTY = {"string": "minLength", "list": "minItems", "dict": "minProperties"}
 
 
@@ -17,7 +19,7 @@ def cases_schema_text() -> str:
 
 
 def _cases_schema() -> dict[str, Any]:
-    case = {
+    case: dict[str, Any] = {
         "type": "object",
         "required": ["id", "check"],
         "properties": {key: _convert(rule) for key, rule in ANY_CASE.items()},
@@ -29,6 +31,7 @@ def _cases_schema() -> dict[str, Any]:
             for name in MODULES
         ],
     }
+    case["properties"]["for_each"]["anyOf"].append(_TABLE)
     lane = _record(LANE)
     lane["properties"]["cases"] = _one_or_more({"$ref": "#/$defs/case"}, {"minItems": 1})
     checks = {name: _convert(case_rule(name), inherited=ANY_CASE) for name in MODULES}
@@ -42,6 +45,18 @@ def _cases_schema() -> dict[str, Any]:
 
 
 def _convert(rule: Rule, inherited: dict[str, Rule] | None = None) -> dict[str, Any]:
+    """Wherever any text wouldn't do, a column of a `for_each` table may still stand for the value."""
+    schema = _written_out(rule, inherited)
+    if "$ref" in schema or "enum" in schema:
+        help = {"description": schema.pop("description")} if "description" in schema else {}
+        return help | {"anyOf": [schema, _COLUMN]}
+    types = schema.get("type", "string")
+    if inherited or "string" in types:
+        return schema
+    return schema | {"type": [*([types] if isinstance(types, str) else types), "string"], "pattern": _COLUMN["pattern"]}
+
+
+def _written_out(rule: Rule, inherited: dict[str, Rule] | None) -> dict[str, Any]:
     schema = {keyword: rule[key] for key, keyword in _BOUNDS.items() if key in rule}
     kind = rule.get("type")
     if "anyof" in rule:
@@ -65,12 +80,15 @@ def _convert(rule: Rule, inherited: dict[str, Rule] | None = None) -> dict[str, 
 
 
 def _record(rules: dict[str, Rule], inherited: dict[str, Rule] | None = None) -> dict[str, Any]:
+    required = [key for key, rule in rules.items() if rule.get("required")]
+    one_of = [{"required": [key]} for key in required if "excludes" in rules[key]]
     return {
         "type": "object",
         "properties": {key: key in (inherited or ()) or _convert(rule) for key, rule in rules.items()},
         "patternProperties": {"^x-": True},
         "additionalProperties": False,
-        "required": [key for key, rule in rules.items() if rule.get("required")],
+        "required": [key for key in required if "excludes" not in rules[key]],
+        **({"oneOf": one_of} if one_of else {}),
     }
 
 

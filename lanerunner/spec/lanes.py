@@ -54,19 +54,24 @@ def _load(project: Project, name: str, files: list[str], cache: Cache) -> Lane:
     if problems:
         raise SpecError(problems)
     places = Places.of(str(project.root), folder)
-    keys = parsed["lane"]
-    defaults = merged(project.settings.defaults, keys.get("defaults", {}))
-    if "runs" in keys:
-        keys["runs"] = runs_with(defaults, keys["runs"])
-    runs = Runs(keys.get("runs", {}))
-    cases = tuple(
-        case
-        for spec, line in zip(parsed["cases"], parsed["lines"], strict=True)
-        for case in _expanded(build_case(name, case_with(defaults, spec), Location(file, line), runs), places)
-    )
+    cases = tuple(_cases(name, file, parsed, project.settings.defaults, places))
     if problems := list(dict.fromkeys(_misnamed(cases))):
         raise SpecError(problems)
-    return build_lane(name, folder, file, keys, cases, contract)
+    return build_lane(name, folder, file, parsed["lane"], cases, contract)
+
+
+def _cases(lane: str, file: str, parsed: Spec, project_defaults: Spec, places: Places) -> Iterator[Case]:
+    defaults = merged(project_defaults, parsed["lane"].get("defaults", {}))
+    written = parsed["lane"]["runs"] = runs_with(defaults, parsed["lane"].get("runs", {}))
+    runs = Runs(written)
+    for position, (spec, line) in enumerate(zip(parsed["cases"], parsed["lines"], strict=True)):
+        spec, location = case_with(defaults, spec), Location(file, line)
+        if (row := parsed.get("rows", {}).get(str(position))) is None:
+            yield from _expanded(build_case(lane, spec, location, runs), places)
+            continue
+        item, columns = row["item"], row["columns"]
+        case = build_case(lane, spec, location, Runs(written, columns, runs_with(defaults, row["runs"])))
+        yield case._replace(id=f"{case.id}[{item}]", item=item, spec={**spec, "for_each_row": columns})
 
 
 def _misnamed(cases: Iterable[Case]) -> Iterator[str]:

@@ -36,7 +36,7 @@ ANY_CASE: Rules = {
     "invariant": text("The promise in contract.md that this case holds."),
     "tags": list_of("For --tag.", empty=True),
     "for_each": either(
-        "One case per item, as $LANE_ITEM.",
+        "One case per item, as $LANE_ITEM; or per row of a table, whose columns are ${LANE_ITEM.column}.",
         list_of(""),
         record("", {"glob": globs("Files or folders.", required=True)}),
     ),
@@ -58,7 +58,7 @@ LANE: Rules = {
     "version": integer("The format's version.", allowed=[1]),
     "meta": mapping("Free; copied into the pin."),
     "runs": mapping("Commands by name; each executes once for all its cases.", record("", RUN)),
-    "defaults": record("Keys for every run that lacks them.", {key: RUN[key] for key in DEFAULT_KEYS if key in RUN}),
+    "defaults": record("Keys for every run that lacks them.", {key: RUN[key] for key in DEFAULT_KEYS}),
     "tags": list_of("Tags of every case.", empty=True),
     "requires": _REQUIRES,
     "frozen": flag("Once pinned, never pinned again."),

@@ -31,8 +31,7 @@ def read(node: Node, rule: Rule, shape: list[Hashable]) -> Any:
 
     `shape` gets all that validation can depend on, so that two values of one shape need validating once.
     """
-    if "anyof" in rule:
-        rule = _option(node, rule["anyof"])
+    rule = option_for(node, rule)
     kind, value = rule.get("type"), node.value
     blank = node.plain and not value
     if kind == "string" and isinstance(value, str) and not blank and not (rule.get("nullable") and node.data() is None):
@@ -52,7 +51,10 @@ def read(node: Node, rule: Rule, shape: list[Hashable]) -> Any:
     return data
 
 
-def _option(node: Node, options: list[Rule]) -> Rule:
+def option_for(node: Node, rule: Rule) -> Rule:
+    """Of a rule with several options, the one for this kind of node."""
+    if not (options := rule.get("anyof")):
+        return rule
     by_type = {option["type"]: option for option in options}
     if isinstance(node.value, str):
         wanted = ["boolean"] if isinstance(node.data(), bool) else []
@@ -60,7 +62,7 @@ def _option(node: Node, options: list[Rule]) -> Rule:
         wanted += ["list"]
     else:
         wanted = ["list" if isinstance(node.value, list) else "dict"]
-    return next((by_type[kind] for kind in wanted if kind in by_type), options[0])
+    return dict(next((by_type[kind] for kind in wanted if kind in by_type), options[0]))
 
 
 def _format_rule(check: Callable[[Any], object]) -> Callable[[Any, str, Any], None]:
