@@ -36,14 +36,14 @@ def command_for(
     stdin = places.path(spec.stdin) if spec.stdin else os.devnull
     if spec.stdin and os.path.isdir(stdin):
         raise NoVerdict(f"stdin: {places.name(stdin)} is a folder")
-    env = _environment(spec, places, inherited, attempt, cwd)
+    env = _environment(spec, places, inherited, cwd)
     if project.python_path:
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [*project.python_path, env.get("PYTHONPATH")]))
     if project.settings.scratch:  # it may lie in the checkout, which git must not find from there
         ceiling = os.path.dirname(places.variables["LANE_OUT"])
         env["GIT_CEILING_DIRECTORIES"] = os.pathsep.join(filter(None, [ceiling, env.get("GIT_CEILING_DIRECTORIES")]))
     argv = _words(spec, places)
-    return Command(
+    command = Command(
         argv,
         cwd,
         env,
@@ -52,6 +52,11 @@ def command_for(
         max_output=int(spec.max_output.amount),
         executable=None if "PATH" in env or "/" in argv[0] else shutil.which(argv[0]),
     )
+    for factor, setting in attempt.settings:
+        from lanerunner.process.factors import varied
+
+        command = varied(command, factor, setting, os.path.dirname(places.variables["LANE_OUT"]))
+    return command
 
 
 def _words(spec: RunSpec, places: Places) -> list[str]:
@@ -63,9 +68,7 @@ def _words(spec: RunSpec, places: Places) -> list[str]:
     return [places.expand(word) for word in spec.command]
 
 
-def _environment(
-    spec: RunSpec, places: Places, inherited: Mapping[str, str], attempt: Attempt, cwd: str
-) -> dict[str, str]:
+def _environment(spec: RunSpec, places: Places, inherited: Mapping[str, str], cwd: str) -> dict[str, str]:
     if spec.inherit_env is not None:
         env = {name: inherited[name] for name in spec.inherit_env if name in inherited}
     else:
@@ -77,10 +80,6 @@ def _environment(
             env.pop(name, None)
         else:
             env[name] = places.expand(value)
-    for factor, setting in attempt.settings:
-        from lanerunner.process.factors import variables
-
-        env |= variables(factor, setting)
     env.update(places.variables)
     return env
 

@@ -47,6 +47,8 @@ class CaseEvidence:
         name = attempt or self.attempt, self.store.project
         if self.executions is None or (self._passive and name not in self.executions.of(self.task.runs[role])):
             raise NoVerdict("its run was not executed")
+        if name[0].settings and name not in self.executions.of(self.task.runs[role]):
+            self.executions.variation.prepare(self.task.runs[role], *name)
         execution = self.executions.execute(self.task.runs[role], *name)
         if execution.failure:
             raise execution.failure
@@ -88,8 +90,9 @@ class CaseEvidence:
 
     def views(self, role: Role = Role.OWN, attempt: Attempt | None = None, *, data: bool = False) -> list[View]:
         subject, documents = self.task.case.subjects[role], self.documents(role, attempt)
+        root = (self.task.places if subject.at_rest else self.execution(role, attempt).places).root
         try:
-            views = [view_of(document, subject.view, data=data, root=self.task.places.root) for document in documents]
+            views = [view_of(document, subject.view, data=data, root=root) for document in documents]
         except Mismatch as mismatch:
             if role is Role.SECOND and subject.at_rest:  # a broken oracle says nothing of the subject
                 message = f"{self.task.check.second_subject}: {mismatch}"
@@ -99,6 +102,10 @@ class CaseEvidence:
             for rule in sorted(frozenset.intersection(*(view.idle for view in views))):
                 self.warnings[f"the {rule} matches nothing"] = None
         return views
+
+    def obstacle(self, factor: str) -> str | None:
+        assert self.executions
+        return self.executions.variation.obstacle(factor, self.store.project)
 
     def snapshots(self) -> tuple[Any, Any]:
         execution = self.execution()

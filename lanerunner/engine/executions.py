@@ -22,6 +22,7 @@ from lanerunner.process.spawn import StartError
 
 if TYPE_CHECKING:
     from lanerunner.engine.services import Serving
+    from lanerunner.engine.variation import Variation
 
 Cores = Collection[int] | None
 
@@ -51,6 +52,7 @@ class Executions:
         self._shared: dict[tuple[int, Project], _Scope | CaseFailure] = {}
         self._live: set[Serving] = set()
         self._ports: set[str] = set()
+        self._variation: Variation | None = None
         self.secrets: dict[str, set[str]] = {}
         """By lane: the values that its `secrets` had in any command."""
 
@@ -91,7 +93,7 @@ class Executions:
     def execute(self, number: int, attempt: Attempt, tree: Project) -> Execution:
         done, run = self._done.setdefault(number, {}), self.plan.runs[number]
         if (attempt, tree) not in done:
-            places = self._new_places(run, tree)
+            places = self._new_places(run, self._moved(attempt, tree))
             try:
                 with self.prepared(number, attempt, tree, places=places) as prepared:
                     done[attempt, tree] = self.perform(prepared, measure=run.measured and attempt == FIRST)
@@ -113,12 +115,29 @@ class Executions:
         run, scope = self.plan.runs[number], _Scope(tree, attempt, cores)
         try:
             with scope.stack:
-                yield self._prepare(run, scope, places or self._new_places(run, tree))
+                yield self._prepare(run, scope, places or self._new_places(run, self._moved(attempt, tree)))
         except OSError as error:
             raise NoVerdict(f"{run.spec.title} could not be carried out: {explain(error)}") from None
 
     def perform(self, prepared: Prepared, *, measure: bool) -> Execution:
         return perform(prepared, self.scratch, self._halt, self._listener, measure=measure)
+
+    @property
+    def variation(self) -> "Variation":
+        from lanerunner.engine.variation import Variation
+
+        with self._lock:
+            self._variation = self._variation or Variation(self.scratch, self._halt)
+            return self._variation
+
+    def _moved(self, attempt: Attempt, tree: Project) -> Project:
+        return self.variation.tree_for(attempt, tree) if attempt.settings else tree
+
+    def _patience(self, run: Run, tree: Project) -> float:
+        """A shorter timeout, since libfaketime makes some programs wait for ever."""
+        first = self.of(run.number).get((FIRST, tree))
+        usual = first.observation.seconds if first and first.observation else run.spec.timeout.amount
+        return min(run.spec.timeout.amount, 10 + 10 * usual)
 
     def _new_places(self, run: Run, tree: Project) -> Places:
         folder = {"LANE_OUT": f"{self.scratch}/{next(self._numbers)}"}
@@ -134,7 +153,9 @@ class Executions:
         os.mkdir(folder := places.variables["LANE_OUT"])
         if run.spec.workspace:
             capture.copy_workspace(places.path(run.spec.workspace), folder, places)
-        command = command_for(run.spec, places, scope.tree, self._inherited, scope.attempt)
+        command = command_for(run.spec, places, self._moved(scope.attempt, scope.tree), self._inherited, scope.attempt)
+        if "faketime" in dict(scope.attempt.settings):
+            command = command._replace(timeout=self._patience(run, scope.tree))
         if run.lane.secrets:
             self.secrets.setdefault(run.lane.name, set()).update(command.env.get(name, "") for name in run.lane.secrets)
         if run.locks or scope.cores:
@@ -182,7 +203,7 @@ class Executions:
         assert run.spec.ready
         with self._lock:
             port = free_port(self._ports)
-        places = self._new_places(run, scope.tree).including({"LANE_PORT": port})
+        places = self._new_places(run, self._moved(scope.attempt, scope.tree)).including({"LANE_PORT": port})
         source = Source(run.lane, run.label, places.variables["LANE_OUT"])
         scope.stack.callback(self._ports.discard, port)
         scope.stack.callback(remove_tree, source.folder)

@@ -69,6 +69,9 @@ class Evidence(Protocol):
 
     def views(self, role: Role = Role.OWN, attempt: Attempt | None = None, *, data: bool = False) -> list[View]: ...
 
+    def obstacle(self, factor: str) -> str | None:
+        """Why a factor of `vary` can't be applied here, if it can't."""
+
     def snapshots(self) -> tuple[Any, Any]: ...
 
     def measurement(self) -> Measurement: ...

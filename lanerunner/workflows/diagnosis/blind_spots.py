@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from lanerunner.checks.common.base import FIRST, Attempt
 from lanerunner.engine.engine import Engine
 from lanerunner.engine.evidence import CaseEvidence
+from lanerunner.engine.execution import Execution
 from lanerunner.engine.judging import judge
 from lanerunner.errors import CaseFailure
 from lanerunner.files.blob import Blob, Document
@@ -48,6 +49,9 @@ class _Altered(CaseEvidence):
     def __init__(self, original: CaseEvidence, roles: list[Role], document: Document) -> None:
         super().__init__(original.task, original.executions, original.store, original.cache, passive=True)
         self._roles, self._document = roles, document
+
+    def execution(self, role: Role = Role.OWN, attempt: Attempt | None = None) -> Execution:
+        return super().execution(role, FIRST)
 
     def documents(self, role: Role = Role.OWN, attempt: Attempt | None = None) -> list[Document]:
         documents = super().documents(role, FIRST)

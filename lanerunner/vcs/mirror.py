@@ -1,0 +1,83 @@
+"""A checkout as it is, ignored files too, in another folder."""
+
+import os
+import shutil
+import stat
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from lanerunner.files.globs import NEVER_MATCHED
+from lanerunner.vcs import borrowing, git
+
+MAX_BYTES, MAX_FILES = 2 << 30, 200_000
+
+
+class Mirror:
+    """Installed packages are linked and not copied. Each repository in it is one of its own."""
+
+    def __init__(self, source: Path, target: Path, left_out: Collection[str]) -> None:
+        self.source, self.target, self._left_out = source, target, {*left_out, str(target)}
+        self._copied: dict[str, tuple[int, int]] = {}
+
+    def too_large(self) -> bool:
+        size = 0
+        for count, (path, status) in enumerate(self._entries(str(self.source))):
+            size += 0 if _is_installed(os.path.dirname(path)) else status.st_size
+            if count > MAX_FILES or size > MAX_BYTES:
+                return True
+        return False
+
+    def update(self) -> None:
+        """Copy what is new or changed since the last call, such as the products of a build."""
+        folders = []
+        self.target.mkdir(parents=True, exist_ok=True)
+        for path, status in self._entries(str(self.source)):
+            stamp, known = (status.st_ino, status.st_ctime_ns), path in self._copied
+            if self._copied.get(path) == stamp:
+                continue
+            self._copied[path], copy = stamp, self._moved(path)
+            with suppress(FileNotFoundError, PermissionError, git.GitError):  # a command couldn't read it either
+                if os.path.basename(path) == ".git":
+                    if not known:
+                        borrowing.borrow_head(Path(path).parent, copy.parent)
+                elif stat.S_ISDIR(status.st_mode) and not _is_installed(os.path.dirname(path)):
+                    copy.mkdir(parents=True, exist_ok=True)
+                    folders.append(path)
+                else:
+                    self._copy(path, copy, status)
+        for path in folders:
+            with suppress(OSError):
+                shutil.copystat(path, self._moved(path))
+
+    def _entries(self, folder: str) -> Iterator[tuple[str, os.stat_result]]:
+        """A folder comes before what is in it."""
+        with suppress(FileNotFoundError, PermissionError), os.scandir(folder) as listing:
+            for entry in list(listing):
+                if entry.path in self._left_out or (entry.name in NEVER_MATCHED and entry.name != ".git"):
+                    continue
+                with suppress(FileNotFoundError):
+                    yield entry.path, entry.stat(follow_symlinks=False)
+                if entry.is_dir(follow_symlinks=False) and entry.name != ".git" and not _is_installed(folder):
+                    yield from self._entries(entry.path)
+
+    def _moved(self, path: str) -> Path:
+        return self.target / Path(path).relative_to(self.source)
+
+    def _copy(self, path: str, copy: Path, status: os.stat_result) -> None:
+        copy.unlink(missing_ok=True)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if _is_installed(os.path.dirname(path)):
+            copy.symlink_to(path)
+        elif stat.S_ISREG(status.st_mode):
+            shutil.copy2(path, copy)
+        elif not stat.S_ISLNK(status.st_mode):  # a pipe or a socket
+            copy.symlink_to(path)
+        elif not Path(real := os.path.realpath(path)).is_relative_to(self.source):
+            copy.symlink_to(real)
+        else:
+            copy.symlink_to(self._moved(real) if os.path.isabs(os.readlink(path)) else os.readlink(path))
+
+
+def _is_installed(folder: str) -> bool:
+    return os.path.basename(folder) == "node_modules" or os.path.exists(f"{folder}/pyvenv.cfg")
