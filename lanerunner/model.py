@@ -3,6 +3,7 @@
 They are named tuples, which are immutable and cost a fifth of a dataclass at start-up.
 """
 
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
@@ -110,6 +111,31 @@ class Project(_ProjectFields):
         return super()._replace(**changes).with_settings(self.settings)
 
 
+class CaseId(NamedTuple):
+    """An id taken apart: `written[item]`. Pins and reports know a case only by its id."""
+
+    written: str
+    item: str | None = None
+
+    @classmethod
+    def parse(cls, case_id: str) -> "CaseId":
+        written, bracket, item = case_id.partition("[")
+        return cls(written, item.removesuffix("]") if bracket else None)
+
+    def __str__(self) -> str:
+        return self.written if self.item is None else f"{self.written}[{self.item}]"
+
+
+class Waiver(NamedTuple):
+    reason: str
+    until: str
+    """The last day on which it counts, as YYYY-MM-DD in UTC."""
+
+    @property
+    def lasts(self) -> bool:
+        return time.strftime("%Y-%m-%d", time.gmtime()) <= self.until
+
+
 class Case(NamedTuple, Generic[CheckOptions]):
     """One case, after `for_each` has been expanded."""
 
@@ -130,6 +156,7 @@ class Case(NamedTuple, Generic[CheckOptions]):
     after: tuple[str, ...] = ()
     expect_fail: str | None = None
     store: bool = True
+    waiver: Waiver | None = None
     item_globs: tuple[str, ...] = ()
     """The globs of its `for_each`, if it has any."""
     item: str | None = None
@@ -176,6 +203,9 @@ class Lane(NamedTuple):
     secrets: tuple[str, ...] = ()
     controls: tuple[Control, ...] = ()
     paths: tuple[str, ...] = ()
+    variants: tuple[str, ...] = ()
+    variant: str | None = None
+    """The chosen one, if the lane has any."""
 
     @property
     def contract_file(self) -> str:
@@ -206,6 +236,12 @@ class CaseResult(NamedTuple):
     seconds: float = 0.0
     invariant: str | None = None
     description: str | None = None
+
+    @property
+    def waiver(self) -> Waiver | None:
+        """The waiver that keeps this result from counting."""
+        waived = None if self.status is Status.PASS else self.details.get("waived")
+        return Waiver(waived["reason"], waived["until"]) if waived else None
 
 
 class Problem(NamedTuple):

@@ -65,7 +65,6 @@ def test_it_takes_either_names_or_all_and_all_leaves_out_opt_in_lanes(project):
     project.lane("cases: [{id: a, check: text, file: data, contains: absent}]", "red")
     project.cli("pin", code=2)
     project.cli("pin", "t", "--all", code=2)
-    assert "takes whole lanes" in project.cli("pin", "t:a", code=2).err
     project.cli("pin", "--all", code=1)
     assert [path.name for path in project.root.glob("results/*.json")] == ["t.json"]
 

@@ -137,10 +137,10 @@ class CaseEvidence:
         store = self.store
         if store.fault:
             raise NotPinned(str(store.fault), store.remedy)
-        entry = store.pin.entries.get(self.task.case.id) if store.pin else None
-        if not entry or not entry["details"]:
+        entry = store.entries.get(self.task.case.id)
+        if not entry or not entry.details:
             raise self._not_pinned("nothing")
-        return dict(entry["details"])
+        return entry.details
 
     def pinned_digest(self) -> str:
         store = self.store

@@ -8,8 +8,22 @@ from lanerunner.checks.registry import check_named
 from lanerunner.engine.last_run import LastRun
 from lanerunner.engine.plan import Gate, Plan, Task
 from lanerunner.files.blob import Blob
-from lanerunner.model import EMPTY, Case, CaseResult, Cause, Lane, LaneResult, Location, Project, Selected, Spec, Status
-from lanerunner.pins.store import MAX_STORED, PinStore
+from lanerunner.model import (
+    EMPTY,
+    Case,
+    CaseId,
+    CaseResult,
+    Cause,
+    Lane,
+    LaneResult,
+    Location,
+    Project,
+    Selected,
+    Spec,
+    Status,
+)
+from lanerunner.pins.store import MAX_STORED
+from lanerunner.pins.variants import store_of
 from lanerunner.units import plural
 
 if TYPE_CHECKING:
@@ -50,7 +64,7 @@ def may_hide(lane: Lane) -> bool:
 class LaneState:
     def __init__(self, project: Project, selected: Selected) -> None:
         self.selected = selected
-        self.store = PinStore(project, selected.lane.name)
+        self.store = store_of(project, selected.lane)
         self.last = LastRun(project, selected.lane.name)
         self.judged: dict[str, CaseRecord] = {}
         self.needles: list[Seen] = []
@@ -68,11 +82,27 @@ class LaneState:
                 self._failed_gates[gate] = next(failed, None)
         return next(filter(None, map(self._failed_gates.get, task.after)), None)
 
+    def _without_cases(self, results: list[CaseResult]) -> list[CaseResult]:
+        """The entries whose case has gone. Items of a `for_each` glob that was skipped may only be absent here."""
+        globs = {case.written_id for case in self.selected.cases if case.item_globs} if self.selected.gone else set()
+        skipped: dict[str, CaseResult] = {}
+        for result in results if globs else ():
+            if (name := CaseId.parse(result.case_id).written) in globs and result.status is Status.SKIPPED:
+                skipped[name] = result
+            else:
+                globs.discard(name)
+        return [
+            skipped[family]._replace(case_id=name)
+            if (family := CaseId.parse(name).written) in globs
+            else self.gone(name)
+            for name in self.selected.gone
+        ]
+
     def gone(self, case_id: str) -> CaseResult:
-        pin, lane = self.store.pin, self.selected.lane
+        entry, lane = self.store.entries.get(case_id), self.selected.lane
         return CaseResult(
             case_id,
-            pin.entries[case_id]["check"] if pin and case_id in pin.entries else "unknown",
+            entry.check if entry else "unknown",
             Status.ERROR,
             Location(lane.spec_file),
             f"pinned in {self.store.pin_file}, but gone from the spec",
@@ -100,7 +130,7 @@ class LaneState:
                 judged = judged._replace(result=judged.result._replace(kept=there))
             self.judged[case.id] = judged
             results.append(judged.result)
-        results += map(self.gone, self.selected.gone)
+        results += self._without_cases(results)
         result = LaneResult(
             lane.name, tuple(results), tuple(self.warnings), lane.review, lane.contract, self.store.sha256
         )
@@ -119,8 +149,8 @@ class LaneState:
             self.warnings.append(f"{plural(removed, 'file')} of $LANE_OUT not kept: a secret or needle may be in there")
 
     def _kept(self, judged: CaseRecord, output: Blob) -> CaseRecord:
-        result, pin = judged.result, self.store.pin
-        moved = pin and pin.digest_of(result.case_id) not in (None, output.sha256())
+        result, entry = judged.result, self.store.entries.get(judged.result.case_id)
+        moved = entry is None or entry.digest != output.sha256()
         if (result.status.red or moved) and (place := self.last.keep_output(result.case_id, output)):
             result = result._replace(kept={"output": place, **result.kept})
         storable = result.status is Status.PASS and output.size <= MAX_STORED

@@ -1,42 +1,92 @@
-"""What moved between two pins of a lane, in words."""
+"""What moved between two pins of a lane, in words, and whether that needs a reason."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from enum import Enum, auto
+from typing import NamedTuple
 
+from lanerunner.checks.common.base import Move
+from lanerunner.checks.registry import MODULES, check_named
 from lanerunner.formats.canonical import compact
-from lanerunner.formats.values import is_number
 from lanerunner.pins.entries import changed_inputs
-from lanerunner.pins.format import UNPINNED, Entry, Pin
-from lanerunner.units import show_size
+from lanerunner.pins.format import Pin, PinEntry
+from lanerunner.pins.lane_record import LaneRecord, strengthenings, weakenings
 
-_LIMITS = {"wall_ms": "wall", "cpu_ms": "cpu", "memory_bytes": "memory"}
+
+class Topic(Enum):
+    """What a change is to. Each change can be accepted without the others."""
+
+    REPAIR = auto()
+    """A file that doesn't parse, or a pin that lies under a variant that the lane doesn't have."""
+    HEAD = auto()
+    """The lane's name, `meta` and `frozen`."""
+    CONTRACT = auto()
+    GUARDS = auto()
+    """What lane.json holds, but for waivers."""
+    WAIVER = auto()
+    ENTRY = auto()
 
 
 class Change(NamedTuple):
-    case_id: str
-    kind: Literal["added", "moved", "removed"]
-    what: tuple[str, ...] = ()
+    topic: Topic
+    case_id: str | None
+    what: tuple[str, ...]
+    needs_reason: bool = False
+
+    @property
+    def text(self) -> str:
+        return "; ".join(self.what)
 
     def __str__(self) -> str:
-        return f"{self.case_id}: {'; '.join(self.what) or self.kind}"
+        return f"{self.case_id}: {self.text}" if self.case_id else self.text
 
 
-def same_entry(old: Entry, new: Entry) -> bool:
-    return {**old, "reason": None} == {**new, "reason": None}
+ADDED = ("added",)
 
 
-def entry_changes(old: Mapping[str, Entry], new: Mapping[str, Entry]) -> Iterator[Change]:
-    """An entry that was unpinned and now has a verdict counts as added: nothing was promised before."""
+def entry_changes(old: Mapping[str, PinEntry], new: Mapping[str, PinEntry]) -> Iterator[Change]:
     for name in sorted(old.keys() | new.keys()):
-        if name not in new:
-            yield Change(name, "removed")
-        elif name not in old:
-            yield Change(name, "added", ("added as unpinned",) if new[name]["status"] == UNPINNED else ())
-        elif not same_entry(old[name], new[name]):
-            if old[name]["status"] == UNPINNED:
-                yield Change(name, "added", ("still unpinned" if new[name]["status"] == UNPINNED else "now pinned",))
-            else:
-                yield Change(name, "moved", tuple(_moves(old[name], new[name])) or ("its entry changed",))
+        before, after = old.get(name), new.get(name)
+        if not before or not after or before._replace(reason=None) != after._replace(reason=None):
+            moves = list(_moves(before, after)) or [Move("its entry changed")]
+            yield Change(Topic.ENTRY, name, tuple(move.text for move in moves), any(one.needs_reason for one in moves))
+
+
+def _moves(old: PinEntry | None, new: PinEntry | None) -> Iterator[Move]:
+    """An unpinned entry promised nothing, so its first verdict is like that of a new case."""
+    if new is None:
+        yield Move("removed")
+    elif old is None or not old.pinned:
+        words = ("now pinned", "still unpinned") if old else ("added", "added as unpinned")
+        yield Move(words[not new.pinned], needs_reason=False)
+        yield from _own_moves(None, new) if new.pinned else ()
+    elif not new.pinned:
+        yield Move("no longer pinned: it changed, and gave no verdict")
+    else:
+        if old.digest != new.digest:
+            yield Move(f"output {(old.digest or 'not pinned')[:12]} -> {(new.digest or 'not pinned')[:12]}")
+        yield from _own_moves(old if old.check == new.check else None, new)
+        yield from (Move(f"input {name} changed") for name in changed_inputs(old, new.inputs))
+        if old.spec_sha256 != new.spec_sha256:
+            yield Move("the case or its run changed")
+
+
+def _own_moves(old: PinEntry | None, new: PinEntry) -> list[Move]:
+    """What the entry's check says. Details that it can't read were edited by hand, or are a later release's."""
+    try:
+        return (
+            list(check_named(new.check).moves(old.details if old else None, new.details))
+            if new.check in MODULES
+            else []
+        )
+    except (KeyError, TypeError, AttributeError, ValueError):
+        return [Move("its details changed")]
+
+
+def head_changes(old: Pin, new: Pin) -> Iterator[Change]:
+    if what := tuple(lane_changes(old, new)):
+        yield Change(Topic.HEAD, None, what)
+    if old.contract_sha256 != new.contract_sha256:
+        yield Change(Topic.CONTRACT, None, ("contract.md changed",))
 
 
 def lane_changes(old: Pin, new: Pin) -> Iterator[str]:
@@ -49,33 +99,21 @@ def lane_changes(old: Pin, new: Pin) -> Iterator[str]:
         yield f"renamed from {old.lane}"
 
 
-def _moves(old: Entry, new: Entry) -> Iterator[str]:
-    before, after = old["details"], new["details"]
-    if new["status"] == UNPINNED:
-        yield "no longer pinned: it changed, and gave no verdict"
-        return
-    if before.get("sha256") != after.get("sha256"):
-        yield f"output {before.get('sha256', 'not pinned')[:12]} -> {after.get('sha256', 'not pinned')[:12]}"
-    for key, name in _LIMITS.items():
-        if (was := before.get(key)) != (now := after.get(key)):
-            looser = not is_number(now) or (is_number(was) and now > was)
-            yield f"{name} budget {'loosened' if looser else 'tightened'}: {_limit(key, was)} -> {_limit(key, now)}"
-    if before.get("counts") != after.get("counts"):
-        yield f"counts {_counts(before.get('counts'))} -> {_counts(after.get('counts'))}"
-    yield from (f"input {name} changed" for name in changed_inputs(old, new["inputs"]))
-    if old["spec_sha256"] != new["spec_sha256"]:
-        yield "the case or its run changed"
+def guard_changes(olds: list[LaneRecord], new: LaneRecord) -> Iterator[Change]:
+    """`olds` has both sides of a merge conflict."""
+    weaker = [what for old in olds for what in weakenings(old, new)]
+    if what := dict.fromkeys([*weaker, *(what for old in olds for what in strengthenings(old, new))]):
+        yield Change(Topic.GUARDS, None, tuple(what), bool(weaker))
 
 
-def _limit(key: str, value: Any) -> str:
-    if not is_number(value):
-        return "none"
-    if key == "memory_bytes":
-        return show_size(value)
-    return f"{value / 1000:.10g}s" if value >= 1000 else f"{value:g}ms"
-
-
-def _counts(counts: Any) -> str:
-    if not isinstance(counts, dict) or not all(isinstance(tally, dict) for tally in counts.values()):
-        return "none"
-    return ", ".join(f"{stage} {tally.get('pass')} pass/{tally.get('fail')} fail" for stage, tally in counts.items())
+def waiver_changes(old: LaneRecord, new: LaneRecord, pinned: set[str]) -> Iterator[Change]:
+    """`pinned` has the written ids of the cases that have been green."""
+    for name in sorted(old.waivers.keys() | new.waivers.keys()):
+        before, after = old.waivers.get(name), new.waivers.get(name)
+        if after is None:
+            yield Change(Topic.WAIVER, name, ("no longer waived",))
+        elif before != after:
+            was = f" (was {before.until})" if before and before.until != after.until else ""
+            longer = before is None or after.until > before.until
+            what = f"waived until {after.until}{was}: {after.reason}"
+            yield Change(Topic.WAIVER, name, (what,), longer and name in pinned)

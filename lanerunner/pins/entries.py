@@ -1,22 +1,24 @@
 """What a pin says of a lane and its cases. These digests must never change between releases."""
 
 import os
-from typing import Any
+from collections.abc import Mapping
 
-from lanerunner.checks.common.base import subjects_of
+from lanerunner.checks.common.base import Details, subjects_of
 from lanerunner.checks.registry import check_named
 from lanerunner.errors import NoVerdict
 from lanerunner.files.blob import Blob, sha256
 from lanerunner.files.places import Places
 from lanerunner.formats.canonical import canonical
 from lanerunner.formats.decode import DecodeError, text_of
+from lanerunner.lane import in_lane_out
 from lanerunner.model import Case, Lane, Project, Spec
-from lanerunner.pins.format import UNPINNED, Entry
+from lanerunner.pins.format import Pin, PinEntry
 from lanerunner.views.view import MAX_VIEW_BYTES
 
 
-def contract_digest(lane: Lane) -> str:
-    return sha256(lane.contract.encode())
+def head_of(lane: Lane) -> Pin:
+    """The lane's pin, without entries."""
+    return Pin(lane.name, lane.meta, lane.frozen, sha256(lane.contract.encode()), {})
 
 
 def spec_digest(lane: Lane, case: Case) -> str:
@@ -36,7 +38,7 @@ def written_form(lane: Lane, case: Case) -> Spec:
         elif run not in runs:
             runs[run] = lane.spec["runs"][run]
             pending.append(runs[run])
-    written = {key: value for key, value in case.spec.items() if key not in ("description", "for_each")}
+    written = {key: value for key, value in case.spec.items() if key not in ("description", "for_each", "waive")}
     return {"case": written, "runs": runs}
 
 
@@ -44,7 +46,8 @@ def input_digests(project: Project, lane: Lane, case: Case) -> dict[str, str]:
     """By path from the root. A file outside the project is known by its name, since its place is one machine's."""
     places = Places.of(str(project.root), lane.folder, case.item)
     try:
-        files = [file for file in check_named(case.check).inputs(case, places) if os.path.isfile(file)]
+        rows = [places.path(run.each) for run in case.runs() if run.each and not in_lane_out(run.each)]
+        files = [file for file in (*check_named(case.check).inputs(case, places), *rows) if os.path.isfile(file)]
     except NoVerdict:
         return {}
     digests: dict[str, str] = {}
@@ -66,20 +69,11 @@ def _content_digest(blob: Blob) -> str:
     return blob.sha256() if "\0" in text else sha256(text.encode())
 
 
-def entry_for(project: Project, lane: Lane, case: Case, details: Spec | None) -> dict[str, Any]:
+def entry_for(project: Project, lane: Lane, case: Case, details: Details | None) -> PinEntry:
     """Without `details` the case has no verdict, and is written as unpinned."""
-    return {
-        "case_id": case.id,
-        "check": case.check,
-        "invariant": case.spec.get("invariant"),
-        "status": UNPINNED if details is None else "pass",
-        "divergence": None,
-        "spec_sha256": spec_digest(lane, case),
-        "inputs": input_digests(project, lane, case),
-        "details": dict(details or {}),
-        "reason": None,
-    }
+    digest, inputs = spec_digest(lane, case), input_digests(project, lane, case)
+    return PinEntry(case.id, case.check, case.invariant, details is not None, digest, inputs, dict(details or {}))
 
 
-def changed_inputs(entry: Entry, now: Spec) -> list[str]:
-    return [name for name in sorted(entry["inputs"].keys() | now.keys()) if entry["inputs"].get(name) != now.get(name)]
+def changed_inputs(entry: PinEntry, now: Mapping[str, str]) -> list[str]:
+    return [name for name in sorted(entry.inputs.keys() | now.keys()) if entry.inputs.get(name) != now.get(name)]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from lanerunner.errors import LanerunnerError
 from lanerunner.formats.canonical import canonical
 from lanerunner.formats.decode import parse_json, text_of
-from lanerunner.model import EMPTY, Lane
+from lanerunner.model import EMPTY, Lane, Waiver
 from lanerunner.pins.format import VERSION, NewerPin
 
 MARKS = ("opt_in", "waivers")
@@ -15,12 +15,6 @@ _NAME_LISTS = ("paths", "variants", "secrets", "controls")
 
 class DamagedRecord(LanerunnerError):
     pass
-
-
-class Waiver(NamedTuple):
-    reason: str
-    until: str
-    """The last day on which it counts, as YYYY-MM-DD."""
 
 
 class LaneRecord(NamedTuple):
@@ -34,7 +28,7 @@ class LaneRecord(NamedTuple):
     waivers: Mapping[str, Waiver] = EMPTY
     """By the case's id as it is written, so one covers all items of a `for_each`."""
     reason: str | None = None
-    """Why the lane was last weakened."""
+    """Why the lane was last weakened, or a pinned case waived."""
 
     def to_bytes(self) -> bytes:
         lists = {name: list(getattr(self, name)) for name in _NAME_LISTS}
@@ -46,11 +40,12 @@ class LaneRecord(NamedTuple):
 def record_of(lane: Lane) -> LaneRecord:
     return LaneRecord(
         lane.opt_in,
-        {kind: _sorted(names) for kind, names in lane.spec.get("requires", {}).items() if names},
-        _sorted(lane.spec.get("paths", ())),
-        tuple(lane.spec.get("variants", ())),
-        _sorted(lane.spec.get("secrets", ())),
-        _sorted([control["id"] for control in lane.spec.get("controls", ())]),
+        {kind: _sorted(names) for kind, names in lane.requires._asdict().items() if names} if lane.requires else {},
+        _sorted(lane.paths),
+        lane.variants,
+        _sorted(lane.secrets),
+        _sorted([control.id for control in lane.controls]),
+        {case.written_id: case.waiver for case in lane.cases if case.waiver},
     )
 
 

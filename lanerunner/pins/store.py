@@ -14,7 +14,7 @@ from lanerunner.formats.canonical import canonical
 from lanerunner.formats.decode import parse_json, text_of
 from lanerunner.model import Project
 from lanerunner.pins.conflicts import sides_of
-from lanerunner.pins.format import DamagedPin, NewerPin, Pin, parse_pin
+from lanerunner.pins.format import DamagedPin, NewerPin, Pin, PinEntry, parse_pin
 from lanerunner.pins.lane_record import MARKS, DamagedRecord, LaneRecord, parse_record
 from lanerunner.pins.ownership import Origin, is_own_slug, origin_of
 from lanerunner.timing.records import Reference
@@ -30,14 +30,22 @@ class DamagedReference(LanerunnerError):
 class PinStore:
     """Reads each file once. Paths are from the root."""
 
-    def __init__(self, project: Project, lane: str) -> None:
-        self.project, self.lane = project, lane
-        self.folder = f"{project.results}/{lane}"
+    def __init__(self, project: Project, lane: str, variant: str | None = None) -> None:
+        self.project, self.lane, self.variant = project, lane, variant
+        self.name = f"{lane}@{variant}" if variant else lane
+        self.folder = f"{project.results}/{self.name}"
         self.pin_file = f"{self.folder}.json"
         self.outputs_folder = f"{self.folder}/outputs"
         self.reference_file = f"{self.folder}/reference.json"
         self.removed_file = f"{self.folder}/removed.json"
         self.lane_file = f"{project.results}/{lane}/lane.json"
+        """All variants share it."""
+
+    @staticmethod
+    def named(project: Project, name: str) -> "PinStore":
+        """The store whose `name` this is."""
+        lane, _, variant = name.partition("@")
+        return PinStore(project, lane, variant or None)
 
     def read(self, file: str) -> bytes | None:
         """None unless a regular file is there."""
@@ -68,6 +76,10 @@ class PinStore:
     def pin(self) -> Pin | None:
         """None if there is none, or if it has a `fault`. JSON of the user's own in its place is no pin."""
         return self._parsed[0] if isinstance(self._parsed[0], Pin) else None
+
+    @property
+    def entries(self) -> Mapping[str, PinEntry]:
+        return self.pin.entries if self.pin else {}
 
     @property
     def fault(self) -> DamagedPin | NewerPin | None:
@@ -161,7 +173,7 @@ class PinStore:
     def _reference_origin(self) -> Origin:
         data = self.read(self.reference_file)
         entries = (entry for pin in self.readable_pins for entry in pin.entries.values())
-        budgets = any(entry["check"] == "budget" and entry["status"] == "pass" for entry in entries)
+        budgets = any(entry.check == "budget" and entry.pinned for entry in entries)
         origin = origin_of(data or b"", [("measurement", "calibration")], written_before=budgets)
         return origin if budgets or origin is Origin.OURS else Origin.USERS
 
@@ -206,5 +218,5 @@ class PinStore:
 def pinned_lanes(project: Project, but: Collection[str] = ()) -> list[str]:
     """The lanes that have a pin, even a damaged one. The files of those in `but` aren't opened."""
     names = (path.stem for path in Path(project.root, project.results).glob("[!.]*.json"))
-    stores = (PinStore(project, name) for name in names if name not in but)
-    return sorted(store.lane for store in stores if store.is_pin)
+    stores = (PinStore.named(project, name) for name in names)
+    return sorted({store.lane for store in stores if store.lane not in but and store.is_pin})

@@ -19,14 +19,14 @@ def pending_files(store: PinStore, files: Mapping[str, bytes | None]) -> dict[st
     for file, data in files.items():
         if store.read(file) == data:
             continue
-        if not (obstacle := obstacle_to(store, file)):
+        if data is not None:
+            check_place(store, file)
+        if data is not None or not _obstacle_to(store, file):
             changed[file] = data
-        elif data is not None:
-            raise in_the_way(obstacle)
     return changed
 
 
-def obstacle_to(store: PinStore, file: str) -> str | None:
+def _obstacle_to(store: PinStore, file: str) -> str | None:
     """What lanerunner didn't make, and would replace or write through on the way to this file."""
     root, results = store.project.root, store.project.results
     place = PurePosixPath(results)
@@ -40,11 +40,21 @@ def obstacle_to(store: PinStore, file: str) -> str | None:
     return None if store.owns(file) else f"{file} is not a file that lanerunner made"
 
 
-def in_the_way(obstacle: str) -> LanerunnerError:
-    return LanerunnerError(
-        f"{obstacle}, and `pin` needs that place\n"
-        'next: move it away, or give pins a folder of their own, as with results = "pins" in lanerunner.toml'
-    )
+def check_place(store: PinStore, file: str) -> None:
+    if obstacle := _obstacle_to(store, file):
+        raise LanerunnerError(
+            f"{obstacle}, and `pin` needs that place\n"
+            'next: move it away, or give pins a folder of their own, as with results = "pins" in lanerunner.toml'
+        )
+
+
+def move_pin(source: PinStore, target: PinStore | None) -> None:
+    """Move a pin and its files to another variant's place, or without one remove them."""
+    files = [source.pin_file, source.reference_file, source.removed_file, *source.stored_files()]
+    contents = {file: data for file in files if source.owns(file) and (data := source.read(file)) is not None}
+    if target:
+        write_results(target, {target.folder + file.removeprefix(source.folder): contents[file] for file in contents})
+    write_results(source, dict.fromkeys(contents))
 
 
 def write_results(store: PinStore, files: Mapping[str, bytes | None]) -> list[str]:
@@ -64,7 +74,8 @@ def write_results(store: PinStore, files: Mapping[str, bytes | None]) -> list[st
     ranks = {**dict.fromkeys(attributes, 0), store.removed_file: 0, store.pin_file: 1}
     order = sorted(changed, key=lambda file: ranks.get(file, 2))
     folders = {folder for file in order for folder in PurePosixPath(file).parents}
-    created = sorted((root / folder for folder in folders if not os.path.lexists(root / folder)), reverse=True)
+    created = {folder for folder in folders if not os.path.lexists(root / folder)}
+    emptied = {folder for file in order if changed[file] is None for folder in PurePosixPath(file).parents}
     try:
         make_ignored(staging)
         for number, file in enumerate(order):
@@ -82,9 +93,9 @@ def write_results(store: PinStore, files: Mapping[str, bytes | None]) -> list[st
         ) from None
     finally:
         remove_tree(staging)
-        for folder in created:
+        for folder in sorted(created | emptied, reverse=True):
             with suppress(OSError):
-                folder.rmdir()
+                (root / folder).rmdir()
     return order
 
 
@@ -101,6 +112,6 @@ def _attributes(store: PinStore) -> dict[str, bytes]:
     for file in (f"{store.project.results}/.gitattributes", f"{store.folder}/.gitattributes"):
         if b"* -text" in (store.read(file) or b"").splitlines():
             break
-        if not os.path.lexists(store.project.root / file) and not obstacle_to(store, file):
+        if not os.path.lexists(store.project.root / file) and not _obstacle_to(store, file):
             return {file: _ATTRIBUTES}
     return {}

@@ -71,11 +71,10 @@ def _unreported_fault(state: LaneState) -> Iterable[Problem]:
 
 
 def _warnings(state: LaneState) -> tuple[str, ...]:
-    (lane, cases, _), pin = state.selected, state.store.pin
+    (lane, cases, _), entries = state.selected, state.store.entries
     warnings = [f"{problem.location}: {problem.message}" for problem in disagreements(lane)]
-    entries = pin.entries if pin else {}
     edited = [
-        case.id for case in cases if case.id in entries and entries[case.id]["spec_sha256"] != spec_digest(lane, case)
+        case.id for case in cases if case.id in entries and entries[case.id].spec_sha256 != spec_digest(lane, case)
     ]
     if edited:
         names = ", ".join(edited[:5]) + (f" and {len(edited) - 5} more" if len(edited) > 5 else "")

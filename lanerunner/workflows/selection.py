@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 from lanerunner.errors import LanerunnerError, suggest
-from lanerunner.model import Case, Lane, Project, Selected
-from lanerunner.pins.store import PinStore
+from lanerunner.model import Case, CaseId, Lane, Project, Selected
+from lanerunner.pins.variants import store_of
 from lanerunner.spec.lanes import load_lanes
 from lanerunner.spec.project import lane_names, spec_files, where_lanes_lie
 
@@ -21,8 +21,8 @@ def matching(name: str, known: Collection[str]) -> list[str]:
 
 def ids_named(name: str, ids: Collection[str]) -> list[str]:
     """The ids that the CASE of `LANE:CASE` names. The bare id of a `for_each` names all its items."""
-    named = set(matching(name, {*ids, *(one.partition("[")[0] for one in ids)}))
-    return [one for one in ids if one in named or one.partition("[")[0] in named]
+    named = set(matching(name, {*ids, *(CaseId.parse(one).written for one in ids)}))
+    return [one for one in ids if one in named or CaseId.parse(one).written in named]
 
 
 def with_lanes_spelled_out(project: Project, names: Sequence[str]) -> list[str]:
@@ -67,14 +67,20 @@ def default_lanes(lanes: Sequence[Lane], names: Sequence[str]) -> list[Lane]:
     return chosen
 
 
-def select(project: Project, names: Sequence[str] = (), tags: Collection[str] = ()) -> list[Selected]:
-    """Names and tags intersect. A name or a filter that selects nothing is an error."""
+def cases_by_lane(project: Project, names: Sequence[str]) -> dict[str, list[str]]:
+    """By lane, the CASE of each `LANE:CASE`; "" stands for all."""
     wanted: dict[str, list[str]] = {}
     for name in with_lanes_spelled_out(project, names):
         lane_name, colon, case_name = name.partition(":")
         if colon and not case_name:
             raise LanerunnerError(f"{name} names no case; write LANE or LANE:CASE")
         wanted.setdefault(lane_name, []).append(case_name)
+    return wanted
+
+
+def select(project: Project, names: Sequence[str] = (), tags: Collection[str] = ()) -> list[Selected]:
+    """Names and tags intersect. A name or a filter that selects nothing is an error."""
+    wanted = cases_by_lane(project, names)
     lanes = lanes_of(project, list(wanted))
     selection = [
         selected
@@ -114,9 +120,8 @@ def select_in(project: Project, lane: Lane, names: Collection[str] = ("",), tags
 
 def _gone(project: Project, lane: Lane, cases: list[Case], asked: set[str]) -> tuple[str, ...]:
     """Pinned entries without a case: all, for a whole lane; else those of the `for_each` cases that run whole."""
-    pin = PinStore(project, lane.name).pin
-    gone = sorted(pin.entries.keys() - {case.id for case in lane.cases}) if pin else []
+    gone = sorted(store_of(project, lane).entries.keys() - {case.id for case in lane.cases})
     if "" in asked and len(cases) == len(lane.cases):
         return tuple(gone)
     families = {case.written_id for case in cases if "" in asked or case.written_id in asked}
-    return tuple(name for name in gone if name.partition("[")[0] in families)
+    return tuple(name for name in gone if CaseId.parse(name).written in families)

@@ -10,7 +10,7 @@ from lanerunner.model import Project
 from lanerunner.reports.json_report import dumps
 from lanerunner.reports.templating import markdown_text
 from lanerunner.vcs import git
-from lanerunner.workflows.release import history
+from lanerunner.workflows.release import history, pin_history
 
 EXAMPLES = """\
   lanerunner diff public_demo
@@ -25,7 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     project, console, ref = options.project_of(arguments), Console(sys.stdout), arguments.since
-    lanes = history.last_run(project, arguments.names) if ref is None else history.since(project, ref, arguments.names)
+    lanes = (
+        history.last_run(project, arguments.names) if ref is None else pin_history.since(project, ref, arguments.names)
+    )
     warnings = [] if ref is None else list(_gaps(project, ref))
     if arguments.json:
         found = [

@@ -7,7 +7,7 @@ from typing import Any
 from lanerunner.cli import options
 from lanerunner.cli.console import Console
 from lanerunner.model import Lane, Project
-from lanerunner.pins.store import PinStore
+from lanerunner.pins.variants import store_of
 from lanerunner.reports.json_report import dumps
 from lanerunner.reports.templating import markdown_text
 from lanerunner.workflows.selection import lanes_of, tags_of
@@ -43,8 +43,8 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def _describe(project: Project, lane: Lane) -> dict[str, Any]:
-    store = PinStore(project, lane.name)
-    entries = store.pin.entries if store.pin else {}
+    store = store_of(project, lane)
+    entries = store.entries
     cases = [
         {
             "case_id": case.id,
@@ -52,7 +52,7 @@ def _describe(project: Project, lane: Lane) -> dict[str, Any]:
             "invariant": case.spec.get("invariant"),
             "tags": sorted(tags_of(lane, case)),
             "location": case.location._asdict(),
-            "pinned": case.id in entries and entries[case.id]["status"] == "pass",
+            "pinned": case.id in entries and entries[case.id].pinned,
             "sha256": store.pin.digest_of(case.id) if store.pin else None,
         }
         for case in lane.cases

@@ -1,37 +1,37 @@
-"""`pin`: runs lanes, and moves each one's pin if its run was green and its moves have a reason."""
+"""`pin`: runs lanes, proposes each one's changes, and applies those that are accepted."""
 
-import json
-import os
+import shlex
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
-from lanerunner.diff.differences import describe_bytes
 from lanerunner.engine.engine import Listener, Options, run_selection
-from lanerunner.engine.lane_state import LaneState
-from lanerunner.errors import LanerunnerError
+from lanerunner.errors import LanerunnerError, Refusal
 from lanerunner.files.scratch import locked
 from lanerunner.model import EXIT_INFRA, Project, Report, Status
-from lanerunner.pins.changes import Change, entry_changes, lane_changes, same_entry
-from lanerunner.pins.entries import contract_digest, entry_for
-from lanerunner.pins.format import UNPINNED, Entry, NewerPin, Pin
-from lanerunner.pins.lane_record import record_of, strengthenings, weakenings
+from lanerunner.pins.changes import Change, Topic
+from lanerunner.pins.format import NewerPin
 from lanerunner.pins.store import PinStore
-from lanerunner.pins.writing import write_results
-from lanerunner.spec.contract import disagreements
+from lanerunner.pins.variants import existing_stores, store_of
+from lanerunner.pins.writing import check_place, move_pin, pending_files, write_results
 from lanerunner.units import plural
 from lanerunner.vcs import git
-from lanerunner.views.show import listed
 from lanerunner.workflows.pinning import pin_files
+from lanerunner.workflows.pinning.candidates import Candidate, Target, targets_of
 from lanerunner.workflows.pinning.judging import judge_for_pin
+from lanerunner.workflows.pinning.proposal import Proposal, propose, resulting_pin, resulting_record
+from lanerunner.workflows.pinning.showing import Shown, shown, summary
+from lanerunner.workflows.pinning.warnings import warnings_of
 from lanerunner.workflows.run import summed_up
-from lanerunner.workflows.selection import default_lanes, lanes_of, select_in
 
 
 class Request(NamedTuple):
+    names: Sequence[str] = ()
     reason: str | None = None
     reference: bool = False
     allow_infra: bool = False
+    dry_run: bool = False
+    from_last: bool = False
 
 
 class Pinning(NamedTuple):
@@ -44,140 +44,178 @@ class Pinning(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-def pin(
-    project: Project, names: Sequence[str], request: Request, options: Options, listener: Listener | None = None
-) -> tuple[Report, list[Pinning]]:
-    """Without names, every lane but the opt-in ones."""
+class Reviewer(Protocol):
+    def choose(self, lane: str, items: Sequence[Shown]) -> list[Change]:
+        """Those that the person accepts."""
+
+    def ask_reason(self) -> str: ...
+
+
+class TooSlow(LanerunnerError):
+    exit_code = EXIT_INFRA
+
+
+def gather(
+    project: Project, request: Request, options: Options, listener: Listener | None = None
+) -> tuple[Report, list[Candidate | Pinning]]:
+    """Runs what is to be pinned. A lane that can't be pinned, whatever it gives, is refused without running."""
     began = time.monotonic()
-    selection, refused = [], []
-    for lane in default_lanes(lanes_of(project, names), names):
-        if isinstance(fault := PinStore(project, lane.name).fault, NewerPin):
-            refused.append(Pinning(lane.name, 2, f"not pinned: {fault}"))
-        else:
-            selection.append(select_in(project, lane)._replace(gone=()))
-    outcome = run_selection(project, selection, options._replace(judge=judge_for_pin, confirming=True), listener)
-    report = summed_up(outcome, (), began, allow_infra=request.allow_infra)
-    if outcome.interrupt:
-        return report, []
-    commit = git.head(project.root)
-    with locked(project.root):
-        return report, [*refused, *(_pin_lane(state, request, commit) for state in outcome.states.values())]
+    targets: list[Target] = []
+    refused = []
+    for target in targets_of(project, request.names):
+        store = store_of(project, target.selected.lane)
+        try:
+            _check_store(store, whole=target.named is None)
+            targets.append(target)
+        except LanerunnerError as error:
+            refused.append(_not_pinned(store, error))
+    options = options._replace(judge=judge_for_pin, confirming=True)
+    outcome = run_selection(project, [target.selected for target in targets], options, listener)
+    candidates = [
+        Candidate(project, state.selected.lane, target.named, state.judged, state.mask)
+        for target, state in zip(targets, outcome.states.values(), strict=True)
+    ]
+    return summed_up(outcome, (), began, allow_infra=request.allow_infra), [*refused, *candidates]
 
 
 def exit_code_of(pinnings: Sequence[Pinning]) -> int:
     return min((pinning.exit_code for pinning in pinnings if pinning.exit_code), default=0)
 
 
-def _pin_lane(state: LaneState, request: Request, commit: str | None) -> Pinning:
-    lane = state.selected.lane
-    statuses = [judged.result.status for judged in state.judged.values()]
-    if red := sum(status.red for status in statuses):
-        return Pinning(lane.name, 1, f"not pinned: {plural(red, 'case')} red, and a pin comes only from a green run")
-    if set(statuses) == {Status.SKIPPED}:
-        return Pinning(lane.name, 1, "not pinned: every case was skipped")
-    store = PinStore(state.store.project, lane.name)  # read again, under the lock: another `pin` may have been quicker
-    old = store.pin.entries if store.pin else {}
-    entries = {entry["case_id"]: entry for entry in _entries(state, old, request.reason)}
-    new = Pin(lane.name, lane.spec.get("meta", {}), lane.spec.get("frozen", False), contract_digest(lane), entries)
-    changes = list(entry_changes(old, entries))
-    moves = list(_moves(store, new, changes, state))
-    record = record_of(lane)
-    weakened = [what for was in store.readable_records for what in weakenings(was, record)]
-    weakened += [str(store.record_fault)] if store.record_fault else []
-    moves += [*weakened, *(strengthenings(store.record, record) if store.record else ())]
-    record = record._replace(reason=request.reason if weakened else store.record.reason if store.record else None)
-    changes += [Change(lane.name, "moved")] if weakened else []
-    if refusal := _refusal(store, new, changes, request, Status.INFRA in statuses):
-        return Pinning(lane.name, refusal[0], f"not pinned: {refusal[1]}", moves)
+def pin_lane(candidate: Candidate, request: Request, reviewer: Reviewer | None = None) -> Pinning:
+    """The lock isn't held while a person reads, so the proposal is made again afterwards, and must be the same."""
+    project, moves = candidate.project, list[str]()
     try:
-        files = {
-            **pin_files.outputs(store, new, state),
-            store.reference_file: pin_files.references(store, new, state, replace=request.reference),
-            store.removed_file: pin_files.removals(store, new, request.reason),
-            store.pin_file: new.to_bytes(),
-            store.lane_file: record.to_bytes(),
-        }
-        written = write_results(store, files)
+        _check_verdicts(candidate)
+        if reviewer:
+            seen = propose(candidate)
+            _check_changes(seen, seen.changes, request)
+            accepted = reviewer.choose(seen.store.name, shown(seen, review=True))
+            if rest := _declined(seen, accepted):
+                return Pinning(seen.store.name, 0, f"not pinned: {rest}")
+            if not request.reason and any(change.needs_reason for change in accepted):
+                request = request._replace(reason=reviewer.ask_reason())
+        with locked(project.root):
+            proposal = propose(candidate)
+            if reviewer and (proposal.changes, proposal.olds) != (seen.changes, seen.olds):
+                raise LanerunnerError("the pin changed during the review\nnext: pin again")
+            if not reviewer:
+                accepted, moves = proposal.changes, summary(shown(proposal, review=request.dry_run))
+            _check_changes(proposal, accepted, request, with_reason=not request.dry_run)
+            return _apply(proposal, accepted, request)._replace(moves=moves)
     except LanerunnerError as error:
-        return Pinning(lane.name, error.exit_code, f"not pinned: {error}", moves)
-    warnings = [
-        *_unproven(store, new, state, request),
-        *_machine_traces(state, commit),
-        *(f"{found.location}: {found.message}" for found in disagreements(lane)),
-    ]
-    if store.pin_file in written:
-        return Pinning(lane.name, 0, f"pinned in {store.pin_file}", moves, warnings)
-    outcome = f"the pin is unchanged; brought up to date: {', '.join(written)}" if written else "nothing to change"
-    return Pinning(lane.name, 0, outcome, moves, warnings)
+        return _not_pinned(store_of(project, candidate.lane), error)._replace(moves=moves)
 
 
-def _entries(state: LaneState, old: Mapping[str, Entry], reason: str | None) -> Iterator[Entry]:
-    lane, project = state.selected.lane, state.store.project
-    for case in lane.cases:
-        judged, before = state.judged[case.id], old.get(case.id)
-        passed = judged.result.status is Status.PASS
-        entry = entry_for(project, lane, case, judged.pinned if passed else None)
-        untouched = before and all(before[key] == entry[key] for key in ("spec_sha256", "inputs"))
-        if before and (same_entry(before, entry) or (untouched and not passed)):
-            yield before
-        else:
-            yield entry | {"reason": reason or (before and before.get("reason"))}
+def _not_pinned(store: PinStore, error: LanerunnerError) -> Pinning:
+    return Pinning(store.name, error.exit_code, f"not pinned: {error}")
 
 
-def _moves(store: PinStore, new: Pin, changes: list[Change], state: LaneState) -> Iterator[str]:
-    if store.pin:
-        yield from lane_changes(store.pin, new)
-        if store.pin.contract_sha256 != new.contract_sha256:
-            yield "contract.md changed"
-    added = [change for change in changes if change.kind == "added" and not change.what]
-    if len(added) > 10:
-        yield f"{plural(len(added), 'case')} added"
-        changes = [change for change in changes if change.kind != "added" or change.what]
-    for change in changes:
-        digest = store.pin.digest_of(change.case_id) if store.pin and change.kind == "moved" else None
-        before = digest and store.output(change.case_id, digest)
-        output = state.judged[change.case_id].output if before and digest != new.digest_of(change.case_id) else None
-        lines = describe_bytes(before, output.read(), ("pinned", "now")) if before and output else ()
-        yield listed(str(change), (state.mask.apply(line) for line in lines) if state.mask else lines)
-
-
-def _refusal(store: PinStore, new: Pin, changes: list[Change], request: Request, infra: bool) -> tuple[int, str] | None:
-    again = f'lanerunner pin {store.lane} --reason "why"'
-    if isinstance(store.fault, NewerPin):
-        return 2, str(store.fault)
-    if store.pin and store.pin.frozen and (changes or any(lane_changes(store.pin, new))):
-        return 1, f"{store.pin_file} is frozen; restore what changed, or copy the lane under a new name"
-    if store.fault and not request.reason:
-        return 2, f"{store.fault}\nnext: {store.remedy}"
-    if not request.reason and any(change.kind != "added" for change in changes):
-        return 2, f"entries would move or go, and that needs a reason\nnext: {again}"
-    if infra and not request.allow_infra:
-        return (
-            EXIT_INFRA,
-            "a budget is infra\nnext: pin on a quieter machine, or pin just the content with --allow-infra",
-        )
+def _declined(proposal: Proposal, accepted: list[Change]) -> str | None:
+    """Why nothing is written after a review, if that is so."""
+    if proposal.changes and not accepted:
+        return "no change was accepted"
+    rejected = {change.topic for change in proposal.changes if change not in accepted}
+    if Topic.REPAIR in rejected or (proposal.strays and Topic.GUARDS in rejected):
+        return "the other changes depend on one that was not accepted"
     return None
 
 
-def _unproven(store: PinStore, new: Pin, state: LaneState, request: Request) -> Iterator[str]:
-    """What the cases without a verdict leave undone."""
-    if unpinned := [name for name, entry in new.entries.items() if entry["status"] == UNPINNED]:
-        step = f"the lane is frozen, so delete {store.pin_file} and pin" if new.frozen else "pin again"
-        yield listed(f"`verify` refuses unpinned cases; {step} where these give a verdict:", unpinned)
-    for case in state.selected.lane.cases if request.reference else ():
-        if case.check == "budget" and (status := state.judged[case.id].result.status) is not Status.PASS:
-            yield f"{case.id} is {status}, so its reference was not measured"
+def _check_store(store: PinStore, *, whole: bool) -> None:
+    for fault in (store.fault, store.record_fault):
+        if isinstance(fault, NewerPin):
+            raise fault
+    for file in (store.pin_file, store.lane_file):
+        check_place(store, file)
+    if not whole and (fault := store.fault or store.record_fault):
+        raise LanerunnerError(f"{fault}, so single entries can't move\nnext: {_again([store.lane], Request())}")
 
 
-def _machine_traces(state: LaneState, commit: str | None) -> Iterator[str]:
-    """Pinned bytes that can't be the same in another folder, or after the next commit."""
-    root = str(state.store.project.root)
-    traces = (
-        ("the project's own path", root if len(root) > 4 else None, "add redact: [{pattern: $LANE_ROOT}]"),
-        ("the current commit id", commit and commit[:7], "`strip` or `redact` it"),
-    )
-    for name, (result, _, output) in state.judged.items():
-        data = output.read() if output and "sha256" in result.details else b""
-        for what, trace, mend in traces:
-            if trace and (os.fsencode(trace) in data or json.dumps(trace)[1:-1].encode() in data):
-                yield f"{name}: the pinned bytes hold {what}, so the pin won't last; {mend}"
+def _check_verdicts(candidate: Candidate) -> None:
+    results = [judged.result for judged in candidate.judged.values()]
+    if red := sum(result.status.red and not result.waiver for result in results):
+        raise Refusal(f"{plural(red, 'case')} red, and a pin comes only from a green run")
+    named = {one.status for one in results if candidate.named is None or one.case_id in candidate.named}
+    if named == {Status.SKIPPED}:
+        raise Refusal("every case was skipped")
+
+
+def _check_changes(proposal: Proposal, changes: list[Change], request: Request, *, with_reason: bool = False) -> None:
+    store, candidate = proposal.store, proposal.candidate
+    _check_store(store, whole=candidate.named is None)
+    if proposal.strays and candidate.named is not None:
+        raise LanerunnerError(
+            f"the lane's variants changed, so single entries can't move\nnext: {_again([store.lane], Request())}"
+        )
+    if frozen := _frozen_file(proposal, changes):
+        raise Refusal(f"{frozen} is frozen; restore what changed, or copy the lane under a new name")
+    if with_reason and not request.reason and any(change.needs_reason for change in changes):
+        if store.fault:
+            raise LanerunnerError(f"{store.fault}\nnext: {store.remedy}")
+        entries = any(change.needs_reason and change.topic is Topic.ENTRY for change in changes)
+        what = "entries would move or go" if entries else "the lane would promise less"
+        raise LanerunnerError(f"{what}, and that needs a reason\nnext: {_again(_names(candidate, request), request)}")
+    results = (judged.result for judged in candidate.judged.values())
+    if not request.allow_infra and any(result.status is Status.INFRA and not result.waiver for result in results):
+        raise TooSlow("a budget is infra\nnext: pin on a quieter machine, or pin just the content with --allow-infra")
+
+
+def _frozen_file(proposal: Proposal, changes: list[Change]) -> str | None:
+    """A frozen pin that these changes would move or weaken. All variants share lane.json."""
+    if any(old.frozen for old in proposal.olds) and any(one.topic in (Topic.ENTRY, Topic.HEAD) for one in changes):
+        return proposal.store.pin_file
+    if proposal.strays or any(one.needs_reason and one.topic in (Topic.GUARDS, Topic.WAIVER) for one in changes):
+        stores = existing_stores(proposal.store.project, proposal.store.lane)
+        return next((store.pin_file for store in stores if any(pin.frozen for pin in store.readable_pins)), None)
+    return None
+
+
+def _names(candidate: Candidate, request: Request) -> list[str]:
+    """The names on the command line that led to this lane."""
+    lane = candidate.lane.name
+    if candidate.named is None:
+        return [lane]
+    typed = [name for name in request.names if name.partition(":")[0] == lane]
+    return typed or [f"{lane}:{name}" for name in sorted(candidate.named)]
+
+
+def _again(names: list[str], request: Request) -> str:
+    flags = {"--reference": request.reference, "--allow-infra": request.allow_infra, "--from-last": request.from_last}
+    words = [*names, *(flag for flag, given in flags.items() if given)]
+    return f'lanerunner pin {shlex.join(words)} --reason "why"'
+
+
+def _apply(proposal: Proposal, accepted: list[Change], request: Request) -> Pinning:
+    candidate, store, reason = proposal.candidate, proposal.store, request.reason
+    new, record = resulting_pin(proposal, accepted, reason), resulting_record(proposal, accepted, reason)
+    if proposal.strays and not request.dry_run:
+        for stray in proposal.strays:
+            move_pin(stray.store, stray.heir)
+        store = store_of(candidate.project, candidate.lane)
+    files = {
+        **pin_files.outputs(store, new, candidate),
+        store.reference_file: pin_files.references(
+            store, new, candidate, replace=request.reference, measure=not request.dry_run
+        ),
+        store.removed_file: pin_files.removals(store, proposal.olds, new, reason),
+        store.pin_file: new.to_bytes(),
+        store.lane_file: record.to_bytes(),
+    }
+    if request.dry_run:
+        return Pinning(store.name, 0, _forecast(accepted, list(pending_files(store, files))))
+    written = write_results(store, files)
+    if store.pin_file in written or proposal.strays:
+        outcome = f"pinned in {store.pin_file}"
+    else:
+        outcome = f"the pin is unchanged; brought up to date: {', '.join(written)}" if written else "nothing to change"
+    if left := len(proposal.changes) - len(accepted):
+        outcome += f"; {plural(left, 'change')} not accepted"
+    warnings = warnings_of(candidate, new, git.head(candidate.project.root), reference=request.reference)
+    return Pinning(store.name, 0, outcome, warnings=list(warnings))
+
+
+def _forecast(changes: list[Change], files: list[str]) -> str:
+    if changes:
+        reason = "a reason would be needed" if any(change.needs_reason for change in changes) else "no reason is needed"
+        return f"{plural(len(changes), 'change')} to pin, and {reason}; nothing was written"
+    return f"would bring up to date: {', '.join(files)}; nothing was written" if files else "nothing to change"

@@ -1,39 +1,53 @@
-"""What `pin` keeps beside a pin: the outputs behind its digests, references, and the reasons for cases that went."""
+"""The files that go with a pin: the outputs behind its digests, references, and the reasons for cases that went."""
 
-from lanerunner.engine.lane_state import LaneState
 from lanerunner.formats.canonical import canonical
 from lanerunner.model import Status
 from lanerunner.pins.format import VERSION, Pin
+from lanerunner.pins.recovery import Recovery
 from lanerunner.pins.store import DamagedReference, PinStore
 from lanerunner.timing.records import Measurement, Reference
+from lanerunner.workflows.pinning.candidates import Candidate
 
 
-def outputs(store: PinStore, new: Pin, state: LaneState) -> dict[str, bytes | None]:
-    """By file; None for one that is to go. A case without a verdict keeps its output, unless that holds a secret."""
-    files: dict[str, bytes | None] = dict.fromkeys(store.stored_files(new.entries))
-    for case in state.selected.lane.cases:
-        judged, digest = state.judged[case.id], new.digest_of(case.id)
-        if not digest or not case.spec.get("store", True):
+def outputs(store: PinStore, new: Pin, candidate: Candidate) -> dict[str, bytes | None]:
+    """By file; None for one that is to go. An entry that doesn't move keeps its output, unless that holds a secret."""
+    names = new.entries.keys() if candidate.named is None else candidate.named
+    files: dict[str, bytes | None] = dict.fromkeys(
+        store.stored_files(names) if candidate.named is None else map(store.output_file, names)
+    )
+    unstored = {case.id for case in candidate.lane.cases if not case.store}
+    recovery, mask = Recovery(store), candidate.mask
+    for name in names - unstored:
+        if not (digest := new.digest_of(name)):
             continue
-        if judged.output and judged.result.status is Status.PASS:
-            files[store.output_file(case.id)] = judged.output.read()
-        elif (kept := store.output(case.id, digest)) is not None and not (state.mask and state.mask.found_in(kept)):
-            files[store.output_file(case.id)] = kept
+        judged, file = candidate.judged.get(name), store.output_file(name)
+        if judged and judged.output and judged.output.sha256() == digest:
+            files[file] = judged.output.read()
+        elif file in files and (kept := recovery.output(name, digest)) is not None:
+            files[file] = None if mask and mask.found_in(kept) else kept
     return files
 
 
-def references(store: PinStore, new: Pin, state: LaneState, *, replace: bool) -> bytes | None:
+def references(store: PinStore, new: Pin, candidate: Candidate, *, replace: bool, measure: bool) -> bytes | None:
+    """Without `measure` the machine isn't calibrated, and the bytes only stand in for those that it would give."""
     try:
         cases = {name: stored for name, stored in store.references.items() if name in new.entries}
     except DamagedReference:
         if not replace:
             raise
         cases = {}
+    waived = {case.id for case in candidate.lane.cases if candidate.is_waived(case)}
     measured = {
-        name: Measurement(**result.details["measurement"])
-        for name, (result, _, _) in state.judged.items()
-        if result.status is Status.PASS and "measurement" in result.details and (replace or name not in cases)
+        name: Measurement(**judged.result.details["measurement"])
+        for name, judged in candidate.judged.items()
+        if judged.result.status is Status.PASS
+        and "measurement" in judged.result.details
+        and name in new.entries
+        and (candidate.named is None or name in candidate.named)
+        and (name not in cases or (replace and name not in waived))
     }
+    if measured and not measure:
+        return b""
     if measured:
         from lanerunner.process.calibrate import calibrate
         from lanerunner.process.system import describe_machine
@@ -43,7 +57,9 @@ def references(store: PinStore, new: Pin, state: LaneState, *, replace: bool) ->
     return canonical({"version": VERSION, "cases": cases}) if cases else None
 
 
-def removals(store: PinStore, new: Pin, reason: str | None) -> bytes | None:
-    reasons = store.removals() | dict.fromkeys(store.pin.entries if store.pin else (), reason)
-    removed = {name: why for name, why in reasons.items() if name not in new.entries}
+def removals(store: PinStore, old: list[Pin], new: Pin, reason: str | None) -> bytes | None:
+    gone = [name for pin in old for name in pin.entries] if reason else []
+    removed = {
+        name: why for name, why in (store.removals() | dict.fromkeys(gone, reason)).items() if name not in new.entries
+    }
     return canonical(removed) if removed else None

@@ -7,9 +7,9 @@ from functools import cached_property
 from lanerunner.diff.differences import describe_bytes, differences
 from lanerunner.engine.lane_state import may_hide
 from lanerunner.errors import LanerunnerError
-from lanerunner.model import Spec
+from lanerunner.model import CaseId, Spec
 from lanerunner.pins.entries import written_form
-from lanerunner.pins.format import Entry
+from lanerunner.pins.format import PinEntry
 from lanerunner.pins.store import PinStore
 from lanerunner.spec.lanes import load_lanes
 from lanerunner.spec.parsing import parse_spec
@@ -23,37 +23,34 @@ _LINES = 5
 class ChangeDetails:
     """Gives nothing for a lane with secrets or needles: those of that time can't be known, and so can't be masked."""
 
-    def __init__(self, store: PinStore, commit: str) -> None:
-        self._store, self._commit = store, commit
+    def __init__(self, earlier: PinStore, store: PinStore) -> None:
+        self._earlier, self._store = earlier, store
 
     @cached_property
     def _forms(self) -> list[dict[str, Spec]]:
         """The case and runs behind each id, then and now."""
         with suppress(LanerunnerError):
             [lane] = load_lanes(self._store.project, [self._store.lane])
-            then = parse_spec(self._then(lane.spec_file) or b"", lane.spec_file)
+            then = parse_spec(self._earlier.read(lane.spec_file) or b"", lane.spec_file)
             cases = tuple(lane.cases[0]._replace(id=spec["id"], spec=spec) for spec in then["cases"])
             old = lane._replace(spec=then["lane"], cases=cases)
             if not may_hide(lane) and not may_hide(old):
                 return [{case.id: written_form(one, case) for case in one.cases} for one in (old, lane)]
         return []
 
-    def _then(self, file: str) -> bytes | None:
-        return git.file_at(self._store.project.root, self._commit, file)
-
-    def of(self, old: Entry, new: Entry) -> Iterator[str]:
+    def of(self, old: PinEntry, new: PinEntry) -> Iterator[str]:
         if not self._forms:
             return
         before, after = self._forms
-        name, digest = new["case_id"], new["details"].get("sha256")
-        was = before.get(name) or before.get(name.partition("[")[0])
-        if old["spec_sha256"] != new["spec_sha256"] and was and name in after:
+        name, digest = new.case_id, new.digest
+        was = before.get(name) or before.get(CaseId.parse(name).written)
+        if old.spec_sha256 != new.spec_sha256 and was and name in after:
             yield from bounded(
                 (one.describe(_LABELS).removeprefix("$.") for one in differences(was, after[name])), _LINES
             )
-        if digest and digest != old["details"].get("sha256"):
+        if digest and digest != old.digest:
             try:
-                outputs = self._then(self._store.output_file(name)), self._store.output(name, digest)
+                outputs = self._earlier.read(self._earlier.output_file(name)), self._store.output(name, digest)
             except git.NotFetched as missing:
                 yield f"no diff: {missing}"
                 return

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from lanerunner.engine.engine import EngineResult, Listener, Options, run_selection
 from lanerunner.model import EMPTY, LaneResult, Location, Problem, Project, Report, Status
 from lanerunner.pins.entries import spec_digest
-from lanerunner.pins.store import PinStore, pinned_lanes
+from lanerunner.pins.store import pinned_lanes
+from lanerunner.pins.variants import store_of
 from lanerunner.spec.project import lane_names
 from lanerunner.views.show import listed
 from lanerunner.workflows.lint import contract_problems, unchecked_promises
@@ -42,11 +43,10 @@ def verify(
     began = time.monotonic()
     lanes = lanes_of(project, names, cached=request.static)
     chosen = default_lanes(lanes, names)
-    stores = {lane.name: PinStore(project, lane.name) for lane in lanes}
+    stores = {lane.name: store_of(project, lane) for lane in lanes}
     problems = contract_problems(lanes)
     for lane in lanes:
-        if names or not lane.opt_in or stores[lane.name].sha256:
-            problems += stale(lane, stores[lane.name])
+        problems += stale(project, lane, every_variant=request.static, required=bool(names) or not lane.opt_in)
     problems += [] if names else pins_without_lanes(project)
     warnings, vouched = [] if names else list(unchecked_promises(project)), None
     if request.static:
@@ -97,12 +97,12 @@ def _caveats(vouched: Vouched) -> Iterator[str]:
 def _not_reproduced(outcome: EngineResult) -> Iterator[Problem]:
     """Entries that an unchanged, passing case would not write: edited by hand, or badly merged."""
     for name, state in outcome.states.items():
-        lane, entries = state.selected.lane, state.store.pin.entries if state.store.pin else {}
+        lane, entries = state.selected.lane, state.store.entries
         for case in lane.cases:
             entry, (result, pinned, _) = entries.get(case.id), state.judged[case.id]
-            if not entry or not entry["status"] == result.status == Status.PASS or entry["details"] == pinned:
+            if not entry or not entry.pinned or result.status is not Status.PASS or entry.details == pinned:
                 continue
-            if entry["spec_sha256"] == spec_digest(lane, case):
+            if entry.spec_sha256 == spec_digest(lane, case):
                 message = f"the entry of {case.id} is not what its run gives"
                 yield Problem(name, message, Location(state.store.pin_file), "restore the pin from git")
 

@@ -1,0 +1,32 @@
+"""Whether a case's waiver counts today."""
+
+from lanerunner.model import Case, Lane
+from lanerunner.pins.store import PinStore
+
+
+def is_recorded(store: PinStore, case: Case) -> bool:
+    """Whether lane.json has the case's waiver, with at least as late a day."""
+    recorded = store.record.waivers.get(case.written_id) if store.record else None
+    return bool(case.waiver and recorded and recorded.until >= case.waiver.until)
+
+
+def needs_recording(store: PinStore, case: Case) -> bool:
+    """A case that has been green is waived only through `pin --reason`."""
+    entry = store.entries.get(case.id)
+    return bool(case.waiver and case.waiver.lasts and entry and entry.pinned and not is_recorded(store, case))
+
+
+def counts(store: PinStore, case: Case) -> bool:
+    """Beside a pin that can't be read, no waiver does."""
+    return bool(case.waiver and case.waiver.lasts and not store.fault and not needs_recording(store, case))
+
+
+def excused(store: PinStore, lane: Lane) -> set[str]:
+    """The ids of the cases that may be unpinned: those that are waived, and those that come after one."""
+    ids: set[str] = set()
+    gates: set[str] = set()
+    for case in lane.cases:
+        if counts(store, case) or gates.intersection(case.after):
+            ids.add(case.id)
+            gates |= {case.id, case.written_id}
+    return ids

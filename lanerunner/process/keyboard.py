@@ -1,0 +1,75 @@
+"""Reads answers from standard input: single keys on a terminal, and lines from anything else."""
+
+import os
+import re
+import stat
+import termios
+import tty
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+_STDIN = 0
+_END_OF_INPUT = (b"\x04", b"\0")
+"""Ctrl-D, and what Linux makes of one that was typed before the terminal changed its mode."""
+_KEY = re.compile(rb"(\x1b[\[O][0-9;]*[@-~]|accept|reject|quit|yes|no|.)(\r?\n)?", re.DOTALL)
+"""An arrow key's sequence ends in a letter, and must not be taken for it. A whole word may come at once."""
+
+
+class Keyboard:
+    def __init__(self) -> None:
+        self.is_terminal = os.isatty(_STDIN)
+        self._pending = b""
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether input is closed, or a device such as /dev/null."""
+        with suppress(OSError):
+            return not self.is_terminal and stat.S_ISCHR(os.fstat(_STDIN).st_mode)
+        return True
+
+    @contextmanager
+    def single_keys(self) -> Iterator[None]:
+        """Inside, a key counts without Enter and isn't echoed. Ctrl-C still interrupts."""
+        if not self.is_terminal:
+            yield
+            return
+        before = termios.tcgetattr(_STDIN)
+        try:
+            tty.setcbreak(_STDIN, termios.TCSANOW)
+            yield
+        finally:
+            with suppress(termios.error):
+                termios.tcsetattr(_STDIN, termios.TCSANOW, before)
+
+    def key(self) -> str:
+        """The next key or word. Raises EOFError."""
+        if not self.is_terminal:
+            return self.line()
+        if not self._pending:
+            self._fill()
+        match = _KEY.match(self._pending)
+        assert match
+        self._pending = self._pending[match.end() :]
+        if match[1] in _END_OF_INPUT:
+            raise EOFError
+        return match[1].decode(errors="replace")
+
+    def line(self) -> str:
+        """Raises EOFError."""
+        try:
+            while b"\n" not in self._pending:
+                self._fill()
+        except EOFError:
+            if self.is_terminal or not self._pending:
+                raise
+        line, _, self._pending = self._pending.partition(b"\n")
+        return line.decode(errors="replace").strip()
+
+    def _fill(self) -> None:
+        try:
+            data = os.read(_STDIN, 4096)
+        except OSError:  # the terminal has gone
+            data = b""
+        if not data:
+            raise EOFError
+        self._pending += data.replace(b"\r", b"\n") if self.is_terminal else data
