@@ -81,11 +81,11 @@ def test_init_keeps_the_part_of_a_path_below_the_root(project):
 
 
 def test_init_shows_what_went_wrong_or_may_have(project):
-    assert "nowhere: No such file" in project.cli("init", "a", "--", "cat nowhere | wc -c").out
-    said = project.cli("init", "e", "--", "cat nowhere | sort").out
+    assert "nowhere: No such file" in project.cli("init", "a", "--", "cat nowhere | wc -c", code=1).err
+    said = project.cli("init", "e", "--", "cat nowhere || true").out
     assert "the lane pins stderr" in said
     assert "nowhere: No such file" in said
-    assert "on stderr, in good time:\n\n```text\ncat nowhere | sort\n" in project.read("lanes/e/contract.md")
+    assert "on stderr, in good time:\n\n```text\ncat nowhere || true\n" in project.read("lanes/e/contract.md")
     assert "put -- before the command" in project.cli("init", "b", "echo", "x", code=2).err
     assert "no part of the command's text stays" in project.cli("init", "c", "--", "date", "+%s%N", code=1).err
     assert "first nothing, then" in project.cli("init", "d", "--", "echo x >> n; cat n", code=1).err

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lanerunner.checks.common.base import Attempt, Check, Complaints, Demands, Evidence, Verdict, refuse_empty
-from lanerunner.checks.common.pinned import MAX_DIFFED, STEADY, explainer, hold_to_pin, output_of
+from lanerunner.checks.common.pinned import MAX_DIFFED, figures, hold_to_pin, output_of, picture_details
 from lanerunner.checks.common.rules import ALLOW_EMPTY, STORE, SUBJECT, choice, flag, integer, list_of
 from lanerunner.checks.common.variation import ALL, FACTORS, factors_at_fault, plan_variation
-from lanerunner.diff.differences import Labels, as_json, describe_bytes, differences, reordered, same_spelling
+from lanerunner.diff.values import differences, reordered, same_spelling
 from lanerunner.errors import Crash, Mismatch
-from lanerunner.files.blob import Blob
 from lanerunner.lane import Role, Subject
 from lanerunner.model import Case, Spec, Status
+from lanerunner.views.contents import by_digest, parts_behind, with_parts
 from lanerunner.views.paths import show_path
 from lanerunner.views.show import listed, show
 from lanerunner.views.view import View
+
+_LABELS = ("first", "then")
 
 
 class Options(NamedTuple):
@@ -43,7 +45,7 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
             break
     else:
         verdict = (
-            _against_pin(case, evidence, output) if case.options.pin else Verdict(details={"executions": executions})
+            hold_to_pin(case, evidence, output) if case.options.pin else Verdict(details={"executions": executions})
         )
     details = {
         "sha256": output.sha256(),
@@ -51,15 +53,6 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
         **({"varied": list(varied.factors)} if case.options.vary else {}),
     }
     return verdict._replace(details=details, warnings=(*verdict.warnings, *varied.warnings))
-
-
-def _against_pin(case: Case[Options], evidence: Evidence, output: Blob) -> Verdict:
-    verdict = hold_to_pin(case, evidence, output, explainer(case.subject))
-    if verdict.status is Status.REGRESSION and not case.subject.files and output.size <= MAX_DIFFED:
-        stored = evidence.pinned_output(evidence.pinned_digest())
-        if stored is not None and (advice := _advice(stored, output.read(), case.subject)):
-            return verdict._replace(next_step=f"{advice}\notherwise, {verdict.next_step}")
-    return verdict
 
 
 def _same_bytes(evidence: Evidence, attempt: Attempt) -> bool:
@@ -112,27 +105,31 @@ def _divergence(case: Case[Options], evidence: Evidence, attempt: Attempt) -> Ve
     next_step = "; ".join(FACTORS[factor].mend for factor in factors)
     if isinstance(other, Exception):
         raise type(other)(f"{headline}: {other}", next_step or None)
-    labels = ("first", "then")
     unequal = [pair for pair in _paired(first, other) if not _same_view(*pair, options)]
-    lines = chain(_strangers(first, other), *(_describe(*pair, labels, bool(case.subject.files)) for pair in unequal))
-    if not factors and unequal and all(view.blob().size <= MAX_DIFFED for view in unequal[0]):
-        next_step = _remedy(*unequal[0], case.subject)
-    return Verdict(
-        Status.REGRESSION,
-        listed(headline, lines),
-        next_step or STEADY,
-        details={"varies_with": factors} if attempt.settings else {},
-        differing=attempt,
-    )
+    lines = chain(_strangers(first, other), *(_describe(*pair, bool(case.subject.files)) for pair in unequal))
+    details: dict[str, Any] = {"varies_with": factors} if attempt.settings else {}
+    if unequal and all(view.blob().size <= MAX_DIFFED for view in unequal[0]):
+        old, new, contents = _compared(*unequal[0])
+        next_step = next_step or _remedy(old, new, unequal[0][0], case.subject)
+        details |= picture_details(old, new, contents, _LABELS)
+    next_step = next_step or "make the output deterministic"
+    return Verdict(Status.REGRESSION, listed(headline, lines), next_step, details=details, differing=attempt)
 
 
-def _remedy(left: View, right: View, subject: Subject) -> str:
-    old, new = left.blob().read(), right.blob().read()
+def _compared(left: View, right: View) -> tuple[bytes, bytes, dict[str, bytes]]:
+    old, new = (with_parts(view.blob(), [view], files=False) for view in (left, right))
+    return old.read(), new.read(), by_digest(parts_behind(old), parts_behind(new))
+
+
+def _remedy(old: bytes, new: bytes, view: View, subject: Subject) -> str:
+    from lanerunner.diff.advice import steadying
+    from lanerunner.diff.outputs import as_json
+
     if old == new:
         return "if the order of keys doesn't matter, add `key_order: ignore`"
-    if left.kind != "data" and (values := as_json(old, new)) and not any(differences(*values)):
+    if view.kind != "data" and (values := as_json(old, new)) and not any(differences(*values)):
         return "if only the data matters, give the case `format: json` and `key_order: ignore`"
-    return _advice(old, new, subject)
+    return steadying(old, new, subject._replace(file=view.name, files=None))
 
 
 def _paired(first: list[View], other: list[View]) -> Iterator[tuple[View, View]]:
@@ -146,7 +143,9 @@ def _strangers(first: list[View], other: list[View]) -> Iterator[str]:
         yield f"{name}: written only by the {'first' if name in before else 'later'} execution"
 
 
-def _describe(left: View, right: View, labels: Labels, with_name: bool) -> Iterator[str]:
+def _describe(left: View, right: View, with_name: bool) -> Iterator[str]:
+    from lanerunner.diff.outputs import describe_bytes
+
     old, new = left.blob(), right.blob()
     lines: Iterable[str]
     if max(old.size, new.size) > MAX_DIFFED:
@@ -157,14 +156,9 @@ def _describe(left: View, right: View, labels: Labels, with_name: bool) -> Itera
             for change in reordered(left.value, right.value)
         )
     else:
-        lines = describe_bytes(old.read(), new.read(), labels)
+        before, after, contents = _compared(left, right)
+        lines = describe_bytes(before, after, _LABELS, contents=contents)
     return chain([f"{left.name}:"], (f"  {line}" for line in lines)) if with_name else iter(lines)
-
-
-def _advice(old: bytes, new: bytes, subject: Subject) -> str:
-    from lanerunner.diff.volatile import advice
-
-    return advice(old, new, subject) or ""
 
 
 def complaints(case: Case[Options]) -> Complaints:
@@ -187,4 +181,5 @@ CHECK: Check[Options] = Check(
     judge=judge,
     complaints=complaints,
     demands=lambda case: Demands(repeats=True, digested=case.options.pin),
+    figures=figures,
 )

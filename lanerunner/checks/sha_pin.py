@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from lanerunner.checks.common.base import Check, Demands, Evidence, Verdict, refuse_empty
-from lanerunner.checks.common.pinned import explainer, hold_to_pin, output_of
+from lanerunner.checks.common.pinned import figures, hold_to_pin, output_of
 from lanerunner.checks.common.rules import ALLOW_EMPTY, STORE, SUBJECT, text
 from lanerunner.model import Case
 
@@ -15,7 +15,7 @@ class Options(NamedTuple):
 def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     refuse_empty(case, evidence.documents())
     output = output_of(evidence.views(), case.subject)
-    return hold_to_pin(case, evidence, output, explainer(case.subject), case.options.sha256)
+    return hold_to_pin(case, evidence, output, written=case.options.sha256)
 
 
 CHECK: Check[Options] = Check(
@@ -29,4 +29,5 @@ CHECK: Check[Options] = Check(
     parse=lambda spec: Options(spec.get("sha256")),
     judge=judge,
     demands=lambda case: Demands(digested=True),
+    figures=figures,
 )

@@ -7,9 +7,9 @@ from functools import partial
 from typing import NamedTuple
 
 from lanerunner.checks.common.base import Check, Complaints, Demands, Evidence, Snapshot, Verdict, options_from
-from lanerunner.checks.common.pinned import changed_files
 from lanerunner.checks.common.reads import Read, Use, input_or_output
 from lanerunner.checks.common.rules import RUN_KEY, globs, path
+from lanerunner.diff.values import changed_files
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.blob import Blob
 from lanerunner.files.places import Places, in_lane_out

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from lanerunner.diff.lines import unified
-from lanerunner.diff.values import Labels, differences, reordered
+from lanerunner.diff.values import Labels, changed_files, differences, reordered
 from lanerunner.formats.decode import DecodeError, characters, parse_json, text_of
 from lanerunner.formats.signatures import image_type, is_archive, is_binary
 from lanerunner.lane import EMPTY
@@ -64,9 +64,7 @@ class Comparison(NamedTuple):
     def of_files(self, old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
         """A message names every file before it looks into one, since it may be cut."""
         names = [name for name in sorted(old.keys() | new.keys()) if old.get(name) != new.get(name)]
-        titles = [
-            f"{'added' if name not in old else 'removed' if name not in new else 'changed'}: {name}" for name in names
-        ]
+        titles = changed_files(old, new)
         if self.whole:
             for name, title in zip(names, titles, strict=True):
                 yield title

@@ -1,6 +1,6 @@
 """The places where two values differ."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -93,3 +93,10 @@ def reordered(old: Any, new: Any, place: Steps = ()) -> Iterator[Difference]:
     elif type(old) is list:
         for index, pair in enumerate(zip(old, new, strict=True)):
             yield from reordered(*pair, (*place, index))
+
+
+def changed_files(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
+    """Of two maps from paths to digests."""
+    for name in sorted(before.keys() | after.keys()):
+        if before.get(name) != after.get(name):
+            yield f"{'added' if name not in before else 'removed' if name not in after else 'changed'}: {name}"

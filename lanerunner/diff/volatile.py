@@ -1,16 +1,14 @@
-"""Values that change by themselves (times, temp paths, ids, the git revision), and the view keys that drop them."""
+"""Values that change by themselves: times, temp paths, ids and the git revision."""
 
 import json
 import re
 from itertools import islice
 from typing import Any, NamedTuple
 
-from lanerunner.diff.differences import Difference, as_json, differences, line_differences
-from lanerunner.formats.decode import loose_text
+from lanerunner.diff.lines import line_differences
+from lanerunner.diff.values import Difference, differences
 from lanerunner.formats.values import is_number
-from lanerunner.lane import Subject, ViewSpec
-from lanerunner.views.paths import show_path
-from lanerunner.views.view import format_for
+from lanerunner.views.paths import MISSING, Steps
 
 
 class Shape(NamedTuple):
@@ -36,7 +34,7 @@ _KEY_WORDS = {
     "an id": "id uuid guid pid nonce",
     "the git revision": "commit revision rev git head",
 }
-_LOOKED_AT = 1000
+LOOKED_AT = 1000
 
 
 def shapes_between(old: str, new: str) -> list[Shape]:
@@ -67,39 +65,22 @@ def quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'" if text.isprintable() else json.dumps(text)
 
 
-def advice(old: bytes, new: bytes, subject: Subject) -> str | None:
-    """The `strip` or `redact` line that would mend those differences that look volatile."""
-    spec = subject.view
-    if spec.format == "bytes":
-        return None
-    name = next(iter(subject.patterns), "")
-    format = format_for(spec, name, data=False)
-    is_data = format not in ("bytes", "text")
-    values = as_json(old, new) if is_data or format_for(spec, name, data=True) == "json" else None
-    if values and isinstance(values[0], dict | list):
-        return _strip_advice(*values, spec)
-    if values and is_data and not isinstance(values[0], str):
-        return None
-    return _redact_advice(loose_text(old), loose_text(new), spec)
+def shapes_in_keys(old: Any, new: Any) -> list[Shape]:
+    """The shapes by which a key that went differs from one that came in its place."""
+    sides: dict[Steps, tuple[list[str], list[str]]] = {}
+    for place, before, after, _ in islice(differences(old, new), LOOKED_AT):
+        if place and isinstance(key := place[-1], str) and (before is MISSING or after is MISSING):
+            sides.setdefault(place[:-1], ([], []))[before is MISSING].append(key[:2000])
+    seen: set[Shape] = set()
+    for gone, come in sides.values():
+        shapes = {shape for keys in zip(gone, come, strict=False) for shape in shapes_between(*keys)}
+        # A rule that made one key of two would be refused.
+        if all(len({re.sub(shape.pattern, "", key) for key in gone}) == len(gone) for shape in shapes):
+            seen |= shapes
+    return [shape for shape in SHAPES if shape in seen]
 
 
-def _strip_advice(old: Any, new: Any, spec: ViewSpec) -> str | None:
-    changes = islice(differences(old, new), _LOOKED_AT)
-    kinds = {show_path(c.place, any_index=True): kind for c in changes if c.place and (kind := kind_of(c))}
-    if not kinds:
-        return None
-    looks = "; ".join(f"{path} looks like {kind}" for path, kind in islice(kinds.items(), 5))
-    return f"{looks}. If so, give the case: strip: [{', '.join(map(quoted, [*(spec.strip or ()), *kinds]))}]"
-
-
-def _redact_advice(old: str, new: str, spec: ViewSpec) -> str | None:
-    lines = islice(line_differences(old, new), _LOOKED_AT)
+def shapes_in_lines(old: str, new: str) -> list[Shape]:
+    lines = islice(line_differences(old, new), LOOKED_AT)
     seen = {shape for line in lines for shape in shapes_between(str(line.old)[:2000], str(line.new)[:2000])}
-    shapes = [shape for shape in SHAPES if shape in seen]
-    if not shapes:
-        return None
-    pairs = [(rule.pattern, rule.replacement) for rule in spec.redact or ()]
-    pairs += [(shape.pattern, shape.placeholder) for shape in shapes]
-    rules = ", ".join(f"{{pattern: {quoted(pattern)}, with: {quoted(placeholder)}}}" for pattern, placeholder in pairs)
-    looks = " and ".join(dict.fromkeys(shape.kind for shape in shapes))
-    return f"that looks like {looks}. If so, give the case: redact: [{rules}]"
+    return [shape for shape in SHAPES if shape in seen]

@@ -15,7 +15,9 @@ from lanerunner.lane import Role
 from lanerunner.pins.store import DamagedReference, PinStore
 from lanerunner.process.spawn import Observation
 from lanerunner.timing.records import Calibration, Measurement, Reference
+from lanerunner.views.contents import SUFFIX, Part, unpacked
 from lanerunner.views.view import View, view_of
+from lanerunner.views.warnings import warnings_of
 
 
 class CaseEvidence:
@@ -98,9 +100,8 @@ class CaseEvidence:
                 message = f"{self.task.check.second_subject}: {mismatch}"
                 raise NoVerdict(message, "mend that file, or say what it is with `format`") from None
             raise
-        if attempt in (None, FIRST) and views[0].idle:
-            for rule in sorted(frozenset.intersection(*(view.idle for view in views))):
-                self.warnings[f"the {rule} matches nothing"] = None
+        if attempt in (None, FIRST):
+            self.warnings |= dict.fromkeys(warnings_of(views))
         return views
 
     def obstacle(self, factor: str) -> str | None:
@@ -157,3 +158,6 @@ class CaseEvidence:
 
     def pinned_output(self, digest: str) -> bytes | None:
         return self.store.output(self.task.case.id, digest)
+
+    def pinned_parts(self) -> list[Part]:
+        return unpacked(self.store.read(self.store.output_file(self.task.case.id) + SUFFIX))

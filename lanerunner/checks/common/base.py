@@ -12,6 +12,7 @@ from lanerunner.files.places import Places
 from lanerunner.lane import EMPTY, Role, Subject
 from lanerunner.model import Case, Cause, CheckOptions, Location, Spec, Status
 from lanerunner.timing.records import Calibration, Measurement, Reference
+from lanerunner.views.contents import Part
 from lanerunner.views.view import View
 
 if TYPE_CHECKING:
@@ -88,6 +89,9 @@ class Evidence(Protocol):
     def pinned_digest(self) -> str: ...
 
     def pinned_output(self, digest: str) -> bytes | None: ...
+
+    def pinned_parts(self) -> list[Part]:
+        """The files, members or image that are stored beside the pinned output."""
 
 
 class Verdict(NamedTuple):

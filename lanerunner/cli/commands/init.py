@@ -41,11 +41,15 @@ def execute(arguments: argparse.Namespace) -> int:
     TRACKER.adopt_orphans()
     recording = scaffold.from_command(project, name, arguments.command, arguments.exit)
     console.say(f"wrote {place}/cases.yaml and contract.md")
+    if recording.view.get("format") == "archive":
+        console.say("  the command makes an archive, which is pinned by its members (`format: archive`)")
     for rule, reason in recording.why.items():
         console.say(f"  {rule} {reason}")
     if "stream" in recording.view:
         console.say("warning: stdout was empty, so the lane pins stderr, which may be only an error message")
     if recording.complaint:
         console.say(f"warning: see that the command did its work before you pin it{recording.complaint}")
+    if recording.unpinned:
+        console.say(f"the command {recording.unpinned}; cases.yaml offers `stream: all`, to pin it all")
     console.say(f"next: read them, then: lanerunner pin {name}")
     return 0

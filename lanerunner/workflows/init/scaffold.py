@@ -38,6 +38,7 @@ def from_command(project: Project, name: str, command: Sequence[str], exits: Seq
         "quoted": quoted,
         **recording._asdict(),
     }
+    _new_folder(project, name)  # the command, or its user, may have written there meanwhile
     for file in ("contract.md", "cases.yaml"):
         write_atomically(
             project.root / folder / file, fill("lanerunner.workflows.init", f"{file}.j2", **values).encode()
@@ -57,12 +58,15 @@ def from_example(project: Project, name: str) -> None:
     source = Project(package / "examples" if (package / "examples").is_dir() else package.parent)
     folder, theirs, ours = _new_folder(project, name), PinStore(source, name), PinStore(project, name)
     files = list(files_under(source.root / source.lanes / name, "."))
-    _refuse_existing(project, (f"{folder}/{file}" for file in files))
+    pinned = {
+        project.results + file.removeprefix(source.results): file
+        for file in (theirs.pin_file, *files_under(source.root, theirs.folder))
+    }
+    _refuse_existing(project, (*(f"{folder}/{file}" for file in files), *pinned))
     for file in files:
         write_atomically(project.root / folder / file, (source.root / source.lanes / name / file).read_bytes())
-    pinned = (theirs.pin_file, *files_under(source.root, theirs.folder))
     with locked(project.root):
-        write_results(ours, {project.results + file.removeprefix(source.results): theirs.read(file) for file in pinned})
+        write_results(ours, {target: theirs.read(file) for target, file in pinned.items()})
     _write_schema(project)
 
 
@@ -83,5 +87,5 @@ def _refuse_existing(project: Project, paths: Iterable[str]) -> None:
 
 def _write_schema(project: Project) -> None:
     """For completion in editors."""
-    if not (project.root / SCHEMA_FILE).exists():
+    if not os.path.lexists(project.root / SCHEMA_FILE) and not (project.root / CONTRACTS_FOLDER).is_file():
         write_atomically(project.root / SCHEMA_FILE, cases_schema_text().encode())

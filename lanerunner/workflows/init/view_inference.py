@@ -1,26 +1,29 @@
 """The view under which a few outputs of one command agree, with what was seen for each of its rules."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from lanerunner.diff import volatile
-from lanerunner.diff.differences import Difference, differences, line_differences, same_spelling
-from lanerunner.errors import NoVerdict
+from lanerunner.diff.lines import line_differences
+from lanerunner.diff.outputs import describe_bytes
+from lanerunner.diff.values import Difference, differences, same_spelling
+from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.blob import Document
 from lanerunner.formats.canonical import canonical
 from lanerunner.formats.decode import DecodeError, loose_text
 from lanerunner.formats.registry import parse
+from lanerunner.formats.signatures import is_binary
 from lanerunner.lane import Redaction, ViewSpec
 from lanerunner.spec.building import build_view
 from lanerunner.views.paths import MISSING, Steps, leaves, show_path
 from lanerunner.views.reshape import ROOT, redact
-from lanerunner.views.show import show_pair
+from lanerunner.views.show import listed, show_pair
 from lanerunner.views.view import read_whole, view_of
 
 InferredView = tuple[dict[str, Any], dict[str, str]]
 _MAX_RULES = 20
-_ROOT_RULE = {"pattern": ROOT, "with": "<root>"}
 _TIMER_NAME = r"(?i)(?:^|_)(?:elapsed|took|runtime|duration|latency)(?:_?(?:ms|us|ns|s|secs?|seconds|time))?$"
 
 
@@ -35,9 +38,26 @@ def infer_view(outputs: list[Document], root: str, traces: dict[str, str]) -> In
         documents = values if format == "json" else [row for rows in values for row in rows]
         if documents and all(isinstance(document, dict | list) for document in documents):
             return _for_data(outputs, format, root, traces)
-    if b"\0" in texts[0] and len(set(texts)) > 1:
+    if is_binary(texts[0]) and len(set(texts)) > 1:
         raise NoVerdict("the command prints binary data that differs between executions; no view can steady that")
-    return ({}, {}) if b"\0" in texts[0] else _for_text(list(map(loose_text, texts)), root, traces)
+    return ({}, {}) if is_binary(texts[0]) else _for_text(list(map(loose_text, texts)), root, traces)
+
+
+def infer_archive_view(executions: list[list[Document]]) -> InferredView:
+    """Each execution gave the same archives. Raises NoVerdict if more than the members' times and owners differ."""
+    why = {"mtime": "is the time of a build or a checkout"}
+    try:
+        members = [one for archive in executions[0] for one in view_of(archive, ViewSpec("archive")).value.values()]
+        if any(str(member["owner"]).startswith(f"{os.getuid()}:") for member in members):
+            why["owner"] = "is whoever runs the command"
+        spec = ViewSpec("archive", strip=tuple(why))
+        for first, *others in zip(*executions, strict=True):
+            if other := next((one for one in others if view_of(one, spec).value != view_of(first, spec).value), None):
+                lines = describe_bytes(read_whole(first), read_whole(other), ("first", "then"))
+                raise NoVerdict(listed(f"the members of {first.name} differ between executions", lines))
+    except Mismatch as failure:
+        raise NoVerdict(str(failure)) from None
+    return {"format": "archive", "strip": list(why)}, why
 
 
 def _for_data(outputs: list[Document], format: str, root: str, traces: dict[str, str]) -> InferredView:
@@ -52,6 +72,10 @@ def _for_data(outputs: list[Document], format: str, root: str, traces: dict[str,
             view.setdefault(key, []).append(rule)
             why[rule] = reason
 
+    first, *others = values()
+    for shape in dict.fromkeys(shape for other in others for shape in volatile.shapes_in_keys(first, other)):
+        view.setdefault("redact", []).append({"pattern": shape.pattern, "with": shape.placeholder, "keys": True})
+        why[shape.pattern] = f"differs in a key between executions; looks like {shape.kind}"
     for place, leaf in leaves(values()[0]):
         if isinstance(leaf, str) and (trace := next((what for text, what in traces.items() if text in leaf), None)):
             add("strip", place, f"holds {trace}")
@@ -78,8 +102,9 @@ def _for_data(outputs: list[Document], format: str, root: str, traces: dict[str,
 
 def _without_root(value: Any, root: str) -> InferredView:
     """A rule for the root's path, if the output holds it. The rest of a path is content."""
-    _, idle = redact(value, [Redaction(ROOT)], root)
-    return ({}, {}) if idle else ({"redact": [_ROOT_RULE]}, {ROOT: "is the project's own path"})
+    _, idle = redact(value, [Redaction(ROOT, "<root>", keys=True)], root)
+    rule = {"pattern": ROOT, "with": "<root>", **({} if isinstance(value, str) else {"keys": True})}
+    return ({}, {}) if idle else ({"redact": [rule]}, {ROOT: "is the project's own path"})
 
 
 def _holder(change: Difference) -> Steps:
@@ -116,7 +141,7 @@ def _without(row: Any, keys: list[str]) -> Any:
 
 def _for_text(texts: list[str], root: str, traces: dict[str, str]) -> InferredView:
     view, why = _without_root(texts[0], root)
-    rules: list[dict[str, str]] = view.get("redact", [])
+    rules: list[dict[str, Any]] = view.get("redact", [])
     texts = [redact(text, build_view(view).redact or (), root)[0] for text in texts]
 
     def add(shape: volatile.Shape, reason: str) -> None:
