@@ -1,4 +1,4 @@
-"""A command that ends without a report still replaces its earlier ones, and tells the CI system why."""
+"""A command that ends without a report says why: on stderr, to the CI system, and in place of its earlier reports."""
 
 import argparse
 import re
@@ -7,7 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from lanerunner.cli import destinations, options
+from lanerunner.cli.arguments import UsageError
 from lanerunner.cli.console import Console
+from lanerunner.cli.next_steps import NextSteps
 from lanerunner.cli.publishing import annotations_of, ci_system, rendered
 from lanerunner.errors import LanerunnerError, SpecError
 from lanerunner.model import Location, Problem, Project, Report
@@ -20,6 +22,8 @@ _REPORTING = ("run", "verify", "merge")
 def publish_failure(command: str, words: list[str], error: BaseException, message: str, exit_code: int) -> None:
     """Reads the flags from `words` anew, since the mistake may be in one of the others."""
     flags, rest = _flags(words)
+    message = message if isinstance(error, UsageError) else NextSteps(flags).as_typed(message)
+    Console(sys.stderr).say(message if isinstance(error, SpecError | UsageError) else f"lanerunner: {message}")
     try:
         project = load_project(flags.root)
     except LanerunnerError:
@@ -56,7 +60,7 @@ def withdraw_attestation(project: Project, statement: Path) -> None:
 
 def _flags(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for flag in ("--root", "--annotate", "--attest"):
+    for flag in ("--root", "--annotate", "--attest", "--variant"):
         parser.add_argument(flag, nargs="?")
     parser.add_argument("--report", nargs="?", action="append", default=[])
     flags, rest = parser.parse_known_args(words[: words.index("--")] if "--" in words else words)

@@ -38,12 +38,19 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_verbosity(parser: argparse.ArgumentParser) -> None:
+    levels = parser.add_mutually_exclusive_group()
+    levels.add_argument("-v", dest="verbose", action="store_true", help="show what commands print, as it comes")
+    levels.add_argument("-q", dest="quiet", action="store_true", help="show only failures and the last line")
+
+
 def add_json(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON on stdout, and all else on stderr")
 
 
 def add_reporting(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
+    add_verbosity(parser)
     parser.add_argument("--allow-infra", action="store_true", help="exit 0, not 75, if only the machine was slow")
     parser.add_argument(
         "--report",

@@ -8,14 +8,16 @@ from pathlib import Path
 
 from lanerunner.cli.console import Console
 from lanerunner.cli.destinations import check_destination, deliver, is_log, place_of
+from lanerunner.cli.progress import Progress
 from lanerunner.errors import LanerunnerError, explain
-from lanerunner.model import Project, Report
+from lanerunner.model import Project, Report, Status
 from lanerunner.reports import registry, terminal
 
 
 class Publisher:
     def __init__(self, arguments: argparse.Namespace, project: Project) -> None:
         self.console = Console(sys.stderr if arguments.json else sys.stdout)
+        self._arguments = arguments
         self._json, self._root = arguments.json, project.root
         self._reports: Sequence[tuple[str, Path]] = arguments.report
         self._annotate = arguments.annotate or ci_system()
@@ -28,7 +30,13 @@ class Publisher:
 
     def publish(self, report: Report) -> int:
         """All but the closing words, which are the command's. Returns the exit code."""
-        if lines := list(terminal.details(report, self.console.paint)):
+        shown = report
+        if report.problems or any(case.status is not Status.PASS for _, case in report.results()):
+            from lanerunner.cli.next_steps import NextSteps, kept_from_here
+
+            report = NextSteps(self._arguments).in_report(report)
+            shown = kept_from_here(report, self._root)
+        if lines := list(terminal.details(shown, self.console.paint, quiet=self._arguments.quiet)):
             self.console.line("\n".join(lines))
         self._tell_ci(report)
         failed = False
@@ -43,7 +51,11 @@ class Publisher:
         return 1 if failed and report.exit_code in (0, 75) else report.exit_code
 
     def close(self, report: Report) -> None:
-        self.console.line("\n" + terminal.closing_line(report, self.console.paint))
+        gap = "" if self._arguments.quiet and not report.exit_code else "\n"
+        self.console.line(gap + terminal.closing_line(report, self.console.paint))
+
+    def progress(self) -> Progress:
+        return Progress(self.console, verbose=self._arguments.verbose, quiet=self._arguments.quiet)
 
     def _tell_ci(self, report: Report) -> None:
         for line in annotations_of(report, self._annotate, self._root):

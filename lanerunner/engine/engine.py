@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lanerunner.checks.common.base import FIRST, Verdict
 from lanerunner.engine import artifacts, judging
@@ -20,8 +20,11 @@ from lanerunner.errors import Interrupted
 from lanerunner.files.cache import Cache
 from lanerunner.files.scratch import make_ignored, runs_folder, scratch_folder
 from lanerunner.lane import Role
-from lanerunner.model import Case, Cause, LaneResult, Project, Selected, Status
+from lanerunner.model import Case, Cause, Lane, LaneResult, Project, Selected, Status
 from lanerunner.process.tracker import TRACKER
+
+if TYPE_CHECKING:
+    from lanerunner.masking.mask import Mask
 
 
 class Options(NamedTuple):
@@ -74,12 +77,14 @@ class Engine:
         self._halt, self._lock = threading.Event(), threading.Lock()
         self._cache = Cache(project.state if options.cached else None)
         self._states = {selected.lane.name: LaneState(project, selected) for selected in selection}
+        self._masks: dict[tuple[str, int, int], Mask] = {}
         self._red_runs: set[int] = set()
         self._first_red: Case | None = None
         self._oracles: dict[str, Oracles] = {}
         self.plan = make_plan(str(project.root), selection, confirming=options.confirming)
         self._by_lane = {name: list(tasks) for name, tasks in groupby(self.plan.tasks, lambda task: task.lane.name)}
         self.executions = Executions(self.plan, scratch, self._halt, listener)
+        listener.mask_of = self._mask_so_far
 
     def run(self) -> EngineResult:
         """An interrupt stops the commands and is returned, with the verdicts that were in by then."""
@@ -107,6 +112,16 @@ class Engine:
 
     def evidence(self, task: Task) -> CaseEvidence:
         return CaseEvidence(task, self.executions, self._states[task.lane.name].store, self._cache)
+
+    def _mask_so_far(self, lane: Lane) -> "Mask":
+        """For output that is shown as it comes. It is made anew only when more has become known."""
+        from lanerunner.engine.masking import mask_for
+
+        state, secrets = self._states[lane.name], list(self.executions.secrets.get(lane.name, ()))
+        known = lane.name, len(state.needles), len(secrets)
+        if known not in self._masks or self._masks[known].unread:
+            self._masks[known] = mask_for(lane, state.store, state.needles, secrets)
+        return self._masks[known]
 
     def _work(self, task: Task) -> None:
         state, evidence = self._states[task.lane.name], self.evidence(task)

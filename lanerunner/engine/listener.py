@@ -1,8 +1,12 @@
 """What the engine tells of a run while it lasts."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
 from lanerunner.model import Case, CaseResult, Lane
+
+if TYPE_CHECKING:
+    from lanerunner.masking.mask import Mask
 
 
 class Source(NamedTuple):
@@ -18,6 +22,8 @@ class Listener:
     """Nothing that it is given is masked yet."""
 
     wants_output = False
+    mask_of: Callable[[Lane], "Mask"]
+    """Set by the engine: all that a lane is known to hide at this moment."""
 
     def started(self, case: Case) -> None:
         """This and `finished` are called one at a time."""

@@ -1,6 +1,7 @@
 """A lane's results with its secrets and needles hidden."""
 
 import os
+import shlex
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import cache
@@ -61,7 +62,7 @@ def _without_output(case: CaseResult, mask: Mask, discreet: bool) -> CaseResult:
         return case
     elif case.cause in (Cause.CHECK, Cause.INPUT) and case.status in (Status.REGRESSION, Status.ERROR):
         message = f"the {case.check} check {'failed' if case.cause is Cause.CHECK else 'had no input to judge'}"
-        message, step = f"{message}; {mask.why_withheld}", f"make those needles readable, and run {mask.unread[0]} too"
+        message, step = f"{message}; {mask.why_withheld}", _see_needles(mask)
     waiver = {key: value for key, value in case.details.items() if key == "waived"}
     return case._replace(
         divergence=message or None,
@@ -69,6 +70,11 @@ def _without_output(case: CaseResult, mask: Mask, discreet: bool) -> CaseResult:
         details=_masked_data(case.details, lambda _: MASK) | waiver,
         warnings=(f"it has warnings; {mask.why_withheld}",) if case.warnings else (),
     )
+
+
+def _see_needles(mask: Mask) -> str:
+    lane = mask.unread[0].partition(":")[0]
+    return f"see that those needles can be read, then run the whole lane: lanerunner run {shlex.quote(lane)}"
 
 
 def purge(folder: Path, mask: Mask, largest: int) -> int:

@@ -1,25 +1,30 @@
 """Masks a command's output as it comes, although a secret may lie across chunks and lines."""
 
 import codecs
+import re
 
 from lanerunner.masking.mask import MASK, Mask
 
 _CONTEXT = 256
 """How far back a secret that ends in new text is looked for."""
 _LONGEST_LINE = 1 << 16
+_COLOUR = r"\x1b\[[0-9;]*[mK]"
 
 
 class LineStream:
-    """Gives whole lines. One whose end may be the start of a secret waits for the next."""
+    """Gives whole lines, without colours. One whose end may be the start of a secret waits for the next."""
 
-    def __init__(self, mask: Mask | None) -> None:
+    def __init__(self, mask: Mask) -> None:
         self._mask = mask
         self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
         self._shown = self._waiting = ""
 
     def feed(self, chunk: bytes) -> list[str]:
         """The lines that are ready. An empty chunk ends the stream."""
-        text = self._waiting + self._decoder.decode(chunk, final=not chunk)
+        if self._mask.unread:
+            told, self._shown = self._shown, self._mask.why_withheld
+            return [self._shown] if chunk and not told else []
+        text = re.sub(_COLOUR, "", self._waiting + self._decoder.decode(chunk, final=not chunk))
         ready = self._ready(text) if chunk else len(text)
         self._waiting = text[ready:]
         return self._masked(text, ready).splitlines() if ready else []

@@ -34,15 +34,17 @@ def case_line(finding: Finding, paint: Paint) -> str:
     return "  ".join(filter(None, [f"{status} {inert(finding.address)}", *notes]))
 
 
-def details(report: Report, paint: Paint) -> Iterator[str]:
-    """The warnings, what is left to a person, and the failures, as lines."""
+def details(report: Report, paint: Paint, *, quiet: bool = False) -> Iterator[str]:
+    """The warnings, what is left to a person, and the failures, as lines. `quiet` leaves only the failures."""
     notes = [f"{paint('warning:', 'yellow')} {inert(warning)}" for warning in warnings_of(report)]
     notes += [
         f"{paint('review:', 'bold')} {inert(f'{lane.lane}: {point}')}" for lane in report.lanes for point in lane.review
     ]
-    if notes:
+    if notes and not quiet:
         yield from ("", *notes)
     found = [finding for finding in findings(report) if finding.case.cause is not Cause.INTERRUPT]
+    if quiet:
+        found = [finding for finding in found if finding.standing not in (WAIVED, Status.SKIPPED)]
     for title, statuses in SECTIONS:
         section = [finding for finding in found if finding.standing in statuses]
         if section:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from lanerunner.cli import options
 from lanerunner.cli.destinations import check_destination
-from lanerunner.cli.progress import Progress
 from lanerunner.cli.publishing import Publisher
 from lanerunner.engine.engine import Listener, Options
 from lanerunner.errors import LanerunnerError
@@ -17,6 +16,7 @@ from lanerunner.workflows.selection import select
 EXAMPLES = """\
   lanerunner run
   lanerunner run public_demo:all_claims_supported
+  lanerunner run --failed -x -v
   lanerunner run --tag fast -j auto --report junit=reports/lanes.xml"""
 
 
@@ -25,6 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tag", action="append", default=[], help="only cases with this tag; repeat it for any of several"
     )
+    parser.add_argument("--failed", action="store_true", help="only cases that were red, cut short, or never run here")
+    parser.add_argument("-x", "--fail-fast", action="store_true", help="start nothing after the first red case")
     options.add_jobs(parser)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="copy every $LANE_OUT into DIR")
     parser.add_argument("--strict", action="store_true", help="a missing requirement is an error, not a skip")
@@ -46,24 +48,35 @@ def execute(arguments: argparse.Namespace) -> int:
     publisher = Publisher(arguments, project)
     if arguments.scheduler is not None and (arguments.shard or arguments.keep or arguments.against is not None):
         raise LanerunnerError("--scheduler doesn't go with --shard, --keep or --against")
+    if arguments.scheduler is not None and (arguments.failed or arguments.fail_fast or arguments.verbose):
+        raise LanerunnerError("--scheduler doesn't go with --failed, --fail-fast or -v")
+    if arguments.failed and arguments.shard:
+        raise LanerunnerError("--failed doesn't go with --shard: every shard must select the same cases")
     if arguments.keep:
         check_destination(project, arguments.keep / ".keep", "--keep")
-    with Progress(publisher.console) as progress:
+    with publisher.progress() as progress:
         report = _run(project, arguments, progress)
     report = report if arguments.names else with_missing_lanes(project, report)
     exit_code = publisher.publish(report)
-    publisher.close(report)
+    if arguments.failed and not report.lanes and not exit_code:
+        publisher.console.say("Nothing to run: no case failed or was cut short when it last ran.")
+    else:
+        publisher.close(report)
     return exit_code
 
 
 def _run(project: Project, arguments: argparse.Namespace, listener: Listener) -> Report:
-    how = Options(arguments.jobs, arguments.strict, arguments.keep)
+    how = Options(arguments.jobs, arguments.strict, arguments.keep, fail_fast=arguments.fail_fast)
     names, tags, allow_infra = arguments.names, arguments.tag, arguments.allow_infra
     if arguments.scheduler is not None:
         from lanerunner.workflows.distribution.cluster import run_on_cluster
 
         return run_on_cluster(project, arguments.scheduler, names, tags, how, listener, allow_infra=allow_infra)
     selection = select(project, names, tags)
+    if arguments.failed:
+        from lanerunner.workflows.failed import only_failed
+
+        selection = list(only_failed(project, selection))
     if not arguments.shard:
         return run(project, selection, how, listener, allow_infra=allow_infra, against=arguments.against)
     from lanerunner.workflows.distribution import shards

@@ -7,7 +7,6 @@ from lanerunner.cli import options
 from lanerunner.cli.console import Console
 from lanerunner.cli.destinations import deliver, place_of
 from lanerunner.cli.failure import withdraw_attestation
-from lanerunner.cli.progress import Progress
 from lanerunner.cli.publishing import Publisher
 from lanerunner.engine.engine import Options
 from lanerunner.errors import LanerunnerError
@@ -45,7 +44,7 @@ def execute(arguments: argparse.Namespace) -> int:
     redirected = (Path("/dev/stdout"), Path("/dev/stderr"))
     own_files = [*publisher.files, *(path.resolve() for path in (statement, *redirected) if path)]
     request = Request(arguments.static, arguments.allow_dirty, arguments.allow_infra, bool(statement), own_files)
-    with Progress(publisher.console) as progress:
+    with publisher.progress() as progress:
         verification = (verify_fresh if arguments.fresh else verify)(
             project, arguments.names, request, Options(arguments.jobs), progress
         )
@@ -56,16 +55,21 @@ def execute(arguments: argparse.Namespace) -> int:
             statement,
             attestation.render(report, project.root.name, vouched.commit, pins, vouched.products, vouched.unseen),
         )
+    if not arguments.quiet:
+        _tabulate(publisher.console, report)
     _conclude(publisher.console, verification._replace(report=report._replace(exit_code=exit_code)), arguments.static)
     return exit_code
 
 
-def _conclude(console: Console, verification: Verification, static: bool) -> None:
-    report, vouched, _ = verification
+def _tabulate(console: Console, report: Report) -> None:
     console.line()
     console.table(["lane", "pin (sha256)", "result"], _rows(report))
     if report.left_out:
         console.say(f"\nleft out (opt-in, or not named): {', '.join(report.left_out)}")
+
+
+def _conclude(console: Console, verification: Verification, static: bool) -> None:
+    report, vouched, _ = verification
     if report.exit_code == EXIT_INFRA:
         answer = "Not ready to tag: the content holds, but the machine was too slow to prove the budgets."
     elif report.exit_code:
