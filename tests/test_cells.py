@@ -2,7 +2,7 @@
 
 import pytest
 
-from lanerunner.formats.values import Cell, DecimalCommaCell, as_number, equal
+from lanerunner.formats.values import Cell, DecimalCommaCell, Tolerance, as_number, equal
 
 
 @pytest.mark.parametrize(
@@ -34,8 +34,8 @@ def test_a_cell_is_a_number_only_where_that_is_asked_for():
 
 
 def test_a_tolerance_holds_cells_to_numbers_and_to_each_other():
-    assert equal(Cell("1.04"), 1, 0.05)
-    assert equal(Cell("1.04"), Cell("1"), 0.05)
-    assert equal("1,0", DecimalCommaCell("1,04"), 0.05)
-    assert not equal(Cell("1.06"), 1, 0.05)
-    assert not equal("1.04", "1", 0.05)
+    assert equal(Cell("1.04"), 1, Tolerance(0.05))
+    assert equal(Cell("1.04"), Cell("1"), Tolerance(0.05))
+    assert equal("1,0", DecimalCommaCell("1,04"), Tolerance(0.05))
+    assert not equal(Cell("1.06"), 1, Tolerance(0.05))
+    assert not equal("1.04", "1", Tolerance(0.05))

@@ -4,6 +4,7 @@ import pytest
 
 from lanerunner.errors import NoVerdict
 from lanerunner.files.blob import Blob, Document
+from lanerunner.files.places import Places
 from lanerunner.spec.building import build_view
 from lanerunner.views.view import view_of
 from lanerunner.workflows.init.view_inference import infer_view
@@ -35,7 +36,9 @@ def documents(texts):
 def test_the_view_drops_what_moves_and_keeps_the_rest(seen, later, regressed):
     view, why = infer_view(documents(seen), ROOT, TRACES)
     outputs = zip(documents([*seen, later, regressed]), [ROOT, ROOT, "/srv/x", "/srv/x"], strict=True)
-    *steady, other = (view_of(document, build_view(view), root=root).blob().read() for document, root in outputs)
+    *steady, other = (
+        view_of(document, build_view(view), places=Places.of(root, "t")).blob().read() for document, root in outputs
+    )
     assert len(set(steady)) == 1
     assert other not in steady
     assert why
@@ -64,6 +67,8 @@ def test_output_with_nothing_steady_is_refused(seen):
 )
 def test_the_root_in_a_redact_pattern_matches_that_path_alone(pattern, root, text, expected):
     assert (
-        view_of(*documents([text]), build_view({"redact": [{"pattern": pattern, "with": "R"}]}), root=root).value
+        view_of(
+            *documents([text]), build_view({"redact": [{"pattern": pattern, "with": "R"}]}), places=Places.of(root, "t")
+        ).value
         == expected
     )

@@ -4,88 +4,113 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, files_at_rest, options_from
-from lanerunner.checks.common.rules import DATA_SUBJECT, anything, choice, jsonpath, number, record
+from lanerunner.checks.common.base import Check, Complaints, Demands, Evidence, Verdict, files_at_rest
+from lanerunner.checks.common.expect_spec import TOLERANCE, parse_tolerance
+from lanerunner.checks.common.oracles import refuse_own_oracle
+from lanerunner.checks.common.pinned import digested, hold_to_pin
+from lanerunner.checks.common.rules import DATA_SUBJECT, anything, choice, flag, jsonpath, record
+from lanerunner.checks.common.subsets import lacking
 from lanerunner.diff.differences import Difference, describe_lines, differences
 from lanerunner.errors import Mismatch, NoVerdict
-from lanerunner.formats.values import equal, identity, is_number
+from lanerunner.files.blob import Blob
+from lanerunner.formats.canonical import canonical
+from lanerunner.formats.decode import parse_json
+from lanerunner.formats.values import Tolerance, equal, identity
 from lanerunner.lane import Role, Subject
-from lanerunner.model import Case
-from lanerunner.views.paths import MISSING, Steps, leaves, query, show_path
+from lanerunner.model import Case, Spec, Status
+from lanerunner.views.paths import MISSING, Query, query
 from lanerunner.views.show import joined, outline, show
+from lanerunner.views.variables import value_readings
 from lanerunner.views.view import View
 
 LABELS = ("expected", "got")
 
 
 class Options(NamedTuple):
-    value: Any = MISSING
-    mode: str = "exact"
-    key: str = ""
-    tolerance: float = 0
+    value: Any
+    mode: str
+    key: str | None
+    tolerance: Tolerance | None
+    pin: bool
+
+
+def parse(spec: Spec) -> Options:
+    tolerance = parse_tolerance(spec.get("tolerance"))
+    return Options(
+        spec.get("value", MISSING), spec.get("mode", "exact"), spec.get("key"), tolerance, spec.get("pin", False)
+    )
 
 
 def judge(case: Case[Options], evidence: Evidence) -> Verdict:
-    expected, mode, key, tolerance = case.options
-    actual = _value(evidence.views(data=True), case.subject)
+    views = evidence.views(data=True)
+    actual = _value(views, case.subject)
+    if case.options.pin:
+        return _against_pin(case, evidence, actual)
     if case.second:
-        expected = _value(evidence.views(Role.SECOND, data=True), case.second)
-    if mode != "exact" and expected in ([], {}):
-        raise NoVerdict(f"the expected value is empty, so `mode: {mode}` has nothing to look for")
-    if mode == "records":
-        findings = list(_records(expected, actual, key, tolerance))
+        refuse_own_oracle(case, evidence, "expected")
+        readings = [_value(evidence.views(Role.SECOND, data=True), case.second)]
     else:
-        findings = list(
-            _lacking(expected, actual, tolerance) if mode == "subset" else _unequal(expected, actual, tolerance)
-        )
-    if findings:
-        raise Mismatch(joined(findings, "difference"))
+        readings = value_readings(case.options.value, evidence.places)
+    findings = [_findings(case.options, evidence, expected, actual) for expected in readings]
+    if all(findings):
+        raise Mismatch(joined(findings[0], "difference"))
     return Verdict()
+
+
+def _against_pin(case: Case[Options], evidence: Evidence, actual: Any) -> Verdict:
+    """While the case holds, its output is the pinned one, so that small steps within the tolerance can't add up."""
+    if actual in ("", None):
+        raise NoVerdict(f"the value is {show(actual)}, which proves nothing", "if that is right, state it as `value`")
+    findings: list[str] = []
+
+    def compare(stored: bytes, _now: bytes) -> list[str]:
+        findings.extend(_findings(case.options, evidence, _read(stored), actual))
+        return findings
+
+    verdict = hold_to_pin(case, evidence, Blob(canonical(actual)), compare)
+    if verdict.status is Status.REGRESSION and not findings:
+        stored = evidence.pinned_output(evidence.pinned_digest())
+        if stored is not None and not compare(stored, b""):
+            return digested(Blob(stored))
+    if verdict.repinnable:
+        _findings(case.options, evidence, actual, actual)  # refuses a value that could not be an expected one
+    return verdict
+
+
+def _read(output: bytes) -> Any:
+    return parse_json(output.decode(), limit_depth=False)
+
+
+def alike(case: Case[Options], evidence: Evidence, first: Blob) -> bool:
+    """Whether the execution would hold if `first` were pinned."""
+    actual = _value(evidence.views(data=True), case.subject)
+    return not _findings(case.options, evidence, _read(first.read()), actual)
 
 
 def _value(views: list[View], subject: Subject) -> Any:
     return {view.name: view.value for view in views} if subject.files else views[0].value
 
 
-def _unequal(expected: Any, actual: Any, tolerance: float) -> Iterable[str]:
+def _findings(options: Options, evidence: Evidence, expected: Any, actual: Any) -> list[str]:
+    if options.mode != "exact" and expected in ([], {}):
+        raise NoVerdict(f"the expected value is empty, so `mode: {options.mode}` has nothing to look for")
+    if options.key:
+        return list(_records(expected, actual, query(options.key, evidence.places), options.tolerance))
+    return list((lacking if options.mode == "subset" else _unequal)(expected, actual, options.tolerance))
+
+
+def _unequal(expected: Any, actual: Any, tolerance: Tolerance | None) -> Iterable[str]:
     if equal(expected, actual, tolerance):
         return []
     if isinstance(expected, str) and isinstance(actual, str) and "\n" in expected.strip():
         lines = list(describe_lines(expected, actual, LABELS))
     else:
-        lines = [
-            change.describe(LABELS) for change in differences(expected, actual, partial(equal, tolerance=tolerance))
-        ]
+        changes = differences(expected, actual, partial(equal, tolerance=tolerance))
+        lines = [change.describe(LABELS) for change in changes]
     return lines or [Difference((), expected, actual).describe(LABELS)]
 
 
-def _lacking(expected: Any, actual: Any, tolerance: float, place: Steps = ()) -> Iterator[str]:
-    if type(expected) is dict and type(actual) is dict:
-        for key, member in expected.items():
-            yield from _lacking(member, actual.get(key, MISSING), tolerance, (*place, key))
-    elif type(expected) is list and type(actual) is list:
-        holders: dict[Any, list[Any]] = {}
-        for element in actual:
-            for mark in _marks(element, tolerance):
-                holders.setdefault(mark, []).append(element)
-        for wanted in expected:
-            candidates = min((holders.get(mark, []) for mark in _marks(wanted, tolerance)), key=len, default=actual)
-            if all(any(_lacking(wanted, candidate, tolerance)) for candidate in candidates):
-                yield f"{show_path(place)}: expected an element {show(wanted)}, got none in {outline(actual)}"
-    elif not equal(expected, actual, tolerance):
-        yield Difference(place, expected, actual).describe(LABELS)
-
-
-def _marks(element: Any, tolerance: float) -> set[Any]:
-    """Scalars that any superset of an element has too. Looking these up keeps long lists from taking quadratic time."""
-    return {
-        (*(step for step in place if type(step) is str), identity(leaf))
-        for place, leaf in leaves(element)
-        if not (tolerance and is_number(leaf))
-    }
-
-
-def _records(expected: Any, actual: Any, key: str, tolerance: float) -> Iterator[str]:
+def _records(expected: Any, actual: Any, key: Query, tolerance: Tolerance | None) -> Iterator[str]:
     wanted, faults = _by_key(expected, key)
     if faults:
         raise NoVerdict(f"the expected records are not usable: {faults[0]}")
@@ -99,15 +124,15 @@ def _records(expected: Any, actual: Any, key: str, tolerance: float) -> Iterator
     yield from (f"extra record {show(name)}" for mark, (name, _) in found.items() if mark not in wanted)
 
 
-def _by_key(rows: Any, key: str) -> tuple[dict[Any, tuple[Any, Any]], list[str]]:
+def _by_key(rows: Any, key: Query) -> tuple[dict[Any, tuple[Any, Any]], list[str]]:
     if type(rows) is not list:
         return {}, [f"expected a list of records, got {outline(rows)}"]
     records: dict[Any, tuple[Any, Any]] = {}
     faults = []
     for index, row in enumerate(rows):
-        name = query(key).get(row)
+        name = key.get(row)
         if name is MISSING:
-            faults.append(f"$[{index}] has no key {key}")
+            faults.append(f"$[{index}] has no key {key.text}")
         elif identity(name) in records:
             faults.append(f"duplicate record {show(name)} at $[{index}]")
         else:
@@ -117,8 +142,8 @@ def _by_key(rows: Any, key: str) -> tuple[dict[Any, tuple[Any, Any]], list[str]]
 
 def complaints(case: Case[Options]) -> Complaints:
     options, run = case.options, case.subject.run
-    if (options.value is MISSING) == (case.second is None):
-        yield (), "give either `value` or `expected`"
+    if (options.value is not MISSING) + (case.second is not None) + options.pin != 1:
+        yield (), "give either `value` or `expected`, or else `pin: true`"
     if options.mode == "records" and not options.key:
         yield ("mode",), "`mode: records` needs `key`, the path that matches rows"
     if options.key and options.mode != "records":
@@ -135,9 +160,12 @@ CHECK: Check[Options] = Check(
         "expected": record("A subject and view that give the expected value.", DATA_SUBJECT),
         "mode": choice("How to compare; default exact.", ["exact", "subset", "records"]),
         "key": jsonpath("For records: the path that matches rows."),
-        "tolerance": number("The largest difference between numbers that still counts as equal.", min=0, max=1e300),
+        "tolerance": TOLERANCE,
+        "pin": flag("The expected value is the pinned output."),
     },
-    parse=lambda spec: options_from(Options, spec),
+    parse=parse,
+    demands=lambda case: Demands(digested=case.options.pin),
+    alike=alike,
     judge=judge,
     complaints=complaints,
     second_subject="expected",

@@ -1,13 +1,16 @@
 """`rows`: each row goes through stages, and the outcomes are counted and pinned."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from lanerunner.checks.common import matchers
+from lanerunner.checks.common import row_counts
 from lanerunner.checks.common.base import Check, Complaints, Demands, Evidence, Verdict
+from lanerunner.checks.common.expect_spec import expect_complaints
 from lanerunner.checks.common.json_schema import schema_files
 from lanerunner.checks.common.pinned import hold_to_pin
+from lanerunner.checks.common.row_counts import EXAMPLES, KINDS, Counts, Tally
 from lanerunner.checks.common.rules import (
     DATA_SUBJECT,
     STORE,
@@ -22,66 +25,73 @@ from lanerunner.checks.common.rules import (
 from lanerunner.checks.common.stages import STAGE, Stage, StageSpec, parse_stage
 from lanerunner.errors import Mismatch, NotPinned, NoVerdict
 from lanerunner.files.blob import Blob
+from lanerunner.files.places import Places
 from lanerunner.formats.canonical import canonical, compact
 from lanerunner.formats.decode import DecodeError, json_lines, parse_json
-from lanerunner.formats.values import exact
-from lanerunner.lane import ViewSpec
+from lanerunner.lane import Subject
 from lanerunner.model import Case, Cause, Spec, Status
 from lanerunner.views.paths import MISSING, query
-from lanerunner.views.show import listed, outline, show
-from lanerunner.views.view import format_for, undecodable
+from lanerunner.views.show import LINES, outline, show
+from lanerunner.views.view import format_for, has_csv_input, undecodable, with_cells
 
-_EXAMPLES = 5
-_KINDS = ("pass", "fail", "not_run")
-
-
-class Counts(NamedTuple):
-    exact: Mapping[str, int]
-    """By `pass`, `fail` and `not_run`."""
-    min_pass_rate: float = 0
+_MAX_REASONS = 10_000
 
 
 class Options(NamedTuple):
     key: str
     stages: tuple[StageSpec, ...]
     counts: Mapping[str, Counts]
+    group_by: str | None
     pin: bool
 
 
 def parse(spec: Spec) -> Options:
     counts = {
-        name: Counts({kind: wanted[kind] for kind in _KINDS if kind in wanted}, wanted.get("min_pass_rate", 0))
+        name: Counts({kind: wanted[kind] for kind in KINDS if kind in wanted}, wanted.get("min_pass_rate", 0))
         for name, wanted in spec.get("counts", {}).items()
     }
-    return Options(spec["key"], tuple(map(parse_stage, spec["stages"])), counts, spec.get("pin", False))
+    stages = tuple(map(parse_stage, spec["stages"]))
+    return Options(spec["key"], stages, counts, spec.get("group_by"), spec.get("pin", False))
+
+
+class Scored(NamedTuple):
+    outcomes: dict[str, str]
+    """By key: `pass`, or `failed` and the stage."""
+    groups: dict[str, Tally]
+    """Without `group_by`, all rows are one group."""
 
 
 def judge(case: Case[Options], evidence: Evidence) -> Verdict:
-    spec = case.options
-    stages = [Stage(stage, evidence.places) for stage in spec.stages]
-    before = _pinned_outcomes(evidence) if spec.pin else {}
-    outcomes, reasons = _play(spec, _rows(case.subject.view, evidence), stages, before)
+    options = case.options
+    stages = [Stage(stage, evidence) for stage in options.stages]
+    before = _pinned_outcomes(evidence) if options.pin else {}
+    scored = _score(options, evidence.places, _rows(case.subject, evidence), stages, before)
     for stage in stages:
         if stage.blind_fields:
             raise NoVerdict(f"{stage.name}: no row's expected value has {', '.join(stage.blind_fields)} to compare")
-    counts = {stage.name: stage.counts for stage in stages}
-    miscounts = [line for stage in stages for line in _miscount(stage, spec, len(outcomes), reasons)]
-
-    def moved(_old: bytes, _new: bytes) -> Iterator[str]:
-        for key in sorted(before.keys() | outcomes.keys()):
-            if before.get(key) != outcomes.get(key):
-                reason = f" ({reasons[key][1]})" if key in reasons else ""
-                yield f"row {key}: pinned {before.get(key, 'absent')}, now {outcomes.get(key, 'absent')}{reason}"
-
+    names, groups = [stage.name for stage in stages], sorted(scored.groups.items())
+    overall = Tally(len(stages))
+    overall.ended = [sum(column) for column in zip(*(tally.ended for _, tally in groups), strict=True)]
+    details: dict[str, Any] = {"counts": overall.counts(names), "rows": len(scored.outcomes)}
+    if options.group_by:
+        details["groups"] = {group: tally.counts(names) for group, tally in groups}
     verdict = Verdict()
-    if spec.pin:
-        verdict = hold_to_pin(case, evidence, Blob(canonical(outcomes)), moved)
-        verdict = verdict._replace(pinned={**verdict.pinned, "counts": counts})
-    verdict = verdict._replace(details={**verdict.details, "counts": counts, "rows": len(outcomes)})
+    if options.pin:
+        verdict = hold_to_pin(case, evidence, Blob(canonical(scored.outcomes)), lambda *_: _moved(before, scored))
+        verdict = verdict._replace(pinned={**verdict.pinned, "counts": details["counts"]})
+    warnings = tuple(warning for stage in stages for warning in stage.warnings())
+    verdict = verdict._replace(details={**verdict.details, **details}, warnings=warnings)
+    miscounts = [
+        miscount
+        for group, tally in groups
+        for miscount in tally.miscounts(names, options.counts, f"group {group}, " if options.group_by else "")
+    ]
     if not miscounts:
         return verdict
+    if options.group_by and len(miscounts) > LINES:
+        miscounts[LINES:] = [f"and {len(miscounts) - LINES:,} more such; the JSON report counts every group"]
     message = "\n".join(filter(None, [*miscounts, verdict.message if verdict.cause is Cause.CHECK else None]))
-    return Verdict(Status.REGRESSION, message, details=verdict.details, output=verdict.output)
+    return Verdict(Status.REGRESSION, message, details=verdict.details, output=verdict.output, warnings=warnings)
 
 
 def _pinned_outcomes(evidence: Evidence) -> dict[str, str]:
@@ -91,14 +101,16 @@ def _pinned_outcomes(evidence: Evidence) -> dict[str, str]:
     return {}
 
 
-def _rows(spec: ViewSpec, evidence: Evidence) -> Iterator[Any]:
+def _rows(subject: Subject, evidence: Evidence) -> Iterator[Any]:
     """JSON Lines with no other view key are read a row at a time."""
-    documents = evidence.documents()
+    spec, documents = subject.view, evidence.documents()
     reshaped = spec.needs_data or spec.redact
     if not reshaped and all(format_for(spec, name, data=True) == "jsonl" for name, _ in documents):
         for name, blob in documents:
             try:
-                yield from json_lines(blob)
+                yield from (
+                    map(with_cells, json_lines(blob)) if has_csv_input(subject, evidence.places) else json_lines(blob)
+                )
             except DecodeError as error:
                 raise undecodable(name, spec, error) from None
         return
@@ -108,50 +120,48 @@ def _rows(spec: ViewSpec, evidence: Evidence) -> Iterator[Any]:
         yield from view.value
 
 
-def _play(
-    spec: Options, rows: Iterator[Any], stages: list[Stage], before: dict[str, str]
-) -> tuple[dict[str, str], dict[str, tuple[str, str]]]:
-    """Each row's outcome by key, and the stage and reason of the first few failures that the pin doesn't hold."""
+def _moved(before: dict[str, str], scored: Scored) -> Iterator[str]:
+    reasons = {key: why for tally in scored.groups.values() for stage in tally.examples for key, why in stage.items()}
+    for key in sorted(before.keys() | scored.outcomes.keys()):
+        if (was := before.get(key, "absent")) != (now := scored.outcomes.get(key, "absent")):
+            yield f"row {key}: pinned {was}, now {now}" + (f" ({reasons[key]})" if key in reasons else "")
+
+
+def _score(
+    options: Options, places: Places, rows: Iterator[Any], stages: list[Stage], before: dict[str, str]
+) -> Scored:
+    """Keeps the reasons of the first few failures that the pin doesn't hold."""
     outcomes: dict[str, str] = {}
-    reasons: dict[str, tuple[str, str]] = {}
-    failed_at = {stage.name: f"failed {stage.name}" for stage in stages}
-    examples = dict.fromkeys(failed_at, 0)
-    key_path = query(spec.key)
-    for position, row in enumerate(rows, 1):
-        key = key_path.get(row)
-        if key is MISSING or key is None:
-            raise Mismatch(f"row {position} has no key {spec.key}: it is {outline(row)}")
-        key = key if isinstance(key, str) else compact(key, sort_keys=True).decode()
-        if key in outcomes:
-            raise Mismatch(f"row {position} has the duplicate key {show(key)}")
-        outcome = "pass"
+    groups: dict[str, Tally] = defaultdict(lambda: Tally(len(stages)))
+    key_path, group_path = query(options.key, places), options.group_by and query(options.group_by, places)
+    ends, room = [*(f"failed {stage.name}" for stage in stages), "pass"], _MAX_REASONS
+    for row in rows:
+        if (key := key_path.get(row)) is MISSING or key is None:
+            raise Mismatch(f"row {len(outcomes) + 1} has no key {key_path.text}: it is {outline(row)}")
+        if (key := _name(key)) in outcomes:
+            raise Mismatch(f"row {len(outcomes) + 1} has the duplicate key {show(key)}")
+        if group_path and (group := group_path.get(row)) is MISSING:
+            raise Mismatch(f"row {key} has no {group_path.text} to be grouped by: it is {outline(row)}")
+        tally, reached = groups[_name(group) if group_path else ""], 0
         parsed: dict[str, Any] = {}
         for stage in stages:
-            if outcome != "pass":
-                stage.counts["not_run"] += 1
-            elif (fault := stage.fault(row, parsed)) is None:
-                stage.counts["pass"] += 1
-            else:
-                stage.counts["fail"] += 1
-                outcome = failed_at[stage.name]
-                if before.get(key) != outcome and examples[stage.name] < _EXAMPLES:
-                    examples[stage.name] += 1
-                    reasons[key] = stage.name, fault
-        outcomes[key] = outcome
+            explain = len(tally.examples[reached]) < EXAMPLES and room > 0
+            if (fault := stage.fault(row, parsed, explain)) is not None:
+                if explain and before.get(key) != ends[reached]:
+                    tally.examples[reached][key], room = fault, room - 1
+                break
+            reached += 1
+        tally.ended[reached] += 1
+        outcomes[key] = ends[reached]
     if not outcomes:
         raise NoVerdict("there are no rows, and no rows prove nothing")
-    return outcomes, reasons
+    return Scored(outcomes, groups)
 
 
-def _miscount(stage: Stage, spec: Options, total: int, reasons: dict[str, tuple[str, str]]) -> Iterator[str]:
-    wanted, got = spec.counts.get(stage.name, Counts({"fail": 0})), stage.counts
-    faults = [f"expected {count} {kind}, got {got[kind]}" for kind, count in wanted.exact.items() if count != got[kind]]
-    if got["pass"] < exact(wanted.min_pass_rate) * total:
-        rate = f"{got['pass'] / total:.3f} ({got['pass']} of {total} rows)"
-        faults.append(f"expected a pass rate of at least {wanted.min_pass_rate!r}, got {rate}")
-    if faults:
-        examples = (f"row {key}: {reason}" for key, (name, reason) in reasons.items() if name == stage.name)
-        yield listed(f"stage {stage.name}: {'; '.join(faults)}", examples)
+def _name(value: Any) -> str:
+    if isinstance(value, str) or type(value) is int:
+        return str(value)
+    return compact(value, sort_keys=True).decode()
 
 
 def complaints(case: Case[Options]) -> Complaints:
@@ -163,14 +173,14 @@ def complaints(case: Case[Options]) -> Complaints:
             yield ("stages", index), "this stage has nothing to check; add `parse`, `expect`, `schema` or `same_as`"
         elif stage.compare and not stage.same_as:
             yield ("stages", index, "compare"), "`compare` needs `same_as`"
-        yield from matchers.complaints(stage.expect, ("stages", index, "expect"))
+        yield from expect_complaints(stage.expect, ("stages", index, "expect"), parsed=bool(stage.parse))
     for name in case.options.counts:
         if name not in names:
             yield ("counts", name), f"there is no stage {name}; the stages are {', '.join(names)}"
 
 
 _COUNTS = {
-    **{kind: integer(min=0) for kind in _KINDS},
+    **{kind: integer(min=0) for kind in KINDS},
     "min_pass_rate": number("The least share of all rows that pass this stage.", min=0, max=1),
 }
 
@@ -182,12 +192,15 @@ CHECK: Check[Options] = Check(
         "key": jsonpath("What names a row; present and unique in every one.", required=True),
         "stages": list_of("A row that fails a stage is not run in the later ones.", STAGE, required=True),
         "counts": mapping("By stage; one that isn't named must have no failure.", record("", _COUNTS, empty=False)),
+        "group_by": jsonpath("What names a row's group. `counts` must then hold for each group."),
         "pin": flag("Pin each row's outcome, by key."),
     },
     parse=parse,
     judge=judge,
     complaints=complaints,
-    demands=lambda case: Demands(digested=case.options.pin),
+    demands=lambda case: Demands(digested=case.options.pin, counts_errors=True),
+    moves=row_counts.moves,
+    score=row_counts.score,
     inputs=lambda case, places: [
         file for stage in case.options.stages if stage.schema for file in schema_files(stage.schema, places)
     ],

@@ -37,6 +37,18 @@ def output_of(task: Task, verdict: Verdict, executions: Executions, scratch: str
     return wanted if 0 < wanted.size <= MAX_DIFFED else None
 
 
+def rows_of(task: Task, verdict: Verdict, executions: Executions) -> Blob | None:
+    """The rows that a red case scored, if `output_of` gives something else: answers may have been paid for."""
+    subject = task.case.subject
+    if not (task.demands.counts_errors and verdict.status.red and subject.run) or subject.patterns:
+        return None
+    execution = next(iter(executions.of(task.runs[Role.OWN]).values()), None)
+    if not execution or not execution.observation:
+        return None
+    rows = execution.observation.stderr if subject.stream == "stderr" else execution.observation.stdout
+    return rows if verdict.output is not None or (rows.size > MAX_DIFFED and not subject.run.each) else None
+
+
 def folders_of(task: Task, verdict: Verdict, executions: Executions, last: LastRun) -> dict[str, str]:
     """Where the nearest folder that holds anything will be kept, and that of an execution that differs from it."""
     kinds = {verdict.differing: "other_lane_out", FIRST: "lane_out"}

@@ -144,6 +144,7 @@ class Engine:
         wanted = result.status.red or self._options.confirming
         output = artifacts.output_of(task, verdict, self.executions, self._scratch) if wanted else None
         state.judged[task.case.id] = CaseRecord(result, verdict.pinned, output)
+        state.rows[task.case.id] = artifacts.rows_of(task, verdict, self.executions)
         with self._lock:
             self._listener.finished(task.case, result)
         unused = self.executions.unused_after(task)

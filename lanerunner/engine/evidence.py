@@ -1,5 +1,7 @@
 """What one case's judge may ask for, gathered when it asks."""
 
+import os
+from collections.abc import Iterable
 from typing import Any
 
 from lanerunner.checks.common.base import FIRST, Attempt, Details
@@ -8,15 +10,15 @@ from lanerunner.engine.execution import Execution
 from lanerunner.engine.executions import Executions
 from lanerunner.engine.plan import Task, Watched
 from lanerunner.errors import Mismatch, NotPinned, NoVerdict
-from lanerunner.files.blob import Document
+from lanerunner.files.blob import Blob, Document
 from lanerunner.files.cache import Cache
-from lanerunner.files.places import Places
+from lanerunner.files.places import Matches, Places
 from lanerunner.lane import Role
 from lanerunner.pins.store import DamagedReference, PinStore
 from lanerunner.process.spawn import Observation
 from lanerunner.timing.records import Calibration, Measurement, Reference
 from lanerunner.views.contents import SUFFIX, Part, unpacked
-from lanerunner.views.view import View, view_of
+from lanerunner.views.view import View, has_csv_input, view_of
 from lanerunner.views.warnings import warnings_of
 
 
@@ -92,9 +94,12 @@ class CaseEvidence:
 
     def views(self, role: Role = Role.OWN, attempt: Attempt | None = None, *, data: bool = False) -> list[View]:
         subject, documents = self.task.case.subjects[role], self.documents(role, attempt)
-        root = (self.task.places if subject.at_rest else self.execution(role, attempt).places).root
+        places = self.task.places if subject.at_rest else self.execution(role, attempt).places
+        csv_input = has_csv_input(subject, places)
         try:
-            views = [view_of(document, subject.view, data=data, root=root) for document in documents]
+            views = [
+                view_of(document, subject.view, data=data, places=places, csv_input=csv_input) for document in documents
+            ]
         except Mismatch as mismatch:
             if role is Role.SECOND and subject.at_rest:  # a broken oracle says nothing of the subject
                 message = f"{self.task.check.second_subject}: {mismatch}"
@@ -104,11 +109,22 @@ class CaseEvidence:
             self.warnings |= dict.fromkeys(warnings_of(views))
         return views
 
+    def file(self, path: str) -> Document | None:
+        return Document(self.places.name(path), Blob(path)) if os.path.isfile(path) else None
+
+    def real_path(self, path: str) -> str:
+        return os.path.realpath(path)
+
+    def glob(self, patterns: Iterable[str]) -> Matches:
+        return self.places.glob(patterns)
+
     def obstacle(self, factor: str) -> str | None:
         assert self.executions
         return self.executions.variation.obstacle(factor, self.store.project)
 
     def snapshots(self) -> tuple[Any, Any]:
+        if Role.OWN not in self.task.runs and (snapshot := self.task.demands.snapshot):
+            return snapshot.before(self.places), snapshot.after(self.places)
         execution = self.execution()
         return execution.result((self.task.number, "before")), execution.result((self.task.number, "after"))
 

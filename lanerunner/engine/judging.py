@@ -93,7 +93,12 @@ def under_expect_fail(task: Task, verdict: Verdict) -> Verdict:
         return Verdict(Status.REGRESSION, f"expected the check to fail with /{pattern}/, but it held")
     if verdict.cause is not Cause.CHECK or verdict.status not in (Status.REGRESSION, Status.OVER_BUDGET):
         return verdict
-    if re.search(pattern, verdict.message or "", re.MULTILINE):
-        return Verdict(details={"failed_as_expected": True})
+    from lanerunner.views.patterns import Pattern
+
+    try:
+        if Pattern.of(pattern, task.places, re.MULTILINE).found_in(verdict.message or ""):
+            return Verdict(details={"failed_as_expected": True})
+    except NoVerdict as failure:
+        return Verdict(Status.ERROR, f"expect_fail: {failure}", failure.next_step, cause=Cause.INPUT)
     message = f"expected the check to fail with /{pattern}/, but it failed otherwise: {verdict.message}"
     return verdict._replace(status=Status.REGRESSION, message=message, next_step=None, repinnable=False)

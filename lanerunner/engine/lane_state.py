@@ -66,6 +66,8 @@ class LaneState:
         self.selected = selected
         self.store = store_of(project, selected.lane)
         self.last = LastRun(project, selected.lane.name)
+        self.rows: dict[str, Blob | None] = {}
+        """What red cases scored, to be kept beside their output."""
         self.judged: dict[str, CaseRecord] = {}
         self.needles: list[Seen] = []
         self.secrets: set[str] = set()
@@ -122,9 +124,13 @@ class LaneState:
         for case in self.selected.cases:
             interrupted = Verdict(Status.ERROR, "interrupted before it had a verdict", cause=Cause.INTERRUPT)
             judged = self.judged.get(case.id) or CaseRecord(result_of(case, interrupted))
+            rows = self.rows.pop(case.id, None)
+            if rows and not self._hides(rows) and (place := self.last.keep_output(f"{case.id} rows", rows)):
+                judged = judged._replace(result=judged.result._replace(kept={"rows": place, **judged.result.kept}))
             if judged.output:
-                hidden = mask and (judged.output.size > MAX_DIFFED or mask.withholds(judged.output.read()))
-                judged = judged._replace(output=None) if hidden else self._kept(judged, judged.output)
+                judged = (
+                    judged._replace(output=None) if self._hides(judged.output) else self._kept(judged, judged.output)
+                )
             if kept := judged.result.kept:
                 there = {kind: place for kind, place in kept.items() if (self.store.project.root / place).exists()}
                 judged = judged._replace(result=judged.result._replace(kept=there))
@@ -140,6 +146,9 @@ class LaneState:
             result = masked(result, mask, {case.id for case in lane.cases if check_named(case.check).hides})
         self.last.remember(result.cases)
         return result
+
+    def _hides(self, output: Blob) -> bool:
+        return bool(self.mask and (output.size > MAX_DIFFED or self.mask.withholds(output.read())))
 
     def _purge(self, mask: "Mask") -> None:
         """The folders of red cases are kept as they end, before all that the lane hides is known."""

@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
+from lanerunner.formats.values import exact
+
 NAMES = "sum, mean, median, min, max, or a percentile such as p95"
 
 
@@ -12,14 +14,19 @@ def is_aggregate(name: str) -> bool:
 
 
 def aggregate(name: str, numbers: Sequence[float]) -> float:
-    """Of one or more numbers. A percentile is the nearest rank, so it is one of them."""
+    """Of one or more numbers. A percentile is the nearest rank, so it is one of them.
+
+    Sums are of the numbers as they are spelled, so that 0.1 and 0.2 make 0.3.
+    """
     from fractions import Fraction
 
     ordered, count = sorted(numbers), len(numbers)
-    if name in ("sum", "mean"):
-        total = sum(ordered) if all(type(number) is int for number in ordered) else math.fsum(ordered)
-        return total if name == "sum" else total / count
     if name == "median":
-        return ordered[count // 2] if count % 2 else (ordered[count // 2 - 1] + ordered[count // 2]) / 2
+        middle = ordered[(count - 1) // 2 : count // 2 + 1]
+        return middle[0] if count % 2 else aggregate("mean", middle)
+    if name == "sum" and all(type(number) is int for number in ordered):
+        return sum(ordered)
+    if name in ("sum", "mean"):
+        return float(sum(map(exact, ordered)) / (count if name == "mean" else 1))
     percent = Fraction({"min": "0", "max": "100"}.get(name, name[1:]))
     return ordered[max(math.ceil(percent * count / 100), 1) - 1]

@@ -4,7 +4,7 @@ A number is an `int`, a `float` whose `repr` is its spelling, or else a `Spelled
 """
 
 import re
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -87,15 +87,25 @@ def exact(number: float) -> "Decimal":
         return Decimal("NaN")
 
 
-def equal(left: Any, right: Any, tolerance: float = 0, *, cells: bool = False) -> bool:
-    """Numbers compare by exact value; `true`, `1` and `"1"` all differ.
+class Tolerance(NamedTuple):
+    """Either suffices. `rel` is a share of the expected number."""
 
-    With `cells` or a tolerance, a CSV cell equals the number that it spells. A tolerance also holds it to a text
-    that spells a number, as the cells of an oracle or a pin do.
+    abs: float = 0
+    rel: float = 0
+
+    def __str__(self) -> str:
+        amounts = [f"{self.abs!r}"] * bool(self.abs or not self.rel) + [f"{self.rel * 100:g}%"] * bool(self.rel)
+        return f"within {' or '.join(amounts)}"
+
+
+def equal(left: Any, right: Any, tolerance: Tolerance | None = None, *, cells: bool = False) -> bool:
+    """Numbers compare by exact value; `true`, `1` and `"1"` all differ. `left` is the expected value.
+
+    With `cells` or a tolerance, a CSV cell equals the number that it spells. Only a tolerance holds it to a text
+    that spells a number, as another cell or one in a pin does: without one, `007` and `7` are different names.
     """
     if isinstance(left, Cell) or isinstance(right, Cell):
-        cell, other = (left, right) if isinstance(left, Cell) else (right, left)
-        return cell == other or ((cells or bool(tolerance)) and _spells(cell, other, tolerance))
+        return left == right or ((cells or bool(tolerance)) and _spells(left, right, tolerance))
     kind = type(left)
     if kind is not type(right) or kind is Spelled or (tolerance and kind in (int, float)):
         return is_number(left) and is_number(right) and _same_number(left, right, tolerance)
@@ -107,16 +117,21 @@ def equal(left: Any, right: Any, tolerance: float = 0, *, cells: bool = False) -
     return bool(left == right)
 
 
-def _spells(cell: Cell, other: Any, tolerance: float) -> bool:
-    left, right = cell.number(), as_number(type(cell)(other) if tolerance and type(other) is str else other)
-    return left is not None and right is not None and _same_number(left, right, tolerance)
+def _spells(left: Any, right: Any, tolerance: Tolerance | None) -> bool:
+    if isinstance(left, str) and isinstance(right, str) and not tolerance:
+        return False
+    cell = type(left) if isinstance(left, Cell) else type(right)
+    expected, found = (as_number(cell(side) if type(side) is str else side) for side in (left, right))
+    return expected is not None and found is not None and _same_number(expected, found, tolerance)
 
 
-def _same_number(left: float, right: float, tolerance: float) -> bool:
-    if repr(left) == repr(right) or exact(left) == exact(right):
+def _same_number(expected: float, found: float, tolerance: Tolerance | None) -> bool:
+    if repr(expected) == repr(found) or (left := exact(expected)) == (right := exact(found)):
         return True
+    if tolerance is None or not (left.is_finite() and right.is_finite()):
+        return False
     try:
-        return bool(tolerance) and abs(exact(left) - exact(right)) <= exact(tolerance)
+        return abs(left - right) <= max(exact(tolerance.abs), exact(tolerance.rel) * abs(left))
     except ArithmeticError:
         return False
 

@@ -14,7 +14,12 @@ from lanerunner.units import plural
 PROJECT = "(project)"
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 WAIVED = "waived"
-_KEPT = {"output": "whole output", "lane_out": "its $LANE_OUT", "other_lane_out": "the other execution's $LANE_OUT"}
+_KEPT = {
+    "output": "whole output",
+    "rows": "all rows",
+    "lane_out": "its $LANE_OUT",
+    "other_lane_out": "the other execution's $LANE_OUT",
+}
 
 SECTIONS = (
     ("Content and errors", (Status.REGRESSION, Status.ERROR)),

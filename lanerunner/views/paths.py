@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from lanerunner.errors import NoVerdict
+from lanerunner.files.places import VARIABLE, Places
+from lanerunner.views.variables import has_variable, path_readings, strings_in
+
 Steps = tuple[str | int, ...]
 Match = tuple[Steps, Any]
 
@@ -38,10 +42,30 @@ class Query:
         """A singular query's value, or any other's list of matches; MISSING if nothing matches."""
         if self.singular and self._compiled is None:
             for step in self._steps:
-                if not _keys(value, step):
+                if step not in value if type(value) is dict else not _keys(value, step):
                     return MISSING
                 value = value[step]
             return value
+        values = [member for _, member in self.find(value)]
+        return MISSING if not values else values[0] if self.singular else values
+
+
+class _EitherQuery(Query):
+    """A path with its variables replaced. Where a document holds one as it was typed, the typed path counts too."""
+
+    def __init__(self, written: str, replaced: str, typed: str) -> None:
+        super().__init__(replaced)
+        self._typed = _query(typed)
+        self._variables = [use[0] for use in VARIABLE.finditer(written)]
+
+    def find(self, value: Any) -> list[Match]:
+        found, typed = super().find(value), self._typed.find(value)
+        if typed and any(name in text for text in strings_in(value) for name in self._variables):
+            places = {place for place, _ in found}
+            found += [match for match in typed if match[0] not in places]
+        return found
+
+    def get(self, value: Any) -> Any:
         values = [member for _, member in self.find(value)]
         return MISSING if not values else values[0] if self.singular else values
 
@@ -79,10 +103,18 @@ def _compile(text: str) -> Any:
         raise ValueError(f"{text!r} is not a JSONPath: {error}") from None
 
 
-@lru_cache(maxsize=4096)
-def query(text: str) -> Query:
-    """Compile a path, or raise ValueError."""
-    return Query(text)
+_query = lru_cache(maxsize=4096)(Query)
+
+
+def query(text: str, places: Places | None = None) -> Query:
+    """Compile a path, or raise ValueError. Without `places`, its variables stay as they are typed."""
+    if not (text.startswith("$") and has_variable(text[1:])):
+        return _query(text)
+    replaced, *typed = path_readings(text, places)
+    try:
+        return _EitherQuery(text, replaced, typed[0]) if typed else _query(replaced)
+    except ValueError as error:
+        raise NoVerdict(f"once its variables are replaced, {error}") if typed else error from None
 
 
 def show_path(steps: Steps, *, any_index: bool = False) -> str:

@@ -4,40 +4,44 @@ The value is freshly parsed and belongs to the view, so steps change it in place
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from lanerunner.errors import Mismatch, NoVerdict
+from lanerunner.files.places import Places
 from lanerunner.formats.canonical import canonical
 from lanerunner.lane import Redaction, ViewSpec
 from lanerunner.views.paths import MISSING, Steps, query, show_path
+from lanerunner.views.patterns import Pattern
 from lanerunner.views.show import outline, show
+from lanerunner.views.variables import filled_pattern, strings_in, text_readings
 
 ROOT = "$LANE_ROOT"
 """In a redact pattern, the root's path. As a regular expression it could match nothing."""
 
 
-def reshape(value: Any, spec: ViewSpec, name: str, root: str, *, archive: bool = False) -> tuple[Any, set[str]]:
+def reshape(value: Any, spec: ViewSpec, name: str, places: Places, *, archive: bool = False) -> tuple[Any, set[str]]:
     """The reshaped value, and the rules that matched nothing."""
     idle: set[str] = set()
     if spec.select:
-        selected = query(spec.select).get(value)
+        selected = query(spec.select, places).get(value)
         if selected is MISSING:
             raise Mismatch(f"select: {spec.select} matches nothing in {name}, which is {outline(value)}")
         value = selected
     if spec.fields:
-        value, unmatched = _project(value, spec.fields, name)
+        value, unmatched = _project(value, spec.fields, name, places)
         idle |= unmatched
     if (spec.strip or spec.unordered) and (spec.fields or not query(spec.select or "$").singular):
         value = _unshared(value)
     if spec.strip:
         members = archive and not (spec.select or spec.fields)
-        idle |= {f"strip rule {rule}" for rule in _strip(value, spec.strip, members)}
+        idle |= {f"strip rule {rule}" for rule in _strip(value, spec.strip, members, places)}
     if spec.redact:
-        value, unmatched = redact(value, spec.redact, root)
+        value, unmatched = redact(value, spec.redact, places)
         idle |= unmatched
     if spec.unordered:
-        idle |= {f"unordered path {path}" for path in _sort(value, spec.unordered)}
+        idle |= {f"unordered path {path}" for path in _sort(value, spec.unordered, places)}
     return value, idle
 
 
@@ -48,14 +52,15 @@ def _unshared(value: Any) -> Any:
     return [_unshared(member) for member in value] if type(value) is list else value
 
 
-def _project(value: Any, fields: Mapping[str, str], name: str) -> tuple[Any, set[str]]:
+def _project(value: Any, fields: Mapping[str, str], name: str, places: Places) -> tuple[Any, set[str]]:
     idle = set(fields.values())
+    queries = {path: query(path, places) for path in idle}
 
     def rebuild(element: Any, place: Steps) -> dict[str, Any]:
         rebuilt = {}
         for field, path in fields.items():
-            found = query(path).get(element)
-            if found is MISSING and query(path).singular:
+            found = queries[path].get(element)
+            if found is MISSING and queries[path].singular:
                 raise Mismatch(
                     f"fields: {field}: {path} matches nothing in {show_path(place)} of {name}, "
                     f"which is {outline(element)}"
@@ -69,13 +74,14 @@ def _project(value: Any, fields: Mapping[str, str], name: str) -> tuple[Any, set
     return value, {f"fields path {path}" for path in idle}
 
 
-def _strip(value: Any, rules: Iterable[str], members: bool) -> set[str]:
+def _strip(value: Any, rules: Iterable[str], members: bool, places: Places) -> set[str]:
     """All paths are matched before anything is dropped, so the order of rules doesn't matter.
 
     Among an archive's `members`, the name of a field never drops a member that happens to have it too.
     """
-    names = {rule for rule in rules if not is_path(rule)}
-    found = {rule: query(rule).find(value) for rule in rules if is_path(rule)}
+    readings = {rule: set(text_readings(rule, places)) for rule in rules if not is_path(rule)}
+    names = set[str]().union(*readings.values())
+    found = {rule: query(rule, places).find(value) for rule in rules if is_path(rule)}
     doomed: dict[Steps, set[Any]] = {}
     for matches in found.values():
         for place, _ in matches:
@@ -89,7 +95,9 @@ def _strip(value: Any, rules: Iterable[str], members: bool) -> set[str]:
                 del holder[key]
     fields = _drop_names(list(value.values()), names) if members else set()
     dropped = fields | _drop_names(value, names - fields)
-    return {rule for rule, matches in found.items() if not matches} | (names - dropped)
+    return {rule for rule, matches in found.items() if not matches} | {
+        rule for rule in readings if not readings[rule] & dropped
+    }
 
 
 def is_path(rule: str) -> bool:
@@ -114,23 +122,24 @@ def _drop_names(value: Any, names: set[str]) -> set[str]:
     return dropped
 
 
-def redact(value: Any, rules: Iterable[Redaction], root: str) -> tuple[Any, set[str]]:
+def redact(value: Any, rules: Iterable[Redaction], places: Places) -> tuple[Any, set[str]]:
     """Apply each pattern to a text, or to every string of data. Also returns the rules that matched nothing."""
     idle = set()
     for rule in rules:
-        redactor = _Redactor(rule, root)
-        value = redactor.applied(value)
-        if not redactor.hits:
-            in_keys = not rule.keys and any(map(redactor.pattern.search, _keys_in(value)))
-            idle.add(
-                f"redact pattern {rule.pattern}" + ", which needs `keys: true` for the keys that hold it," * in_keys
-            )
+        pattern = Pattern(
+            rule.pattern, [filled_pattern(rule.pattern, places, partial(_as_pattern, places.root))], re.MULTILINE
+        )
+        redactor = _Redactor(rule, pattern.replacements(rule.replacement, strings_in(value)))
+        value = redactor.applied(value) if redactor.changes else value
+        if not redactor.hit:
+            hint = ", which needs `keys: true` for the keys that hold it," if redactor.changes else ""
+            idle.add(f"redact pattern {rule.pattern}{hint}")
     return value, idle
 
 
 class _Redactor:
-    def __init__(self, rule: Redaction, root: str) -> None:
-        self._rule, self.pattern, self.hits = rule, _compiled(rule.pattern, root), 0
+    def __init__(self, rule: Redaction, changes: Mapping[str, str]) -> None:
+        self._rule, self.changes, self.hit = rule, changes, False
 
     def applied(self, value: Any) -> Any:
         if type(value) is dict:
@@ -138,11 +147,10 @@ class _Redactor:
             return dict(zip(keys, map(self.applied, value.values()), strict=True))
         if type(value) is list:
             return list(map(self.applied, value))
-        if not isinstance(value, str):
+        if not isinstance(value, str) or value not in self.changes:
             return value
-        text, count = self.pattern.subn(self._rule.replacement, value)
-        self.hits += count
-        return type(value)(text) if count else value
+        self.hit = True
+        return type(value)(self.changes[value])
 
     def _keys(self, keys: Iterable[str]) -> Iterable[str]:
         origins: dict[str, str] = {}
@@ -156,24 +164,16 @@ class _Redactor:
         return origins
 
 
-def _keys_in(value: Any) -> Iterator[str]:
-    if type(value) is dict:
-        yield from value
-    if type(value) in (dict, list):
-        for member in value.values() if type(value) is dict else value:
-            yield from _keys_in(member)
-
-
-def _compiled(pattern: str, root: str) -> re.Pattern[str]:
+def _as_pattern(root: str, value: str) -> str:
     """The root `/app` is found in `/app/a.py`, but not in `/apple` or `src/app`."""
+    if value != root:
+        return re.escape(value)
     start = r"(?<![\w.-])" if root.count("/") == 1 else ""
-    path = rf"(?:{start}{re.escape(root)}(?!\.?[\w-]))"
-    variable = r"(?<!\\)\$(?:LANE_ROOT\b|\{LANE_ROOT\})"
-    return re.compile(re.sub(variable, lambda _: path, pattern) if root else pattern, re.MULTILINE)
+    return rf"{start}{re.escape(root)}(?!\.?[\w-])"
 
 
-def _sort(value: Any, paths: Iterable[str]) -> set[str]:
-    found = {path: [match for match in query(path).find(value) if type(match[1]) is list] for path in paths}
+def _sort(value: Any, paths: Iterable[str], places: Places) -> set[str]:
+    found = {path: [match for match in query(path, places).find(value) if type(match[1]) is list] for path in paths}
     arrays = [match for matches in found.values() for match in matches]
     for _, array in sorted(arrays, key=lambda match: -len(match[0])):
         array.sort(key=canonical)

@@ -5,14 +5,17 @@ from typing import Any, Literal, NamedTuple
 
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.blob import Blob, Document
+from lanerunner.files.places import Places
 from lanerunner.formats.canonical import canonical
 from lanerunner.formats.decode import DecodeError, Unexpected, Unreadable, loose_text, text_bytes, text_of
 from lanerunner.formats.registry import FORMATS, Options, format_of, parse
 from lanerunner.formats.signatures import UTF16_MARKS
-from lanerunner.lane import CanonicalSpec, ViewSpec
+from lanerunner.formats.values import Cell
+from lanerunner.lane import CanonicalSpec, Subject, ViewSpec
 from lanerunner.units import show_size
 
 MAX_VIEW_BYTES = 256 << 20
+NOWHERE = Places("", {})
 DATA_KEYS = ("delimiter", "numbers", "select", "fields", "strip", "unordered", "canonical")
 
 
@@ -27,7 +30,7 @@ class View(NamedTuple):
     warnings: tuple[str, ...] = ()
     source: Blob | None = None
     """The document's own bytes."""
-    root: str = ""
+    places: Places = NOWHERE
 
     def blob(self) -> Blob:
         """The bytes that digests are taken of."""
@@ -48,7 +51,7 @@ class View(NamedTuple):
         if self.kind == "data" or self.source is None:
             return []
         readings = other_readings(read_whole(Document(self.name, self.source)))
-        return [redact(text, self.spec.redact or (), self.root)[0] for text in readings]
+        return [redact(text, self.spec.redact or (), self.places)[0] for text in readings]
 
 
 def format_for(spec: ViewSpec, name: str, *, data: bool) -> str:
@@ -59,8 +62,13 @@ def format_for(spec: ViewSpec, name: str, *, data: bool) -> str:
     return "bytes" if spec.redact is None else "text"
 
 
-def view_of(document: Document, spec: ViewSpec, *, data: bool = False, root: str = "") -> View:
-    """Apply the view keys of `spec`. With `data`, the check needs a value and not bytes. `root` is for `redact`."""
+def view_of(
+    document: Document, spec: ViewSpec, *, data: bool = False, places: Places = NOWHERE, csv_input: bool = False
+) -> View:
+    """Apply the view keys of `spec`. With `data`, the check needs a value and not bytes.
+
+    With `csv_input`, the document is the answers of a run whose `each` is a table.
+    """
     format = format_for(spec, document.name, data=data)
     if format == "bytes":
         return View(document.name, "bytes", document.blob, spec, source=document.blob)
@@ -71,12 +79,26 @@ def view_of(document: Document, spec: ViewSpec, *, data: bool = False, root: str
         raise undecodable(document.name, spec, error, format) from None
     from lanerunner.views.reshape import reshape
 
-    value, idle = reshape(value, spec, document.name, root, archive=format == "archive")
+    if csv_input and format == "jsonl":
+        value = list(map(with_cells, value))
+    value, idle = reshape(value, spec, document.name, places, archive=format == "archive")
     if format != "csv" and spec.of_a_table:
         warnings.append(f"it is read as {format}, and `delimiter` and `numbers` apply only to CSV")
     named = tuple(f"{document.name}: {warning}" for warning in warnings)
     kind: Literal["text", "data"] = "text" if format == "text" else "data"
-    return View(document.name, kind, value, spec, frozenset(idle), named, document.blob, root)
+    return View(document.name, kind, value, spec, frozenset(idle), named, document.blob, places)
+
+
+def has_csv_input(subject: Subject, places: Places) -> bool:
+    each = subject.run.each if subject.run and not subject.patterns and subject.stream in (None, "stdout") else None
+    return each is not None and format_of(places.expand(each)) == "csv"
+
+
+def with_cells(answer: dict[str, Any]) -> dict[str, Any]:
+    """The cells of a row have come back as JSON strings, and must again compare as the numbers that they spell."""
+    return answer | {
+        "input": {name: Cell(cell) if type(cell) is str else cell for name, cell in answer["input"].items()}
+    }
 
 
 def _decoded(document: Document, format: str, options: Options) -> Any:

@@ -8,7 +8,7 @@ from lanerunner.checks.common.rules import Rules
 from lanerunner.errors import NoVerdict
 from lanerunner.files.blob import Blob, Document
 from lanerunner.files.cache import Cache
-from lanerunner.files.places import Places
+from lanerunner.files.places import Matches, Places
 from lanerunner.lane import EMPTY, Role, Subject
 from lanerunner.model import Case, Cause, CheckOptions, Location, Spec, Status
 from lanerunner.timing.records import Calibration, Measurement, Reference
@@ -69,6 +69,13 @@ class Evidence(Protocol):
     def documents(self, role: Role = Role.OWN, attempt: Attempt | None = None) -> list[Document]: ...
 
     def views(self, role: Role = Role.OWN, attempt: Attempt | None = None, *, data: bool = False) -> list[View]: ...
+
+    def file(self, path: str) -> Document | None:
+        """A file beside the subjects, by its absolute path; None if there is none."""
+
+    def real_path(self, path: str) -> str: ...
+
+    def glob(self, patterns: Iterable[str]) -> Matches: ...
 
     def obstacle(self, factor: str) -> str | None:
         """Why a factor of `vary` can't be applied here, if it can't."""
@@ -145,6 +152,8 @@ class Check(NamedTuple, Generic[CheckOptions]):
     """The other files that its own keys lead to, for `verify` and `--changed`."""
     hides: Callable[[Case[CheckOptions], Evidence], Iterable["Needle"]] | None = None
     """Texts that no report of the lane may show."""
+    alike: Callable[[Case[CheckOptions], Evidence, Blob], bool] = lambda case, evidence, output: False
+    """Whether an execution would hold if this other output were pinned, though their bytes differ."""
     moves: Callable[[Details | None, Details], Iterable[Move]] = lambda old, new: ()
     """How an entry's `details` change, but for the output's digest. `old` is None for a new entry."""
     score: Callable[[Details], str | None] = lambda details: None

@@ -1,130 +1,121 @@
-"""`expect` lists: paths with matchers, for `assert` and for the stages of `rows`."""
+"""The matchers that judge one match against an operand. To add one, add it to `MATCHERS`."""
 
-import re
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from lanerunner.checks.common.base import Complaints
-from lanerunner.checks.common.rules import anything, flag, integer, jsonpath, list_of, number, record, text
-from lanerunner.formats.values import equal, exact, identity, is_number
-from lanerunner.model import Spec
-from lanerunner.views.paths import Match, Steps, query, show_path
-from lanerunner.views.show import outline, show, show_pair
+from lanerunner.checks.common.rules import Rule, anything, list_of, number
+from lanerunner.formats.canonical import compact
+from lanerunner.formats.values import Cell, Tolerance, as_number, equal, exact, identity
 
-_EACH = ("equals", "not_equals", "in", "min", "max", "matches")
-
-EXPECT = list_of(
-    "Paths, each with matchers.",
-    record(
-        "",
-        {
-            "path": jsonpath("A JSONPath.", required=True),
-            "equals": anything("Each match equals this."),
-            "not_equals": anything("No match equals this."),
-            "in": list_of("Each match is one of these.", anything()),
-            "min": number("Each match is a number, at least this."),
-            "max": number("Each match is a number, at most this."),
-            "matches": text("Each match is a string in which this regular expression is found.", like="regex"),
-            "count": integer("There are exactly this many matches.", min=0),
-            "unique": flag("No two matches are equal."),
-            "sorted": flag("The matches ascend."),
-            "absent": flag("true: nothing matches; false: something does."),
-        },
-    ),
-)
+Test = Callable[[Any, Any, Tolerance | None], bool]
+"""Of an operand, a match and the entry's tolerance."""
 
 
-class Expectation(NamedTuple):
-    path: str
-    each: tuple[tuple[str, Any], ...]
-    """The matchers that judge each match, with their operands."""
-    count: int | None = None  # type: ignore[assignment]
-    unique: bool = False
-    sorted: bool = False
-    absent: bool | None = None
+class Matcher(NamedTuple):
+    rule: Rule
+    holds: Test
+    wanted: str
+    """What a message says was expected, with {} for the operand."""
+    denies: bool = False
+    """It checks an absence, so it must hold for every reading of its operand."""
+    of_each: bool = False
+    """A list stands for several operands."""
 
 
-def parse(written: Iterable[Spec]) -> tuple[Expectation, ...]:
-    return tuple(
-        Expectation(
-            each=tuple((name, entry[name]) for name in _EACH if name in entry),
-            **{key: value for key, value in entry.items() if key not in _EACH},
-        )
-        for entry in written
-    )
-
-
-def complaints(expectations: Iterable[Expectation], where: Steps) -> Complaints:
-    for index, (path, each, count, unique, ordered, absent) in enumerate(expectations):
-        place = (*where, index)
-        together = ["unique"] * unique + ["sorted"] * ordered
-        names = [name for name, _ in each] + together
-        if not names and count is None and absent is None:
-            yield place, "this path has nothing to check; add a matcher (`absent: false` asks only that it exists)"
-        elif (absent or count == 0) and names:
-            yield place, f"`{names[0]}` has nothing to judge where there must be no match"
-        elif absent is not None and count is not None and absent != (not count):
-            yield place, "`absent` and `count` contradict each other"
-        elif together and query(path).singular:
-            yield place, f"`{together[0]}` can't fail on one match; for a list's elements use {path}[*]"
-
-
-def unmet(expectations: Iterable[Expectation], value: Any) -> Iterator[str]:
-    for expectation in expectations:
-        matches = query(expectation.path).find(value)
-        if expectation.absent:
-            yield from (f"{show_path(place)}: expected nothing, got {show(found)}" for place, found in matches)
-        elif not matches and expectation.count != 0:
-            yield f"{expectation.path}: expected a match, got none in {outline(value)}"
-        else:
-            options = set(map(identity, dict(expectation.each).get("in", ())))
-            for place, found in matches:
-                if problem := next(filter(None, (_single(*each, options, found) for each in expectation.each)), None):
-                    yield f"{show_path(place)}: {problem}"
-            yield from _together(expectation, matches)
-
-
-def _single(name: str, operand: Any, options: set[Any], found: Any) -> str | None:
-    if name == "equals" and not equal(operand, found):
-        return "expected {}, got {}".format(*show_pair(operand, found))
-    if name == "not_equals" and equal(operand, found):
-        return f"expected anything else, got {show(found)}"
-    if name == "in" and identity(found) not in options:
-        return f"expected one of {show(operand)}, got {show(found)}"
-    if name == "min" and not (is_number(found) and ascending(operand, found)):
-        return f"expected a number of at least {show(operand)}, got {show(found)}"
-    if name == "max" and not (is_number(found) and ascending(found, operand)):
-        return f"expected a number of at most {show(operand)}, got {show(found)}"
-    if name == "matches" and not (isinstance(found, str) and re.search(operand, found)):
-        return f"expected a string that matches /{operand}/, got {show(found)}"
-    return None
-
-
-def _together(expectation: Expectation, matches: list[Match]) -> Iterator[str]:
-    path = expectation.path
-    if expectation.count not in (None, len(matches)):
-        one_list = len(matches) == 1 and type(matches[0][1]) is list
-        hint = f" (a list; {path}[*] counts its elements)" if one_list else ""
-        yield f"{path}: expected {expectation.count} matches, got {len(matches)}{hint}"
-    if expectation.unique:
-        first: dict[Any, int] = {}
-        for index, (place, found) in enumerate(matches):
-            if (earlier := first.setdefault(identity(found), index)) != index:
-                twin = show_path(matches[earlier][0])
-                yield f"{show_path(place)}: expected unique values, but {show(found)} is also at {twin}"
-    if expectation.sorted:
-        for (_, before), (place, found) in pairwise(matches):
-            if not ascending(before, found):
-                yield f"{show_path(place)}: expected ascending order, got {show(found)} after {show(before)}"
-
-
-def ascending(left: Any, right: Any) -> bool:
-    """left <= right: numbers by exact value, strings by code point, lists by element. All else is unordered."""
-    if is_number(left) and is_number(right):
-        low, high = exact(left), exact(right)
-        return not (low.is_nan() or high.is_nan()) and low <= high
+def ascending(left: Any, right: Any, *, tolerance: Tolerance | None = None) -> bool:
+    """left <= right: numbers and numeric cells by exact value, strings by code point, lists by element."""
+    if as_number(left) is not None and as_number(right) is not None:
+        return _max(right, left, tolerance)
     if type(left) is list and type(right) is list:
-        unequal = next((pair for pair in zip(left, right, strict=False) if not equal(*pair)), None)
+        unequal = next((pair for pair in zip(left, right, strict=False) if not equal(*pair, tolerance)), None)
         return len(left) <= len(right) if unequal is None else ascending(*unequal)
     return isinstance(left, str) and isinstance(right, str) and left <= right
+
+
+def _bound(*signs: int) -> Test:
+    """Holds where the match less the bound has one of these signs."""
+
+    def holds(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
+        bound: Any = as_number(operand)
+        value: Any = as_number(found)
+        if bound is None or value is None or bound != bound or value != value:
+            return False
+        if bound == value or type(bound) is not type(value):  # as floats they may be rounded
+            left, right = exact(value), exact(bound)
+            if left.is_nan() or right.is_nan():
+                return False
+        else:
+            left, right = value, bound
+        return (left > right) - (left < right) in signs or (tolerance is not None and equal(bound, value, tolerance))
+
+    return holds
+
+
+_min, _max = _bound(1, 0), _bound(-1, 0)
+
+
+def _equals(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
+    if type(operand) is type(found) in (str, bool):
+        return bool(operand == found)
+    return equal(operand, found, tolerance, cells=True)
+
+
+class Choices(list[Any]):
+    """The operand of `in` as it is written in a spec, with an index for long lists."""
+
+    def __init__(self, options: list[Any]) -> None:
+        super().__init__(options)
+        self.identities = set(map(identity, options))
+
+
+def _in(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
+    if isinstance(operand, Choices) and identity(found) in operand.identities:
+        return True
+    return isinstance(operand, list) and any(_equals(option, found, tolerance) for option in operand)
+
+
+def _contains(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
+    if isinstance(found, str):
+        return (operand if isinstance(operand, str) else compact(operand).decode()) in found
+    return type(found) is list and any(_equals(operand, element, tolerance) for element in found)
+
+
+def _not_contains(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
+    return isinstance(found, str | list) and not _contains(operand, found, tolerance)
+
+
+MATCHERS = {
+    "equals": Matcher(anything("Each match equals this."), _equals, "{}"),
+    "not_equals": Matcher(
+        anything("No match equals this."), lambda *given: not _equals(*given), "anything else", denies=True
+    ),
+    "in": Matcher(list_of("Each match is one of these.", anything()), _in, "one of {}"),
+    "min": Matcher(number("Each match is a number, at least this."), _min, "a number of at least {}"),
+    "max": Matcher(number("Each match is a number, at most this."), _max, "a number of at most {}"),
+    "above": Matcher(number("Each match is a number greater than this."), _bound(1), "a number above {}"),
+    "below": Matcher(number("Each match is a number less than this."), _bound(-1), "a number below {}"),
+    "contains": Matcher(
+        list_of("Each match is a text that has each of these texts, or a list that has each element.", anything()),
+        _contains,
+        "a text or list that contains {}",
+        of_each=True,
+    ),
+    "not_contains": Matcher(
+        list_of("Each match is a text or a list that has none of these.", anything()),
+        _not_contains,
+        "a text or list without {}",
+        denies=True,
+        of_each=True,
+    ),
+}
+
+
+def folded(value: Any) -> Any:
+    """For `ignore_case`. Keys stay as they are."""
+    if type(value) is dict:
+        return {key: folded(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return type(value)([folded(member) for member in value])
+    if isinstance(value, Cell):
+        return type(value)(value.casefold())
+    return value.casefold() if isinstance(value, str) else value

@@ -11,6 +11,7 @@ from lanerunner.diff.outputs import describe_bytes
 from lanerunner.diff.values import Difference, differences, same_spelling
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.blob import Document
+from lanerunner.files.places import Places
 from lanerunner.formats.canonical import canonical
 from lanerunner.formats.decode import DecodeError, loose_text
 from lanerunner.formats.registry import parse
@@ -65,7 +66,7 @@ def _for_data(outputs: list[Document], format: str, root: str, traces: dict[str,
     view["format"] = format
 
     def values() -> list[Any]:
-        return [view_of(output, build_view(view), root=root).value for output in outputs]
+        return [view_of(output, build_view(view), places=_places(root)).value for output in outputs]
 
     def add(key: str, place: Steps, reason: str) -> None:
         if (rule := show_path(place, any_index=True)) not in why and (place or key == "unordered"):
@@ -100,9 +101,13 @@ def _for_data(outputs: list[Document], format: str, root: str, traces: dict[str,
     return view | ({} if all(same_spelling(first, other) for other in others) else {"key_order": "ignore"}), why
 
 
+def _places(root: str) -> Places:
+    return Places(root, {"LANE_ROOT": root})
+
+
 def _without_root(value: Any, root: str) -> InferredView:
     """A rule for the root's path, if the output holds it. The rest of a path is content."""
-    _, idle = redact(value, [Redaction(ROOT, "<root>", keys=True)], root)
+    _, idle = redact(value, [Redaction(ROOT, "<root>", keys=True)], _places(root))
     rule = {"pattern": ROOT, "with": "<root>", **({} if isinstance(value, str) else {"keys": True})}
     return ({}, {}) if idle else ({"redact": [rule]}, {ROOT: "is the project's own path"})
 
@@ -142,7 +147,7 @@ def _without(row: Any, keys: list[str]) -> Any:
 def _for_text(texts: list[str], root: str, traces: dict[str, str]) -> InferredView:
     view, why = _without_root(texts[0], root)
     rules: list[dict[str, Any]] = view.get("redact", [])
-    texts = [redact(text, build_view(view).redact or (), root)[0] for text in texts]
+    texts = [redact(text, build_view(view).redact or (), _places(root))[0] for text in texts]
 
     def add(shape: volatile.Shape, reason: str) -> None:
         rules.append({"pattern": shape.pattern, "with": shape.placeholder})

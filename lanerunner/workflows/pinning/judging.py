@@ -25,7 +25,7 @@ def _confirmed(first: Verdict, again: CaseEvidence) -> Verdict:
     second = own_verdict(again)
     if second.output is None:
         return second._replace(message=f"on a second execution, {second.message}")
-    if second.output.sha256() == first.output.sha256():
+    if second.output.sha256() == first.output.sha256() or again.task.check.alike(again.task.case, again, first.output):
         return first
     message, step = instability(first.output, second.output, again.task.case.subject)
     return Verdict(Status.REGRESSION, message, step, first.details, differing=again.attempt)
