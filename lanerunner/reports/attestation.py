@@ -19,12 +19,12 @@ def render(
 ) -> str:
     """`pin_files` gives each lane's pin, and `products` the digests of what cases read beside the commit.
 
-    A pass is `WARNED` if infra was allowed, lanes were left out, or parts of the commit were `unseen`.
+    A pass is `WARNED` by allowed infra, a waiver, lanes that were left out, or `unseen` parts of the commit.
     """
     tests: dict[str, list[str]] = {"passedTests": [], "warnedTests": [], "failedTests": []}
     for finding in everything(report):
         status = finding.case.status
-        allowed = status is Status.INFRA and not report.exit_code
+        allowed = finding.waiver or (status is Status.INFRA and not report.exit_code)
         tests["passedTests" if status is Status.PASS else "warnedTests" if allowed else "failedTests"].append(
             finding.address
         )

@@ -8,7 +8,7 @@ from lanerunner.checks.common.base import Complaints, patterns_of, subjects_of
 from lanerunner.checks.registry import check_named
 from lanerunner.errors import suggest
 from lanerunner.files.places import in_lane_out
-from lanerunner.model import Location, Spec
+from lanerunner.model import CaseId, Location, Spec
 from lanerunner.spec.building import Runs, build_case
 from lanerunner.views.paths import Steps, leaves, query
 from lanerunner.views.reshape import is_path
@@ -29,6 +29,10 @@ def lane_complaints(lane: Spec, ids: Collection[str]) -> Complaints:
             yield ("runs", name), f"a run's name has only letters, digits and _, since it is part of $LANE_OUT_{name}"
         yield from within(("runs", name), _run(run, runs))
     yield from _chains(runs)
+    variants = [name.lower() for name in lane.get("variants", ())]
+    for index, name in enumerate(variants):
+        if name in variants[:index]:
+            yield ("variants", index), f"duplicate variant {name}; the case of letters doesn't tell files apart"
     seen = set()
     for index, control in enumerate(lane.get("controls", ())):
         if control["id"] in seen:
@@ -71,7 +75,7 @@ def case_complaints(case: Spec, runs: Spec, earlier: Collection[str]) -> Complai
 
 def _unknown_cases(names: list[str], known: Collection[str], kind: str) -> Complaints:
     for index, name in enumerate(names):
-        if name not in known and name.partition("[")[0] not in known:
+        if name not in known and CaseId.parse(name).written not in known:
             yield (index,), f"there is no {kind} {name}{suggest(name, known)}"
 
 

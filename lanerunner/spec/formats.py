@@ -48,12 +48,35 @@ def _path(text: str) -> None:
     if "\0" in text:
         raise ValueError("a path can't hold a NUL")
     if unknown := re.search(r"\$\{?LANE_\w*", VARIABLE.sub("", text)):
-        raise ValueError(f"{unknown[0]} is none of $LANE_ROOT, $LANE_DIR, $LANE_OUT, $LANE_PORT and $LANE_ITEM")
+        raise ValueError(
+            f"{unknown[0]} is none of $LANE_ROOT, $LANE_DIR, $LANE_OUT, $LANE_PORT, $LANE_ITEM and $LANE_VARIANT"
+        )
 
 
 def _function(text: str) -> None:
     if not re.fullmatch(r"[\w-]+(\.[\w-]+)*:\w+(\.\w+)*", text) or ".py:" in text:
         raise ValueError(f"{text!r} is not a module and a function, as in package.module:function")
+
+
+def _date(text: str) -> None:
+    from datetime import date
+
+    if not re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text):
+        raise ValueError(f"{text!r} is not a day such as 2027-03-01")
+    try:
+        date.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"there is no day {text}") from None
+
+
+def _words(text: str) -> None:
+    if text.isspace():
+        raise ValueError("must not be blank")
+
+
+def _variant(text: str) -> None:
+    if not re.fullmatch(r"\w[\w.+-]{0,63}", text, re.ASCII) or text.endswith(".json"):
+        raise ValueError(f"{text!r} can't name a variant's files: use up to 64 letters, digits, _, ., + and -")
 
 
 def _not_nan(number: float) -> None:
@@ -71,5 +94,8 @@ FORMATS: dict[str, Callable[[Any], object]] = {
     "sha256": _sha256,
     "path": _path,
     "function": _function,
+    "date": _date,
+    "words": _words,
+    "variant": _variant,
     "not_nan": _not_nan,
 }
