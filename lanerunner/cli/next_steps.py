@@ -16,7 +16,7 @@ from lanerunner.reports.common import Finding
 from lanerunner.spec.project import lane_names, load_project
 
 _WORD = r"""(?:'[^']*'|"[^"]*"|[^\s'",;)`])+"""
-_COMMAND = rf"(?<![\w/-])lanerunner ({'|'.join(COMMANDS)})\b((?: {_WORD})*)"
+_COMMAND = rf"(?<![\w/-])lanerunner ({'|'.join(COMMANDS)})(?![\w-])((?: {_WORD})*)"
 
 
 class NextSteps:

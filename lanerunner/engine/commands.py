@@ -1,5 +1,6 @@
 """From a run's keys to the command that the process layer starts, and from its end to a failure."""
 
+import errno
 import os
 import re
 import shutil
@@ -17,6 +18,8 @@ from lanerunner.process.spawn import Command, Observation
 from lanerunner.units import CUT
 from lanerunner.views.show import clip
 
+_NOT_FOUND = "install the program or mend its name; to skip the case without it, list it under `requires`"
+_NOT_EXECUTABLE = "make the program executable, or start it through its interpreter"
 _TAIL_BYTES, _TAIL_LINES = 4000, 12
 _OWN_VARIABLES = r"LANE_ITEM|LANE_(OUT|PORT)(_\w+)?"
 _SHELLS = {"sh": ("/bin/sh", "-c"), "bash": ("bash", "-e", "-o", "pipefail", "-c")}
@@ -34,6 +37,8 @@ def command_for(
     if spec.cwd and not os.path.isdir(cwd := places.path(spec.cwd)):
         raise NoVerdict(f"cwd: there is no folder {places.name(cwd)}")
     stdin = places.path(spec.stdin) if spec.stdin else os.devnull
+    if spec.stdin and not os.path.exists(stdin):
+        raise NoVerdict(f"stdin: {places.name(stdin)}: No such file")
     if spec.stdin and os.path.isdir(stdin):
         raise NoVerdict(f"stdin: {places.name(stdin)} is a folder")
     env = _environment(spec, places, inherited, cwd)
@@ -107,8 +112,19 @@ def failure_of(spec: RunSpec, observation: Observation) -> CaseFailure | None:
     expected = "any status but 126, 127 and a signal's" if spec.any_exit else " or ".join(map(str, spec.exit))
     return Crash(
         f"{name} {how_it_ended(status)}, expected {expected}{last_words(observation)}",
-        "mend the command; if that status is right, list it under the run's `exit`",
+        _after_crash(spec, status),
     )
+
+
+def _after_crash(spec: RunSpec, status: int) -> str:
+    if status in (-signal.SIGKILL, 128 + signal.SIGKILL):
+        return "see what killed it; the system does so when memory runs out"
+    if status < 0:
+        return "find out why the program crashed"
+    if status in (126, 127):
+        return _NOT_EXECUTABLE if status == 126 else _NOT_FOUND
+    given = f"its input {spec.stdin}" if spec.stdin else "its input"
+    return f"see whether {given} or the program is at fault; if that status is right, list it under the run's `exit`"
 
 
 def how_it_ended(status: int) -> str:
@@ -116,7 +132,11 @@ def how_it_ended(status: int) -> str:
 
 
 def not_started(spec: RunSpec, command: Command, error: OSError) -> NoVerdict:
-    hint = "a list is a program and its arguments; write shell code as one string" if " " in command.argv[0] else None
+    hint = None
+    if error.filename == command.argv[0]:
+        hint = {errno.ENOENT: _NOT_FOUND, errno.EACCES: _NOT_EXECUTABLE}.get(error.errno or 0)
+    if " " in command.argv[0]:
+        hint = "a list is a program and its arguments; write shell code as one string"
     if spec.call and error.filename == command.argv[0]:
         hint = "name the interpreter under the run's `python`"
     return NoVerdict(f"{spec.title} can't start: {explain(error)}", hint)

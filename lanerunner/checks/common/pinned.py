@@ -1,6 +1,7 @@
 """Digests of views, and how they are held to the pin."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 
@@ -71,8 +72,8 @@ def hold_to_pin(
     else:
         headline = f"the output differs from the pin (sha256 {expected[:12]}, now {output.sha256()[:12]})"
         next_step = (
-            f"lanerunner diff {case.lane} shows all of it; if the change is meant, "
-            f'lanerunner pin {case.lane} --reason "why"'
+            f"lanerunner diff {shlex.quote(case.lane)} shows all of it; if the change is meant, "
+            f'lanerunner pin {shlex.quote(case.lane)} --reason "why"'
         )
     return verdict._replace(
         status=Status.REGRESSION,

@@ -1,11 +1,13 @@
 """`lanerunner diff`."""
 
 import argparse
+import shlex
 import sys
 from collections.abc import Iterator
 
 from lanerunner.cli import options
 from lanerunner.cli.console import Console
+from lanerunner.cli.next_steps import NextSteps
 from lanerunner.model import Project
 from lanerunner.reports.json_report import dumps
 from lanerunner.reports.templating import markdown_text
@@ -50,8 +52,12 @@ def execute(arguments: argparse.Namespace) -> int:
     else:
         for lane, items in lanes.items():
             if not items:
-                said = f"not run yet (lanerunner run {lane})" if items is None else "nothing differed in the last run"
-                console.say(f"{lane}: {said}")
+                said = (
+                    f"not run yet (lanerunner run {shlex.quote(lane)})"
+                    if items is None
+                    else "nothing differed in the last run"
+                )
+                console.say(f"{lane}: {NextSteps(arguments).as_typed(said)}")
             for case_id, text, lines in items or ():
                 console.say("\n  ".join([f"{lane}:{case_id}: {text}", *lines]))
     return 0

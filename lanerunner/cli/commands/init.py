@@ -1,10 +1,12 @@
 """`lanerunner init`."""
 
 import argparse
+import shlex
 import sys
 from pathlib import Path
 
 from lanerunner.cli.console import Console
+from lanerunner.cli.next_steps import NextSteps
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import Project
 from lanerunner.process.tracker import TRACKER
@@ -36,7 +38,9 @@ def execute(arguments: argparse.Namespace) -> int:
     place = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     if arguments.example:
         scaffold.from_example(project, name)
-        console.say(f"wrote {place}/ and its pin\nnext: lanerunner run {name}")
+        console.say(
+            NextSteps(arguments).as_typed(f"wrote {place}/ and its pin\nnext: lanerunner run {shlex.quote(name)}")
+        )
         return 0
     TRACKER.adopt_orphans()
     recording = scaffold.from_command(project, name, arguments.command, arguments.exit)
@@ -51,5 +55,5 @@ def execute(arguments: argparse.Namespace) -> int:
         console.say(f"warning: see that the command did its work before you pin it{recording.complaint}")
     if recording.unpinned:
         console.say(f"the command {recording.unpinned}; cases.yaml offers `stream: all`, to pin it all")
-    console.say(f"next: read them, then: lanerunner pin {name}")
+    console.say(NextSteps(arguments).as_typed(f"next: read them, then: lanerunner pin {shlex.quote(name)}"))
     return 0

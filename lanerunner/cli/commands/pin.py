@@ -6,6 +6,7 @@ from textwrap import indent
 
 from lanerunner.cli import options
 from lanerunner.cli.console import Console
+from lanerunner.cli.next_steps import NextSteps, kept_from_here
 from lanerunner.cli.progress import Progress
 from lanerunner.engine.engine import Options
 from lanerunner.errors import Interrupted, LanerunnerError
@@ -30,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     modes.add_argument("--dry-run", action="store_true", help="show what would move, and write nothing")
     modes.add_argument("-i", "--interactive", action="store_true", help="accept or reject each change")
     options.add_jobs(parser)
+    options.add_verbosity(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -43,16 +45,18 @@ def execute(arguments: argparse.Namespace) -> int:
         from lanerunner.cli.review import Review
 
         reviewer = Review(console)
-    with Progress(console) as progress:
+    with Progress(console, verbose=arguments.verbose, quiet=arguments.quiet) as progress:
         report, lanes = gather(project, request, Options(arguments.jobs), progress)
-    for line in terminal.details(report, console.paint):
+    steps = NextSteps(arguments)
+    shown = kept_from_here(steps.in_report(report), project.root)
+    for line in terminal.details(shown, console.paint, quiet=arguments.quiet):
         console.line(line)
     if report.interrupted:
         raise Interrupted(report.exit_code - 128)
     pinnings = []
     for lane in lanes:
         pinnings.append(lane if isinstance(lane, Pinning) else pin_lane(lane, request, reviewer))
-        _print(console, pinnings[-1])
+        _print(console, pinnings[-1]._replace(outcome=steps.as_typed(pinnings[-1].outcome)))
     return exit_code_of(pinnings)
 
 

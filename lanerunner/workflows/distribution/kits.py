@@ -1,6 +1,7 @@
 """Kits: one lane as a small project with a manifest, packed into a folder or fetched from one."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,7 +50,7 @@ def pack(project: Project, name: str, target: Path) -> tuple[int, list[str]]:
     """Returns the number of files, and those that stay behind because git ignores them: local secrets lie there."""
     [lane], store = load_lanes(project, [name]), PinStore(project, name)
     if store.pin is None:
-        raise store.fault or LanerunnerError(f"{name} has no pin to pack\nnext: lanerunner pin {name}")
+        raise store.fault or LanerunnerError(f"{name} has no pin to pack\nnext: lanerunner pin {shlex.quote(name)}")
     parts = (lane.folder, CONTRACTS_FOLDER, store.pin_file, store.folder, f"{project.results}/.gitattributes")
     found = [file for part in parts for file in files_under(project.root, part)]
     ignored = _ignored(project, lane, store, found)
