@@ -150,7 +150,9 @@ class Case(NamedTuple, Generic[CheckOptions]):
     options: CheckOptions
     """The keys that only its check has."""
     description: str | None = None
-    invariant: str | None = None
+    invariants: tuple[str, ...] = ()
+    stands_for: tuple[str, ...] | None = None
+    """The ids of the contract that it answers for, if not for its own."""
     tags: tuple[str, ...] = ()
     requires: Requires | None = None
     after: tuple[str, ...] = ()
@@ -170,6 +172,11 @@ class Case(NamedTuple, Generic[CheckOptions]):
     @property
     def second(self) -> Subject | None:
         return self.subjects.get(Role.SECOND)
+
+    @property
+    def invariant(self) -> str | None:
+        """As reports and pins have it."""
+        return ", ".join(self.invariants) or None
 
     @property
     def address(self) -> str:

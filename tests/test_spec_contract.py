@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lanerunner
-from lanerunner.spec.contract import disagreements
+from lanerunner.spec.contract import Comparison
 from lanerunner.spec.contract_text import read_contract
 from lanerunner.spec.lanes import load_lanes
 
@@ -143,9 +143,44 @@ SPEC = """
 def test_the_contract_is_held_to_the_spec(project, contract, found):
     project.lane(SPEC, contract=contract)
     [lane] = load_lanes(lanerunner.load_project(project.root), ["t"])
-    for problem, (line, message) in zip(disagreements(lane), found, strict=True):
+    for problem, (line, message) in zip(Comparison(lane).problems(), found, strict=True):
         assert problem.location == ("lanes/t/contract.md", line)
         assert message in problem.message
+
+
+ADOPTING = """
+    cases:
+    - {id: digest, stands_for: [], check: tree, required: lanes}
+    - {id: both, stands_for: [loads, rejects], invariant: [safe, sound], check: budget, run: {command: a}, wall: 1s}
+"""
+
+
+@pytest.mark.parametrize(
+    ("contract", "found"),
+    [
+        ("Invariants: safe, sound\n\nCases\n1. loads: in 1s\n2. rejects", []),
+        ("Cases\n- loads", ["the case both stands for rejects, which the contract doesn't list"]),
+        (
+            "Cases\n- loads\n- rejects\n- digest",
+            ["the contract lists the case digest, whose `stands_for` lacks that id"],
+        ),
+        ("Cases\n- loads: in 2s\n- rejects", ["the contract gives loads 2s, but the spec has wall 1s"]),
+        ("Invariants: sound, swift", ["no case holds the invariant swift"]),
+    ],
+)
+def test_a_case_answers_for_other_ids_and_several_invariants(project, contract, found):
+    project.lane(ADOPTING, contract=contract)
+    [lane] = load_lanes(lanerunner.load_project(project.root), ["t"])
+    assert [problem.message for problem in Comparison(lane).problems()] == found
+
+
+def test_several_invariants_in_the_pin_and_the_claims_table(project):
+    project.lane("cases: {id: a, invariant: [safe, sound], check: tree, required: lanes}")
+    project.cli("pin", "t")
+    assert project.run()["a"].invariant == "safe, sound"
+    assert '"invariant": "safe, sound"' in project.read("results/t.json")
+    assert "| t | safe, sound |" in project.cli("list", "--markdown").out
+    project.cli("verify", "--static")
 
 
 PIECES = ["Cases", "## ", "\n", "\n", "- ", "•", "  ", "\t", "**", "__", "`", "```", "Invariants:", ":", ",", "a", "("]

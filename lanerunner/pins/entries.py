@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from lanerunner.checks.common.base import Details, subjects_of
+from lanerunner.checks.common.base import Details
 from lanerunner.checks.registry import check_named
 from lanerunner.errors import NoVerdict
 from lanerunner.files.blob import Blob, sha256
@@ -27,17 +27,7 @@ def spec_digest(lane: Lane, case: Case) -> str:
 
 def written_form(lane: Lane, case: Case) -> Spec:
     """The case and the named runs that it reaches. `for_each` is left out, so a new item moves no other entry."""
-    runs: dict[str, Spec] = {}
-    pending = [
-        subject["run"] for subject in subjects_of(case.spec, check_named(case.check)).values() if "run" in subject
-    ]
-    while pending:
-        run = pending.pop()
-        if isinstance(run, dict):
-            pending += run.get("needs", ())
-        elif run not in runs:
-            runs[run] = lane.spec["runs"][run]
-            pending.append(runs[run])
+    runs = {run.name: run.written for run in case.runs() if run.name}
     written = {key: value for key, value in case.spec.items() if key not in ("description", "for_each", "waive")}
     return {"case": written, "runs": runs}
 

@@ -62,7 +62,7 @@ def _load(project: Project, name: str, files: list[str], cache: Cache) -> Lane:
 
 def _cases(lane: str, file: str, parsed: Spec, project_defaults: Spec, places: Places) -> Iterator[Case]:
     defaults = merged(project_defaults, parsed["lane"].get("defaults", {}))
-    written = parsed["lane"]["runs"] = runs_with(defaults, parsed["lane"].get("runs", {}))
+    written = runs_with(defaults, parsed["lane"].get("runs", {}))
     runs = Runs(written)
     for position, (spec, line) in enumerate(zip(parsed["cases"], parsed["lines"], strict=True)):
         spec, location = case_with(defaults, spec), Location(file, line)

@@ -33,7 +33,8 @@ ANY_CASE: Rules = {
     "id": text("Names the case in reports and in the pin.", required=True),
     "check": choice("What is checked.", list(MODULES), required=True),
     "description": text("For readers; it doesn't move the pin.", empty=True),
-    "invariant": text("The promise in contract.md that this case holds."),
+    "invariant": either("The promise in contract.md that this case holds, or several.", text(), list_of("")),
+    "stands_for": list_of("The ids in contract.md that this case answers for, in place of its own.", empty=True),
     "tags": list_of("For --tag.", empty=True),
     "for_each": either(
         "One case per item, as $LANE_ITEM; or per row of a table, whose columns are ${LANE_ITEM.column}.",

@@ -9,15 +9,13 @@ _OPERATOR_WORD = r"\d?(?:<{1,3}|>>?)|&>>?|\|[|&]?|&&|;|\d?>&\d|\d>>?\S+|(?:<|>>?
 _TAKES_OPERATORS = {"expr", "test", "[", "tr"}
 _SEPARATOR_OPTIONS = {"cut": "-d", "paste": "-d", "awk": "-F", "sort": "-t", "join": "-t", "column": "-s"}
 
-_TOKEN = re.compile(
-    r"""(?P<blank>[ \t\r]+|\\\n|\#[^\n]*)
+_TOKEN = r"""(?xs)(?P<blank>[ \t\r]+|\\\n|\#[^\n]*)
     | (?P<redirect>&>>?|<<<|\d*(?:<<-?|>>|[<>][&|]?)(?!\())
     | (?P<operator>&&|\|[|&]?|;;|[;&\n)]|[<>]?\((?!\())
     | (?P<word>(?:\\.|\$'(?:\\.|[^'\\])*+'|'[^']*+'|"(?:\\.|\$\((?:[^()]|\([^()]*+\))*+\)|[^"\\])*+"|`[^`]*+`
         |\$\{[^}]*+\}|\$?\((?<![^$\s;&|]\()(?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|[^\s;&|<>()])++)
-    | .""",
-    re.VERBOSE | re.DOTALL,
-)
+    | ."""
+_SYNTAX = frozenset("\n\\'\"`#$&|;<>()")
 _QUOTED = r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\""""
 _CANNOT_FAIL = {"echo", "printf", "true", ":", "yes", "set", "export", "unset", "trap", "umask", "local", "shift"}
 _CANNOT_FAIL |= {"exit", "return", "break", "continue", "sleep", "seq", "date", "pwd"}
@@ -32,6 +30,8 @@ def operator_in(words: Sequence[str]) -> str | None:
     if program in _TAKES_OPERATORS:
         return None
     for index, word in enumerate(words[1:], 1):
+        if not any(sign in word[:2] for sign in "<>|&;"):
+            continue
         before = words[index - 1]
         is_value = before == _SEPARATOR_OPTIONS.get(program) or re.fullmatch(r"--[\w-]*(sep|delim)[\w-]*", before)
         lacks_operand = index == len(words) - 1 and not re.search(r"\w", word)
@@ -58,8 +58,11 @@ class _Simple(NamedTuple):
 
 def _tokens(script: str) -> Iterator[tuple[str, str]]:
     """Words and operators, without comments, here-documents and the targets of redirections."""
-    position, redirect, delimiters = 0, "", []
-    while match := _TOKEN.match(script, position):
+    if not _SYNTAX.intersection(script):  # spares most runs the time to compile the pattern
+        yield from (("word", word) for word in script.split())
+        return
+    token, position, redirect, delimiters = re.compile(_TOKEN), 0, "", []
+    while match := token.match(script, position):
         kind, text, position = match.lastgroup, match[0], match.end()
         if kind == "word" and redirect:
             if redirect.rstrip("-").lstrip("0123456789") == "<<":
@@ -143,7 +146,7 @@ def bashism_in(script: str) -> str | None:
     for kind, text in _tokens(script):
         if text in _BASH_ONLY:
             return text
-        if kind == "word" and not text.startswith(("$(", "`")):
+        if kind == "word" and ("{" in text or "$'" in text) and not text.startswith(("$(", "`")):
             bare = re.sub(rf"{_QUOTED}|\$\{{[^}}]*\}}", lambda found: found[0][0], text)
             if found := re.search(r"\$'|\{[^{}]*(?:,|\w\.\.\w)[^{}]*\}", bare):
                 return "$'...'" if found[0] == "$'" else found[0]

@@ -1,15 +1,27 @@
-"""`lint`: specs load, and each contract says what its spec does."""
+"""`lint`: specs load, each contract says what its spec does, and commands do what they seem to."""
 
 from collections.abc import Sequence
 
-from lanerunner.model import Lane, Problem, Project
-from lanerunner.spec.contract import disagreements
-from lanerunner.spec.strays import strays
+from lanerunner.model import Lane, Problem
+from lanerunner.spec import run_warnings
+from lanerunner.spec.contract import Comparison
 
 
 def contract_problems(lanes: Sequence[Lane]) -> list[Problem]:
-    return [problem for lane in lanes for problem in disagreements(lane)]
+    return [problem for lane in lanes for problem in Comparison(lane).problems()]
 
 
-def unchecked_promises(project: Project) -> tuple[str, ...]:
-    return tuple(strays(project))
+def lint_warnings(lane: Lane) -> list[str]:
+    found = (run_warnings.misread_commands, run_warnings.lost_failures, run_warnings.idle_once)
+    return list(dict.fromkeys(warning for find in found for warning in find(lane)))
+
+
+def warnings_for_run(lane: Lane) -> list[str]:
+    """What `run` repeats of `lint`, whose problems are only warnings there."""
+    contract = Comparison(lane)
+    problems = (f"{problem.location}: {problem.message}" for problem in contract.problems())
+    return list(dict.fromkeys([*problems, *run_warnings.misread_commands(lane)]))
+
+
+def warnings_for_pin(lane: Lane) -> list[str]:
+    return list(dict.fromkeys([*warnings_for_run(lane), *run_warnings.lost_failures(lane)]))

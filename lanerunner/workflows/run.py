@@ -9,7 +9,7 @@ from lanerunner.engine.lane_state import LaneState
 from lanerunner.model import LaneResult, Location, Problem, Project, Report, Selected, exit_code_of
 from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import PinStore
-from lanerunner.spec.contract import disagreements
+from lanerunner.workflows.lint import warnings_for_run
 
 
 def run(
@@ -72,7 +72,7 @@ def _unreported_fault(state: LaneState) -> Iterable[Problem]:
 
 def _warnings(state: LaneState) -> tuple[str, ...]:
     (lane, cases, _), entries = state.selected, state.store.entries
-    warnings = [f"{problem.location}: {problem.message}" for problem in disagreements(lane)]
+    warnings = warnings_for_run(lane)
     edited = [
         case.id for case in cases if case.id in entries and entries[case.id].spec_sha256 != spec_digest(lane, case)
     ]

@@ -7,8 +7,9 @@ from lanerunner.cli import options
 from lanerunner.cli.console import Console
 from lanerunner.errors import SpecError
 from lanerunner.reports.json_report import dumps, problem_data
+from lanerunner.spec.strays import strays
 from lanerunner.units import plural
-from lanerunner.workflows.lint import contract_problems, unchecked_promises
+from lanerunner.workflows.lint import contract_problems, lint_warnings
 from lanerunner.workflows.selection import lanes_of
 
 EXAMPLES = """\
@@ -39,7 +40,8 @@ def execute(arguments: argparse.Namespace) -> int:
                 dumps({"version": 1, "exit_code": 2, "spec_errors": error.problems, "problems": [], "warnings": []})
             )
         raise
-    problems, warnings = contract_problems(lanes), () if arguments.names else unchecked_promises(project)
+    problems = contract_problems(lanes)
+    warnings = [*(() if arguments.names else strays(project)), *(one for lane in lanes for one in lint_warnings(lane))]
     exit_code = 1 if problems else 0
     if arguments.json:
         found = {"spec_errors": [], "problems": list(map(problem_data, problems)), "warnings": warnings}

@@ -49,7 +49,7 @@ def _describe(project: Project, lane: Lane) -> dict[str, Any]:
         {
             "case_id": case.id,
             "check": case.check,
-            "invariant": case.spec.get("invariant"),
+            "invariant": case.invariant,
             "tags": sorted(tags_of(lane, case)),
             "location": case.location._asdict(),
             "pinned": case.id in entries and entries[case.id].pinned,
@@ -63,7 +63,7 @@ def _describe(project: Project, lane: Lane) -> dict[str, Any]:
         "frozen": bool(lane.spec.get("frozen")),
         "pin_sha256": store.sha256 if store.pin else None,
         "pin_fault": str(store.fault) if store.fault else None,
-        "invariants": list(dict.fromkeys(case.spec["invariant"] for case in lane.cases if "invariant" in case.spec)),
+        "invariants": list(dict.fromkeys(name for case in lane.cases for name in case.invariants)),
         "cases": cases,
     }
 

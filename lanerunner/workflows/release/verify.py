@@ -11,8 +11,9 @@ from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import pinned_lanes
 from lanerunner.pins.variants import store_of
 from lanerunner.spec.project import lane_names
+from lanerunner.spec.strays import strays
 from lanerunner.views.show import listed
-from lanerunner.workflows.lint import contract_problems, unchecked_promises
+from lanerunner.workflows.lint import contract_problems
 from lanerunner.workflows.release.staleness import pins_without_lanes, stale
 from lanerunner.workflows.release.vouching import Dirty, Vouched, Witness
 from lanerunner.workflows.run import summed_up
@@ -48,7 +49,7 @@ def verify(
     for lane in lanes:
         problems += stale(project, lane, every_variant=request.static, required=bool(names) or not lane.opt_in)
     problems += [] if names else pins_without_lanes(project)
-    warnings, vouched = [] if names else list(unchecked_promises(project)), None
+    warnings, vouched = [] if names else list(strays(project)), None
     if request.static:
         results = (
             LaneResult(lane.name, (), contract=lane.contract, pin_sha256=stores[lane.name].sha256) for lane in chosen
