@@ -28,10 +28,15 @@ def split_literal(pattern: str) -> tuple[str, list[str]]:
 
 def matches(pattern: str, *, folders: bool = False) -> set[str]:
     """The files, and folders if asked, that an absolute pattern matches. A final `/` matches only folders."""
+    return set(each_match(pattern, folders=folders))
+
+
+def each_match(pattern: str, *, folders: bool = False) -> Iterator[str]:
+    """The same as they are found, some perhaps twice."""
     found = _walk(*split_literal(re.sub(r"(?:/\*\*)+(?=/|$)", "/**", pattern)))
     if pattern.endswith("/"):
-        return {path for path in found if folders and os.path.isdir(path)}
-    return {path for path in found if os.path.isfile(path) or (folders and os.path.lexists(path))}
+        return (path for path in found if folders and os.path.isdir(path))
+    return (path for path in found if os.path.isfile(path) or (folders and os.path.lexists(path)))
 
 
 def _walk(folder: str, segments: list[str]) -> Iterator[str]:

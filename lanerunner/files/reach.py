@@ -45,6 +45,9 @@ class Reach(NamedTuple):
             parts = [(base, segments[:-1] if segments[-1:] == ["**"] else segments) for base, segments in parts]
         return any(_matches(base, segments, path.rstrip("/"), folders=True) for base, segments in parts)
 
+    def exists(self) -> bool:
+        return not all(map(self._excludes, globs.each_match(self.pattern, folders=self.folders)))
+
     def existing(self) -> list[str]:
         """What it matches on disk."""
         return sorted(path for path in globs.matches(self.pattern, folders=self.folders) if not self._excludes(path))

@@ -16,6 +16,16 @@ SETTINGS_FILES = ("lanerunner.toml", "pyproject.toml")
 _KEYS = ("lanes", "results", "jobs", "setup", "scratch", "defaults")
 
 
+def holds_settings(name: str, data: bytes | None) -> bool:
+    """Of one of SETTINGS_FILES. A pyproject.toml without a table for lanerunner has none."""
+    return data is not None and (name == "lanerunner.toml" or b"tool.lanerunner" in data)
+
+
+def settings_files(project: Project) -> list[str]:
+    files = (project.root / name for name in SETTINGS_FILES)
+    return [file.name for file in files if file.is_file() and holds_settings(file.name, file.read_bytes())]
+
+
 def configured(root: Path) -> Project | None:
     """The project that the settings in this folder describe, if it has any."""
     for file in (root / name for name in SETTINGS_FILES):

@@ -72,6 +72,17 @@ def is_ancestor(folder: Path, earlier: str, later: str) -> bool:
     return not call(folder, "merge-base", "--is-ancestor", earlier, later).returncode
 
 
+def merge_base(folder: Path, commit: str) -> str | None:
+    """With HEAD. None if they share no commit here."""
+    return call(folder, "merge-base", commit, "HEAD").stdout.decode().strip() or None
+
+
+def changed_since(top: Path, commit: str) -> list[Path]:
+    """What differs between a commit and HEAD. A renamed file is there under both names."""
+    flags = ("-r", "--name-only", "--no-renames", "--ignore-submodules=none")
+    return [top / name for name in _paths(top, "diff-tree", *flags, commit, "HEAD")]
+
+
 def shallow(folder: Path) -> bool:
     return git(folder, "rev-parse", "--is-shallow-repository") == "true"
 

@@ -61,9 +61,13 @@ def _written(lane: Lane, case: Case, places: Places) -> Iterator[Read]:
 
 
 def _of_run(run: RunSpec) -> Iterator[Read]:
-    yield Read(Use.INPUT, filter(None, [run.stdin]))
+    yield Read(Use.INPUT, filter(None, [run.stdin, run.each]))
     if run.workspace:
         yield Read(Use.INPUT, globs=["**"], base=run.workspace, folders=True)
+    if run.call:
+        module = run.call.partition(":")[0].replace(".", "/")
+        files = [f"{module}.py", f"{module}/__init__.py"]
+        yield from (Read(Use.ARGUMENT, files, base=folder) for folder in (".", "src", "$LANE_DIR"))
     yield Read(Use.ARGUMENT, _words(run), base=run.cwd or run.workspace or ".")
 
 

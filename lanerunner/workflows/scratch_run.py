@@ -7,7 +7,7 @@ from lanerunner.engine.commands import inherited_environment, last_words
 from lanerunner.engine.engine import Options, run_selection
 from lanerunner.errors import LanerunnerError, explain
 from lanerunner.files.scratch import make_ignored
-from lanerunner.model import CONTRACTS_FOLDER, REPOSITORY_VARIABLES, CaseResult, Project
+from lanerunner.model import CONTRACTS_FOLDER, REPOSITORY_VARIABLES, CaseResult, Lane, Project, Selected
 from lanerunner.pins.store import PinStore
 from lanerunner.process.spawn import Command, StartError, observe
 from lanerunner.spec.lanes import load_lanes
@@ -60,11 +60,14 @@ def move_to(tree: Project, checkout: Project, commit: str, lane: str) -> None:
     set_up(tree, checkout)
 
 
+def cases_in(tree: Project, lane: Lane, ids: Iterable[str]) -> Selected:
+    """A case that the tree lacks, as a `for_each` item may be, is left out."""
+    return select_in(tree, lane, {case.id for case in lane.cases}.intersection(ids))._replace(gone=())
+
+
 def results_in(tree: Project, lane_name: str, ids: Iterable[str]) -> dict[str, CaseResult]:
-    """By id. A case that the tree lacks, as a `for_each` item may be, is left out."""
     [lane] = load_lanes(tree, [lane_name], cached=False)
-    present = {case.id for case in lane.cases}.intersection(ids)
-    outcome = run_selection(tree, [select_in(tree, lane, present)._replace(gone=())], Options(cached=False))
+    outcome = run_selection(tree, [cases_in(tree, lane, ids)], Options(cached=False))
     if outcome.interrupt:
         raise outcome.interrupt
     return {case.case_id: case for case in outcome.lanes[0].cases}

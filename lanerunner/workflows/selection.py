@@ -1,7 +1,7 @@
 """From `LANE[:CASE]` names and tags to the cases that are to run."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from fnmatch import fnmatchcase
 
 from lanerunner.errors import LanerunnerError, suggest
@@ -56,6 +56,10 @@ def lanes_of(project: Project, names: Sequence[str], *, cached: bool = True) -> 
 
         hint = "\n".join(strays(project)) or "start one with: lanerunner init NAME -- COMMAND"
         raise LanerunnerError(f"there are no lanes in {where_lanes_lie(project)}\n{hint}")
+    if any(lane.paths for lane in lanes):
+        from lanerunner.workflows.lane_paths import require_matches
+
+        require_matches(project, lanes)
     return lanes
 
 
@@ -78,20 +82,20 @@ def cases_by_lane(project: Project, names: Sequence[str]) -> dict[str, list[str]
     return wanted
 
 
-def select(project: Project, names: Sequence[str] = (), tags: Collection[str] = ()) -> list[Selected]:
-    """Names and tags intersect. A name or a filter that selects nothing is an error."""
+def select(
+    project: Project, names: Sequence[str] = (), tags: Collection[str] = (), keep: Callable[[Lane], bool] | None = None
+) -> list[Selected]:
+    """Names and tags intersect. A name or a tag that selects nothing is an error; `keep` may then drop any lane."""
     wanted = cases_by_lane(project, names)
     lanes = lanes_of(project, list(wanted))
-    selection = [
-        selected
-        for lane in (lanes if tags else default_lanes(lanes, names))
-        if (selected := select_in(project, lane, wanted.get(lane.name, [""]), tags)).cases
-    ]
+    chosen = lanes if tags else default_lanes(lanes, names)
+    named = ((lane, *_cases_named(lane, wanted.get(lane.name, [""]), tags)) for lane in chosen)
+    selection = [(lane, cases, asked) for lane, cases, asked in named if cases]
     known = {tag for lane in lanes for case in lane.cases for tag in tags_of(lane, case)} if tags else set()
     if idle := [tag for tag in tags if not selection or not (names or tag in known)]:
         hint = suggest(idle[0], known - set(tags)) or f"; the tags are: {', '.join(sorted(known)) or 'none'}"
         raise LanerunnerError(f"no {'named ' if names else ''}case has the tag {' or '.join(idle)}{hint}")
-    return selection
+    return [_selected(project, *one) for one in selection if keep is None or keep(one[0])]
 
 
 def tags_of(lane: Lane, case: Case) -> set[str]:
@@ -100,6 +104,15 @@ def tags_of(lane: Lane, case: Case) -> set[str]:
 
 def select_in(project: Project, lane: Lane, names: Collection[str] = ("",), tags: Collection[str] = ()) -> Selected:
     """The name "" stands for every case."""
+    return _selected(project, lane, *_cases_named(lane, names, tags))
+
+
+def _selected(project: Project, lane: Lane, cases: list[Case], asked: set[str]) -> Selected:
+    return Selected(lane, tuple(cases), _gone(project, lane, cases, asked))
+
+
+def _cases_named(lane: Lane, names: Collection[str], tags: Collection[str]) -> tuple[list[Case], set[str]]:
+    """The cases, with those that they come after; and the ids that the names stand for."""
     known, asked = _case_names(lane), set()
     for name in sorted(set(names)):
         if not (found := matching(name, known) if name else [""]):
@@ -115,7 +128,7 @@ def select_in(project: Project, lane: Lane, names: Collection[str] = ("",), tags
         if its_names & gates or (("" in asked or its_names & asked) and (not tags or tags_of(lane, case) & set(tags))):
             cases.append(case)
             gates.update(case.after)
-    return Selected(lane, tuple(reversed(cases)), _gone(project, lane, cases, asked))
+    return cases[::-1], asked
 
 
 def _gone(project: Project, lane: Lane, cases: list[Case], asked: set[str]) -> tuple[str, ...]:

@@ -34,13 +34,17 @@ def execute(arguments: argparse.Namespace) -> int:
     if failed:
         console.line(console.paint(f"Red: {failed} of {plural(len(controls), 'control')} proved nothing", "red"))
         console.line("next: make the case notice the edit, or mend the control")
-    elif controls:
+    if narrow := [lane.lane for lane in lanes if lane.paths]:
+        console.line(console.paint(inert(f"Red: `paths` lacks something that is needed by {', '.join(narrow)}"), "red"))
+        console.line("next: add what the messages name to `paths`; until then, run --changed may miss a failure")
+    exit_code = int(bool(failed or narrow))
+    if controls and not exit_code:
         console.line(console.paint(f"Green: {plural(len(controls), 'control')}, each caught", "green"))
-    else:
+    elif not exit_code:
         console.line("No controls to try: add `controls` to prove that the cases can go red")
     if arguments.json:
-        Console(sys.stdout).write(dumps({"version": 1, "exit_code": int(failed > 0), "lanes": list(map(_data, lanes))}))
-    return int(failed > 0)
+        Console(sys.stdout).write(dumps({"version": 1, "exit_code": exit_code, "lanes": list(map(_data, lanes))}))
+    return exit_code
 
 
 def _show(console: Console, lane: LaneAudit) -> None:
@@ -48,6 +52,10 @@ def _show(console: Console, lane: LaneAudit) -> None:
     for control in lane.controls:
         status = console.paint("FAILED ", "red") if control.faults else console.paint("caught ", "green")
         console.line(f"  {status} {inert(listed(control.id, control.faults).replace(chr(10), chr(10) + '  '))}")
+    if lane.paths is not None:
+        status = console.paint("FAILED ", "red") if lane.paths else console.paint("enough ", "green")
+        headline = f"paths: {'not ' if lane.paths else ''}green in a tree of only the files that reach the lane"
+        console.line(f"  {status} {inert(listed(headline, lane.paths).replace(chr(10), chr(10) + '  '))}")
     if lane.without_control:
         console.say(f"  no control for: {', '.join(lane.without_control)}")
     for output in lane.outputs:

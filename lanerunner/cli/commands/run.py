@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from lanerunner.cli import options
@@ -9,7 +10,7 @@ from lanerunner.cli.destinations import check_destination
 from lanerunner.cli.publishing import Publisher
 from lanerunner.engine.engine import Listener, Options
 from lanerunner.errors import LanerunnerError
-from lanerunner.model import Project, Report
+from lanerunner.model import Lane, Project, Report
 from lanerunner.workflows.run import run, with_missing_lanes
 from lanerunner.workflows.selection import select
 
@@ -18,6 +19,7 @@ EXAMPLES = """\
   lanerunner run public_demo:all_claims_supported
   lanerunner run --failed -x -v
   lanerunner run --tag fast -j auto --report junit=reports/lanes.xml"""
+_REDIRECTED = (Path("/dev/stdout"), Path("/dev/stderr"))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--failed", action="store_true", help="only cases that were red, cut short, or never run here")
     parser.add_argument("-x", "--fail-fast", action="store_true", help="start nothing after the first red case")
+    parser.add_argument("--changed", metavar="REF", help="leave out the lanes that no change since REF reaches")
     options.add_jobs(parser)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="copy every $LANE_OUT into DIR")
     parser.add_argument("--strict", action="store_true", help="a missing requirement is an error, not a skip")
@@ -54,25 +57,39 @@ def execute(arguments: argparse.Namespace) -> int:
         raise LanerunnerError("--failed doesn't go with --shard: every shard must select the same cases")
     if arguments.keep:
         check_destination(project, arguments.keep / ".keep", "--keep")
+    changes = None
+    if arguments.changed is not None:
+        from lanerunner.workflows.changes import Changes
+
+        changes = Changes(project, arguments.changed, [*publisher.files, *map(Path.resolve, _REDIRECTED)])
     with publisher.progress() as progress:
-        report = _run(project, arguments, progress)
+        report = _run(project, arguments, progress, changes.reach if changes else None)
+    report = report._replace(left_out=tuple(changes.left_out)) if changes else report
     report = report if arguments.names else with_missing_lanes(project, report)
     exit_code = publisher.publish(report)
-    if arguments.failed and not report.lanes and not exit_code:
+    if report.left_out:
+        publisher.console.say(f"\nleft out, since no change reaches them: {', '.join(report.left_out)}")
+    if report.left_out and not report.lanes and not exit_code:
+        publisher.console.say(f"Nothing to run for the changes since {arguments.changed}.")
+    elif arguments.failed and not report.lanes and not exit_code:
         publisher.console.say("Nothing to run: no case failed or was cut short when it last ran.")
     else:
         publisher.close(report)
     return exit_code
 
 
-def _run(project: Project, arguments: argparse.Namespace, listener: Listener) -> Report:
+def _run(
+    project: Project, arguments: argparse.Namespace, listener: Listener, keep: Callable[[Lane], bool] | None
+) -> Report:
     how = Options(arguments.jobs, arguments.strict, arguments.keep, fail_fast=arguments.fail_fast)
     names, tags, allow_infra = arguments.names, arguments.tag, arguments.allow_infra
     if arguments.scheduler is not None:
         from lanerunner.workflows.distribution.cluster import run_on_cluster
 
-        return run_on_cluster(project, arguments.scheduler, names, tags, how, listener, allow_infra=allow_infra)
-    selection = select(project, names, tags)
+        return run_on_cluster(
+            project, arguments.scheduler, names, tags, how, listener, allow_infra=allow_infra, keep=keep
+        )
+    selection = select(project, names, tags, keep)
     if arguments.failed:
         from lanerunner.workflows.failed import only_failed
 

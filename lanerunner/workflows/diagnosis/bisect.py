@@ -24,7 +24,12 @@ class Step(NamedTuple):
 
 def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Step], None]) -> Step:
     """Only the cases that are red at the bad end are followed, so that one without a verdict there hides no other."""
-    [(lane, cases, _)] = select(project, [name])
+    selected, *others = select(project, [name])
+    if others:
+        raise LanerunnerError(
+            f"{name} matches {len(others) + 1} lanes, and bisect follows one: {selected.lane.name}, say"
+        )
+    lane, ids = selected.lane, [case.id for case in selected.cases]
     ends = git.commit_of(project.root, good), git.commit_of(project.root, bad)
     connected = git.is_ancestor(project.root, *ends)
     if git.history_is_cut(project.root, *ends) or (not connected and git.shallow(project.root)):
@@ -49,8 +54,7 @@ def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Ste
             tell(steps[commit])
             return steps[commit]
 
-        selected = [case.id for case in cases]
-        last = judge(ends[1], selected, selected)
+        last = judge(ends[1], ids, ids)
         red = [case.case_id for case in last.red]
         crashed = [case.case_id for case in last.red if case.cause is Cause.CRASH]
         if last.verdict == "good":

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from lanerunner.engine.engine import EngineResult, Listener, Options
 from lanerunner.engine.lane_state import result_of
 from lanerunner.errors import Interrupted, LanerunnerError
 from lanerunner.files.scratch import locked, own_temp_folder
-from lanerunner.model import Cause, LaneResult, Problem, Project, Report, Selected, Status
+from lanerunner.model import Cause, Lane, LaneResult, Problem, Project, Report, Selected, Status
 from lanerunner.reports import json_report
 from lanerunner.spec.project import find_project, load_project, spec_files
 from lanerunner.vcs import git
@@ -50,9 +50,10 @@ def run_on_cluster(
     listener: Listener,
     *,
     allow_infra: bool,
+    keep: Callable[[Lane], bool] | None = None,
 ) -> Report:
     names = with_lanes_spelled_out(project, names)
-    began, selection = time.monotonic(), select(project, names, tags)
+    began, selection = time.monotonic(), select(project, names, tags, keep)
     commit = _clean_commit(project)
     flags = [*(["--strict"] if options.strict else []), *([f"--jobs={options.jobs}"] if options.jobs else [])]
     results: dict[str, Ended] = {}

@@ -91,7 +91,9 @@ def merge(project: Project, reports: Sequence[tuple[str, Report]], *, allow_infr
     problems = tuple(dict.fromkeys(problem for _, report in reports for problem in report.problems))
     warnings = tuple(dict.fromkeys(warning for _, report in reports for warning in report.warnings))
     merged = report_of(lanes, (*problems, *_stale(project, about)), allow_infra=allow_infra)
-    return merged._replace(warnings=warnings, seconds=max(report.seconds for _, report in reports))
+    return merged._replace(
+        left_out=reports[0][1].left_out, warnings=warnings, seconds=max(report.seconds for _, report in reports)
+    )
 
 
 def _stale(project: Project, about: Mapping[str, Any]) -> Iterator[Problem]:
@@ -133,7 +135,7 @@ def _exact_set(reports: Sequence[tuple[str, Report]]) -> Mapping[str, Any]:
 def _well_formed(shard: dict[str, Any]) -> bool:
     kinds = {"index": int, "count": int, "commit": (str, type(None)), "selection": str, "cases": dict}
     typed = all(isinstance(shard.get(key, ...), kind) for key, kind in kinds.items())  # type: ignore[arg-type]
-    if not typed or not 1 <= shard["index"] <= shard["count"] or not shard["cases"]:
+    if not typed or not 1 <= shard["index"] <= shard["count"]:
         return False
     return all(type(ids) is list and set(map(type, ids)) == {str} for ids in shard["cases"].values())
 

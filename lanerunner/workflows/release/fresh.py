@@ -1,10 +1,8 @@
 """`verify --fresh`: HEAD in a scratch tree, where no ignored or uncommitted file can help."""
 
-import os
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import suppress
 
 from lanerunner.engine.engine import Listener, Options
 from lanerunner.files.scratch import make_ignored, remove_tree
@@ -12,6 +10,7 @@ from lanerunner.model import STATE_FOLDER, CaseResult, Location, Problem, Projec
 from lanerunner.spec.project import load_project
 from lanerunner.vcs import git, trees
 from lanerunner.views.show import listed
+from lanerunner.workflows.isolation import cut_off, without_lost_modules
 from lanerunner.workflows.release.verify import Request, Verification, verify
 from lanerunner.workflows.release.vouching import Vouched
 from lanerunner.workflows.scratch_run import SetupFailed, set_up
@@ -19,7 +18,6 @@ from lanerunner.workflows.secrecy import hider
 from lanerunner.workflows.selection import lanes_of
 
 _KEPT = f"{STATE_FOLDER}/fresh"
-_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH")
 
 
 def verify_fresh(
@@ -32,14 +30,16 @@ def verify_fresh(
         warnings += trees.check_out(empty, commit, fetch_all=True)
         tree = load_project(empty.root)._replace(python_path=empty.python_path)
         tree = tree.with_settings(tree.settings._replace(variant=project.settings.variant))
-        with _search_paths_moved(top, trees.top_of(tree.root)):
+        with cut_off(tree, project):
             try:
                 if not request.static:
                     set_up(tree, tree)
             except SetupFailed as failure:
                 verification = Verification(Report(1, (), (_setup_problem(tree, names, failure),)), Vouched(commit))
             else:
-                verification = verify(tree, names, request._replace(fresh=True), options, listener)
+                verification = verify(
+                    without_lost_modules(tree, project), names, request._replace(fresh=True), options, listener
+                )
         report = _with_kept_files(verification.report, tree, project)
     if report.exit_code == 1 and not request.static:
         warnings.append("--fresh has only what HEAD holds; the setting `setup` can build or install the rest")
@@ -52,25 +52,6 @@ def _setup_problem(tree: Project, names: Sequence[str], failure: SetupFailed) ->
         message = hider(tree, lane)(message)
     step = "see that `setup` needs only what the commit holds: under --fresh, $LANE_CHECKOUT is the scratch tree"
     return Problem(None, message, Location(tree.lanes), step)
-
-
-@contextmanager
-def _search_paths_moved(checkout: Path, tree: Path) -> Iterator[None]:
-    """Folders of the checkout on PATH and the like become the tree's. A virtual environment also stays."""
-
-    def moved(entry: str) -> list[str]:
-        folder = Path(os.path.realpath(entry))
-        if not os.path.isabs(entry) or not folder.is_relative_to(checkout):
-            return [entry]
-        return [str(tree / folder.relative_to(checkout)), *([entry] if (folder.parent / "pyvenv.cfg").exists() else [])]
-
-    before = {name: os.environ[name] for name in _SEARCH_PATHS if name in os.environ}
-    for name, value in before.items():
-        os.environ[name] = os.pathsep.join(new for entry in value.split(os.pathsep) for new in moved(entry))
-    try:
-        yield
-    finally:
-        os.environ.update(before)
 
 
 def _with_kept_files(report: Report, tree: Project, project: Project) -> Report:

@@ -13,7 +13,8 @@ from lanerunner.files.reach import Reach, through_links
 from lanerunner.formats.registry import format_of
 from lanerunner.model import CONTRACTS_FOLDER, EMPTY, Lane, Project
 from lanerunner.pins.store import PinStore
-from lanerunner.spec.settings import SETTINGS_FILES
+from lanerunner.spec.project import lane_folders
+from lanerunner.spec.settings import SETTINGS_FILES, settings_files
 from lanerunner.vcs import git
 from lanerunner.vcs.contents import Contents, unfetched
 from lanerunner.views.show import listed
@@ -66,7 +67,7 @@ class Witness:
             )
         if (commit := git.head(project.root)) is None:
             raise Dirty("the tree counts as dirty: it has no commit yet")
-        self._commit = commit
+        self._commit, self._lane_folders = commit, lane_folders(project)
         self._refuse_hidden(every_lane)
         self._refuse_lacking(filter(os.path.exists, self._lanes_own_files()))
         self._before = self._lacking()
@@ -98,7 +99,7 @@ class Witness:
         return {read for lane, _ in self._lanes for read in reads(self._project, lane, uses)}
 
     def _lanes_own_files(self) -> Iterator[str]:
-        files = [name for name in SETTINGS_FILES if _has_settings(self._project.root / name)]
+        files = settings_files(self._project)
         for lane, store in self._lanes:
             files += [lane.spec_file, lane.contract_file, store.pin_file, *store.stored_files()]
             files += filter(store.owns, (store.lane_file, store.reference_file))
@@ -159,7 +160,7 @@ class Witness:
         rewritten = os.path.exists(file) and os.stat(file).st_ctime_ns != self._stamps.get(file)
         if Use.OUTPUT in uses or (rewritten and uses == {Use.ARGUMENT}):
             return False
-        folders = (CONTRACTS_FOLDER, *(lane.folder for lane, _ in self._lanes))
+        folders = (CONTRACTS_FOLDER, *self._lane_folders)
         inside = tuple(f"{self._project.root}/{folder}/" for folder in folders)
         return file.startswith(inside) or os.path.realpath(file).startswith(inside)
 
@@ -167,7 +168,3 @@ class Witness:
         if lines := [f"{self._name(file)}: {why}" for file in sorted(files) if (why := self._contents.lacks(file))]:
             headline = "the tree is dirty: git ignores these, or they lie outside it, and they state a lane's promise:"
             raise Dirty(listed(headline, lines), "commit the files themselves, with git add -f if they are ignored")
-
-
-def _has_settings(file: Path) -> bool:
-    return file.is_file() and (file.name == "lanerunner.toml" or b"tool.lanerunner" in file.read_bytes())

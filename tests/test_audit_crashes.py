@@ -1,0 +1,46 @@
+"""A control whose edit only crashes a program proves nothing, also where a shell loses that program's status."""
+
+import json
+
+import pytest
+
+EDITS = {
+    "wrong": "replace: pears, with: plums",
+    "exception": "replace: \"'pears'\", with: 1/0",
+    "silent_exit": "replace: 'print(', with: 'exit(3); ('",
+}
+
+
+def caught(project, command, *controls, keys=""):
+    project.write("gen.py", "print('pears')\n")
+    written = [f"{{id: {name}, edit: {{file: gen.py, {EDITS[name]}}}, fails: a, {keys}}}" for name in controls or EDITS]
+    case = f"{{id: a, check: text, run: {{command: {command}}}, contains: pears}}"
+    project.lane(f"controls: [{', '.join(written)}]\ncases: [{case}]")
+    [lane] = json.loads(project.cli("audit", "--json", code=None).out)["lanes"]
+    assert all("only crashed" in fault for control in lane["controls"] for fault in control["faults"])
+    return [control["id"] for control in lane["controls"] if control["caught"]]
+
+
+@pytest.mark.parametrize(
+    "command", ["python3 gen.py | sort", "python3 gen.py; echo done", "[sh, run.sh]", "[./run.sh]", "sh run.sh | cat"]
+)
+def test_a_crash_in_a_pipeline_or_a_script_is_not_caught(project, command):
+    project.write("run.sh", "#!/bin/sh\npython3 gen.py\necho done\n")
+    (project / "run.sh").chmod(0o755)
+    nested = command == "sh run.sh | cat"  # only what the program prints tells of a crash in a script's own shell
+    assert caught(project, command, *list(EDITS)[: 2 if nested else 3]) == ["wrong"]
+
+
+@pytest.mark.parametrize("command", ["python3 gen.py 2>&1 || true", "[python3, driver.py]"])
+def test_a_crash_that_is_swallowed_on_purpose_is_known_by_its_last_words(project, command):
+    project.write("driver.py", "import os; os.system('python3 gen.py'); print('done')\n")
+    assert caught(project, command, "wrong", "exception") == ["wrong"]
+
+
+@pytest.mark.parametrize("command", ["python3 gen.py | grep pears | cat; echo done", "false; python3 gen.py"])
+def test_a_status_that_is_an_answer_or_was_always_there_is_no_crash(project, command):
+    assert caught(project, command, "wrong") == ["wrong"]
+
+
+def test_with_a_message_a_hidden_crash_counts(project):
+    assert caught(project, "python3 gen.py | sort", "exception", keys="message: pears") == ["exception"]
