@@ -20,6 +20,11 @@ _KEPT = {
     "lane_out": "its $LANE_OUT",
     "other_lane_out": "the other execution's $LANE_OUT",
 }
+_FIRST: Mapping[tuple[Status, Cause | None], str] = {
+    (Status.ERROR, Cause.INTERRUPT): "",
+    (Status.ERROR, Cause.INPUT): "provide or mend that input, then: ",
+}
+"""What to do before a case is run again."""
 
 SECTIONS = (
     ("Content and errors", (Status.REGRESSION, Status.ERROR)),
@@ -95,7 +100,7 @@ class Finding(NamedTuple):
             return case.next_step
         import shlex
 
-        first = "" if case.cause is Cause.INTERRUPT else "mend it, then: "
+        first = _FIRST.get((case.status, case.cause), "mend it, then: ")
         return f"{first}lanerunner run {shlex.quote(self.address)}"
 
 

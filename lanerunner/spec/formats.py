@@ -79,6 +79,13 @@ def _variant(text: str) -> None:
         raise ValueError(f"{text!r} can't name a variant's files: use up to 64 letters, digits, _, ., + and -")
 
 
+def _variable(text: str) -> None:
+    if not re.fullmatch(r"[^\W\d][\w.-]*", text):
+        meant = re.fullmatch(r"\$\{?(?:env:)?(\w+)\}?", text)
+        advice = f"write {meant[1]}" if meant else "name the variable that holds the secret, and not its value"
+        raise ValueError(f"this is no variable's name; {advice}")
+
+
 def _not_nan(number: float) -> None:
     if number != number:
         raise ValueError("must be a number")
@@ -97,5 +104,6 @@ FORMATS: dict[str, Callable[[Any], object]] = {
     "date": _date,
     "words": _words,
     "variant": _variant,
+    "variable": _variable,
     "not_nan": _not_nan,
 }

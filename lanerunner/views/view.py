@@ -113,7 +113,7 @@ def _decoded(document: Document, format: str, options: Options) -> Any:
 def undecodable(name: str, spec: ViewSpec, error: DecodeError, format: str = "jsonl") -> Mismatch | NoVerdict:
     if isinstance(error, Unreadable | Unexpected):
         return (NoVerdict if isinstance(error, Unreadable) else Mismatch)(f"{name} {error}", error.next_step)
-    guessed = None if spec.format else "if it is meant to be in another format, name that with `format`"
+    guessed = None if spec.format else "mend it; if it is meant to be in another format, name that with `format`"
     title = FORMATS[format].title if format in FORMATS else format
     return Mismatch(f"{name} is not valid {title}: {error}", error.next_step or guessed)
 

@@ -1,5 +1,6 @@
 """Ratchets: numbers that may only get better than the pinned ones."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ def hold_ratchets(case: Case, evidence: Evidence, now: Mapping[str, Ratchet]) ->
             kept[name] = ratchet._replace(value=before[name].value)
     findings += [f"{name}: is pinned, and no longer there" for name in before if name not in now]
     verdict = verdict._replace(pinned=_details(kept))
-    step = f"lanerunner pin {case.lane}"
+    step = f"lanerunner pin {shlex.quote(case.lane)}"
     if findings:
         message, step = joined(findings, "ratchet"), f'mend it; if the loss is meant, {step} --reason "why"'
         return verdict._replace(status=Status.REGRESSION, message=message, next_step=step, repinnable=True)
