@@ -5,7 +5,7 @@ They are named tuples, which are immutable and cost a fifth of a dataclass at st
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self
@@ -182,6 +182,11 @@ class Case(NamedTuple, Generic[CheckOptions]):
     def address(self) -> str:
         return f"{self.lane}:{self.id}"
 
+    @property
+    def is_waived(self) -> bool:
+        """Whether it has a waiver that hasn't run out. On a pinned case, that counts only once it is recorded."""
+        return self.waiver is not None and self.waiver.lasts
+
     def runs(self) -> list[RunSpec]:
         """The runs of its subjects, and all that they need."""
         runs = [subject.run for subject in self.subjects.values() if subject.run]
@@ -293,8 +298,12 @@ class Report(NamedTuple):
         return Counter(case.status for _, case in self.results())
 
 
-def exit_code_of(statuses: Counter[Status], *, allow_infra: bool, problems: bool = False) -> int:
+def statuses_that_count(lanes: Iterable[LaneResult]) -> set[Status]:
+    return {case.status for lane in lanes for case in lane.cases if not case.waiver}
+
+
+def exit_code_of(statuses: set[Status], *, allow_infra: bool, problems: bool = False) -> int:
     """1 outranks 75, and a run in which every case was skipped has earned nothing."""
-    if problems or any(status.red for status in statuses) or set(statuses) == {Status.SKIPPED}:
+    if problems or any(status.red for status in statuses) or statuses == {Status.SKIPPED}:
         return 1
     return EXIT_INFRA if Status.INFRA in statuses and not allow_infra else 0

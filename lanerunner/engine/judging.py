@@ -33,7 +33,8 @@ def unmet_requirement(task: Task, *, strict: bool) -> Verdict | None:
 
 def behind(failed_gate: CaseResult) -> Verdict:
     message = f"comes after {failed_gate.case_id}, which is {failed_gate.status}"
-    return Verdict(Status.SKIPPED, message, cause=Cause.REQUIREMENT)
+    waived = {"waived": failed_gate.waiver._asdict()} if failed_gate.waiver else {}
+    return Verdict(Status.SKIPPED, message, details=waived, cause=Cause.REQUIREMENT)
 
 
 def _missing_requirements(task: Task) -> Iterator[str]:

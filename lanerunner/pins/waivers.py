@@ -13,12 +13,12 @@ def is_recorded(store: PinStore, case: Case) -> bool:
 def needs_recording(store: PinStore, case: Case) -> bool:
     """A case that has been green is waived only through `pin --reason`."""
     entry = store.entries.get(case.id)
-    return bool(case.waiver and case.waiver.lasts and entry and entry.pinned and not is_recorded(store, case))
+    return bool(case.is_waived and entry and entry.pinned and not is_recorded(store, case))
 
 
 def counts(store: PinStore, case: Case) -> bool:
     """Beside a pin that can't be read, no waiver does."""
-    return bool(case.waiver and case.waiver.lasts and not store.fault and not needs_recording(store, case))
+    return case.is_waived and not store.fault and not needs_recording(store, case)
 
 
 def excused(store: PinStore, lane: Lane) -> set[str]:

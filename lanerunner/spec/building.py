@@ -20,7 +20,7 @@ from lanerunner.lane import (
     Subject,
     ViewSpec,
 )
-from lanerunner.model import Case, Lane, Location, Spec
+from lanerunner.model import Case, Lane, Location, Spec, Waiver
 from lanerunner.units import parse_duration, parse_size
 
 _RUN = RunSpec()
@@ -45,6 +45,7 @@ def build_lane(name: str, folder: str, file: str, spec: Spec, cases: tuple[Case,
         secrets=tuple(spec.get("secrets", ())),
         controls=tuple(map(_control, spec.get("controls", ()))),
         paths=tuple(spec.get("paths", ())),
+        variants=tuple(spec.get("variants", ())),
     )
 
 
@@ -129,6 +130,7 @@ def build_case(lane: str, spec: Spec, location: Location, runs: Runs) -> Case:
         after=tuple(spec.get("after", ())),
         expect_fail=spec.get("expect_fail"),
         store=spec.get("store", True),
+        waiver=Waiver(**spec["waive"]) if "waive" in spec else None,
         item_globs=_item_globs(spec.get("for_each")),
     )
 

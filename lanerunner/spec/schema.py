@@ -44,6 +44,13 @@ ANY_CASE: Rules = {
     "requires": _REQUIRES,
     "after": list_of("Earlier cases that must hold before this one starts.", empty=True),
     "expect_fail": text("Passes only if the check fails with a message that matches.", like="regex"),
+    "waive": record(
+        "The case is judged, but doesn't count for a time.",
+        {
+            "reason": text("Why it is red.", like="words", required=True),
+            "until": text("The last day (UTC), as YYYY-MM-DD.", like="date", required=True),
+        },
+    ),
 }
 
 _EDIT: Rules = {
@@ -65,6 +72,7 @@ LANE: Rules = {
     "frozen": flag("Once pinned, never pinned again."),
     "opt_in": flag("Runs only when named, or selected by tag."),
     "paths": globs("The code and data that the lane depends on, for run --changed."),
+    "variants": list_of("One pin for each; --variant chooses.", text(like="variant")),
     "review": list_of("Points left to a person.", empty=True),
     "secrets": list_of("Variables whose values are masked in every report.", empty=True),
     "controls": list_of(

@@ -1,12 +1,11 @@
 """`run`: judges a selection and sums it up."""
 
 import time
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from lanerunner.engine.engine import EngineResult, Listener, Options, run_selection
 from lanerunner.engine.lane_state import LaneState
-from lanerunner.model import LaneResult, Location, Problem, Project, Report, Selected, exit_code_of
+from lanerunner.model import LaneResult, Location, Problem, Project, Report, Selected, exit_code_of, statuses_that_count
 from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import PinStore
 from lanerunner.workflows.lint import warnings_for_run
@@ -53,7 +52,7 @@ def summed_up(outcome: EngineResult, problems: Sequence[Problem], began: float, 
 
 
 def report_of(lanes: Sequence[LaneResult], problems: Sequence[Problem], *, allow_infra: bool) -> Report:
-    statuses = Counter(case.status for lane in lanes for case in lane.cases)
+    statuses = statuses_that_count(lanes)
     return Report(
         exit_code_of(statuses, allow_infra=allow_infra, problems=bool(problems)), tuple(lanes), tuple(problems)
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lanerunner.engine.engine import EngineResult, Listener, Options, run_selection
-from lanerunner.model import EMPTY, LaneResult, Location, Problem, Project, Report, Status
+from lanerunner.model import EMPTY, Lane, LaneResult, Location, Problem, Project, Report, Status
 from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import pinned_lanes
 from lanerunner.pins.variants import store_of
@@ -55,6 +55,7 @@ def verify(
             LaneResult(lane.name, (), contract=lane.contract, pin_sha256=stores[lane.name].sha256) for lane in chosen
         )
         outcome = EngineResult(tuple(results), {}, None)
+        warnings += _waivers(chosen)
     else:
         witness = dirt = None
         try:
@@ -82,6 +83,12 @@ def verify(
     report = summed_up(outcome, problems, began, allow_infra=request.allow_infra)
     pin_files = {name: store.pin_file for name, store in stores.items()}
     return Verification(report._replace(left_out=tuple(left_out), warnings=tuple(warnings)), vouched, pin_files)
+
+
+def _waivers(lanes: Sequence[Lane]) -> list[str]:
+    """A run shows them with their cases."""
+    waivers = {f"{case.lane}:{case.written_id}": case.waiver for lane in lanes for case in lane.cases}
+    return [f"{name} is waived until {one.until}: {one.reason}" for name, one in waivers.items() if one and one.lasts]
 
 
 def _caveats(vouched: Vouched) -> Iterator[str]:
