@@ -35,6 +35,13 @@ def parse_size(text: str) -> int:
     return round(float(match[1]) * _BYTES_IN[unit])
 
 
+def parse_percentage(text: str) -> float:
+    """In percent. The sign is needed, since a bare 0.5 could mean two things."""
+    if not (match := re.fullmatch(r"\s*([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)\s*%\s*", text)):
+        raise ValueError(f"{text!r} is not a percentage such as 5% or 2.5%")
+    return float(match[1])
+
+
 def show_duration(seconds: float) -> str:
     if seconds < 0.9995:
         return f"{round(seconds * 1000, 1 if seconds < 0.01 else 0):g}ms"

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from lanerunner.timing.interval import interval, t_quantile
-from lanerunner.timing.race import FIRST_LOOK, ROUNDS, Profile, Round, Solo, decide
+from lanerunner.timing.race import FIRST_LOOK, ROUNDS, Profile, Race, Round, Solo, decide, on_reference
 from lanerunner.timing.race_text import causes, summary
 from lanerunner.timing.records import Measurement
 
@@ -132,3 +132,48 @@ def test_turns_use_the_solo_runs_and_without_thread_states_their_wall_time():
     assert decide([Round(solo(1), solo(1.2))] * 4, 1.05).interval.ratio == pytest.approx(1.2)
     blind = [Round(Solo(Measurement(1, 1, 2)), Solo(Measurement(1.5, 1, 2)))] * 4
     assert decide(blind, 1.05).interval.ratio == pytest.approx(1.5)
+
+
+def test_faster_code_and_small_changes_are_put_plainly():
+    rounds = [Round(solo(), solo(), (1, work)) for work in (0.965, 0.985, 0.965, 0.985)]
+    assert summary(decide(rounds, 1.05), "main") == "2.5% faster than main (-5.8% to 0.9%, 4 rounds)"
+
+
+def test_several_causes_come_largest_first_and_a_slight_one_not_at_all():
+    then = solo(asleep=0.5, disk=0.5, sleeping={"a": 5, "b": 5}, longest_sleep=(0.2, "a"))
+    now = solo(asleep=0.8, disk=0.6, sleeping={"a": 0.5, "b": 0.7}, longest_sleep=(0.7, "b"))
+    for work, expected in ((1.2, ["400ms more sleep in b", "20% more CPU work"]), (1.05, ["400ms more sleep in b"])):
+        rounds = steady(then, now, work)
+        assert causes(rounds, decide(rounds, 1.05), "wall") == expected
+
+
+def test_a_sleep_beside_the_work_is_held_to_the_one_before_it():
+    rounds = steady(solo(longest_sleep=(2, "b")), solo(longest_sleep=(3, "b")))
+    assert decide(rounds, 1.05).interval.ratio == pytest.approx(1.5)
+
+
+def test_an_undecided_race_shows_the_interval_of_its_stated_confidence():
+    works = (1, 1.1, 1, 1.1)
+    assert decide([Round(solo(), solo(), (1, work)) for work in works], 1.05).interval == pytest.approx(
+        interval(works, 0.99)
+    )
+
+
+def test_a_program_that_reports_no_time_is_no_slower_than_itself():
+    assert decide(steady(solo(reported=0), solo(reported=0)), 1.05, "reported").outcome == "inside"
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "work", "clock", "expected"),
+    [
+        (solo(3), solo(3), 1.2, "wall", 2.4),
+        (solo(3), solo(3), 1.2, "cpu", 1.2),
+        (solo(8), solo(8, asleep=1), 1, "wall", 3),
+        (solo(0.5, asleep=0.5), solo(0.5, asleep=1.5), 1, "wall", 4),
+    ],
+    ids=["work", "CPU time", "a slow machine doesn't shrink a sleep", "a fast one"],
+)
+def test_a_race_carries_over_to_the_reference_machine(then, now, work, clock, expected):
+    rounds = steady(then, now, work)
+    race = Race("c", rounds, decide(rounds, 1.05, clock), 1.05, clock)
+    assert on_reference(race, Measurement(2, 1, 2)) == pytest.approx(expected, rel=1e-3)

@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from lanerunner.checks.common.base import FIRST, Verdict
+from lanerunner.checks.common.base import FIRST, Races, Verdict
 from lanerunner.engine import artifacts, judging
 from lanerunner.engine.evidence import CaseEvidence
 from lanerunner.engine.executions import Executions
@@ -39,6 +39,8 @@ class Options(NamedTuple):
     """The judge executes each run whose output is pinned a second time, and green cases' outputs are wanted too."""
     retain: bool = False
     """Keep all evidence until the engine closes, so that cases can be judged again."""
+    races: Callable[[CaseEvidence], Races] | None = None
+    """How a case races other commits. The engine knows no git, so a workflow supplies it."""
 
 
 class EngineResult(NamedTuple):
@@ -111,7 +113,8 @@ class Engine:
         return EngineResult(tuple(state.close() for state in self._states.values()), self._states, interrupt)
 
     def evidence(self, task: Task) -> CaseEvidence:
-        return CaseEvidence(task, self.executions, self._states[task.lane.name].store, self._cache)
+        store = self._states[task.lane.name].store
+        return CaseEvidence(task, self.executions, store, self._cache, races=self._options.races)
 
     def _mask_so_far(self, lane: Lane) -> "Mask":
         """For output that is shown as it comes. It is made anew only when more has become known."""

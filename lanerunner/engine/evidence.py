@@ -1,10 +1,10 @@
 """What one case's judge may ask for, gathered when it asks."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from lanerunner.checks.common.base import FIRST, Attempt, Details
+from lanerunner.checks.common.base import FIRST, Attempt, Details, Races
 from lanerunner.engine import capture
 from lanerunner.engine.execution import Execution
 from lanerunner.engine.executions import Executions
@@ -34,13 +34,21 @@ class CaseEvidence:
         attempt: Attempt = FIRST,
         *,
         passive: bool = False,
+        races: Callable[["CaseEvidence"], Races] | None = None,
     ) -> None:
         self.task, self.executions, self.store, self.cache, self.attempt = task, executions, store, cache, attempt
-        self._passive = passive
+        self._passive, self._races = passive, races
+        self._given: Execution | None = None
         self.warnings: dict[str, None] = {}
 
     def of_attempt(self, attempt: Attempt, *, passive: bool = False) -> "CaseEvidence":
         return CaseEvidence(self.task, self.executions, self.store, self.cache, attempt, passive=passive)
+
+    def of_execution(self, execution: Execution) -> "CaseEvidence":
+        """The evidence of an execution of the case's run that the store doesn't keep."""
+        evidence = self.of_attempt(self.attempt)
+        evidence._given = execution
+        return evidence
 
     @property
     def places(self) -> Places:
@@ -53,7 +61,7 @@ class CaseEvidence:
             raise NoVerdict("its run was not executed")
         if name[0].settings and name not in self.executions.of(self.task.runs[role]):
             self.executions.variation.prepare(self.task.runs[role], *name)
-        execution = self.executions.execute(self.task.runs[role], *name)
+        execution = self._given or self.executions.execute(self.task.runs[role], *name)
         if execution.failure:
             raise execution.failure
         if (spec := self.executions.plan.runs[self.task.runs[role]].spec).each and not self.task.demands.counts_errors:
@@ -133,6 +141,12 @@ class CaseEvidence:
         if measurement is None:
             raise NoVerdict("the run could not be measured: its main process would not end")
         return measurement
+
+    def left_running(self) -> Sequence[str]:
+        return self._observation().left_running
+
+    def races(self) -> Races | None:
+        return self._races(self) if self._races else None
 
     def timed_out(self) -> bool:
         return self.execution().timed_out

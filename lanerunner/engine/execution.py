@@ -16,6 +16,7 @@ from lanerunner.process.spawn import Command, Observation, StartError, observe
 if TYPE_CHECKING:
     from lanerunner.engine.calls import Job
     from lanerunner.engine.services import Serving
+    from lanerunner.process.profiler import Profiler
 
 
 class Prepared(NamedTuple):
@@ -26,6 +27,7 @@ class Prepared(NamedTuple):
     command: Command
     services: tuple["Serving", ...] = ()
     job: "Job | None" = None
+    profiler: "Profiler | None" = None
 
 
 class Execution(NamedTuple):
@@ -50,7 +52,7 @@ class Execution(NamedTuple):
 
 
 def perform(prepared: Prepared, scratch: str, halt: threading.Event, listener: Listener, *, measure: bool) -> Execution:
-    run, places, _, services, job = prepared
+    run, places, _, services, job, _ = prepared
     stamps = capture.stamps_before(run.watched, places)
     found: dict[Hashable, Any] = {(task, "before"): _or_failure(look.before, places) for task, look in run.snapshots}
     observation = _observed(prepared, scratch, halt, listener, measure)
@@ -73,7 +75,7 @@ def perform(prepared: Prepared, scratch: str, halt: threading.Event, listener: L
 def _observed(
     prepared: Prepared, scratch: str, halt: threading.Event, listener: Listener, measure: bool
 ) -> Observation:
-    run, places, command, services, job = prepared
+    run, places, command, services, job, profiler = prepared
     source, answered = Source(run.lane, run.label, places.variables["LANE_OUT"]), 0
 
     def tell(stream: str, chunk: bytes) -> None:
@@ -88,7 +90,7 @@ def _observed(
         command = command._replace(on_output=tell)
     counted = [serving.process for serving in services] if run.measured else ()
     try:
-        return observe(command, scratch, halt, measure=measure, services=counted)
+        return observe(command, scratch, halt, measure=measure, services=counted, profiler=profiler)
     except StartError as error:
         raise not_started(run.spec, command, error) from None
     finally:

@@ -44,7 +44,7 @@ class Executions:
     """
 
     def __init__(self, plan: Plan, scratch: str, halt: threading.Event, listener: Listener | None = None) -> None:
-        self.plan, self.scratch, self._halt, self._listener = plan, scratch, halt, listener or Listener()
+        self.plan, self.scratch, self.halt, self.listener = plan, scratch, halt, listener or Listener()
         self._inherited = inherited_environment()
         self._numbers, self._lock = itertools.count(), threading.Lock()
         self._done: dict[int, dict[tuple[Attempt, Project], Execution]] = {}
@@ -90,6 +90,16 @@ class Executions:
                 stack.callback(serving.process.stop)
         self._stop_shared(range(len(self.plan.runs)))
 
+    def stop_services_in(self, tree: Project) -> None:
+        """Those with `once`. One that is needed again starts again."""
+        self._stop_shared(range(len(self.plan.runs)), tree)
+
+    def forget(self, tree: Project, attempt: Attempt | None = None) -> None:
+        """Drop the executions in a tree, or only those of one attempt, with their folders."""
+        for done in self._done.values():
+            for name in [name for name in done if name[1] == tree and attempt in (None, name[0])]:
+                remove_tree(done.pop(name).folder)
+
     def execute(self, number: int, attempt: Attempt, tree: Project) -> Execution:
         done, run = self._done.setdefault(number, {}), self.plan.runs[number]
         if (attempt, tree) not in done:
@@ -120,14 +130,14 @@ class Executions:
             raise NoVerdict(f"{run.spec.title} could not be carried out: {explain(error)}") from None
 
     def perform(self, prepared: Prepared, *, measure: bool) -> Execution:
-        return perform(prepared, self.scratch, self._halt, self._listener, measure=measure)
+        return perform(prepared, self.scratch, self.halt, self.listener, measure=measure)
 
     @property
     def variation(self) -> "Variation":
         from lanerunner.engine.variation import Variation
 
         with self._lock:
-            self._variation = self._variation or Variation(self.scratch, self._halt)
+            self._variation = self._variation or Variation(self.scratch, self.halt)
             return self._variation
 
     def _moved(self, attempt: Attempt, tree: Project) -> Project:
@@ -148,7 +158,7 @@ class Executions:
             self._stop_rivals(run)
         for need in (self.plan.runs[number] for number in run.needs):
             places = places.including(_handed_on(need, self._satisfy(need, scope)))
-        if self._halt.is_set():
+        if self.halt.is_set():
             raise KeyboardInterrupt
         os.mkdir(folder := places.variables["LANE_OUT"])
         if run.spec.workspace:
@@ -209,17 +219,17 @@ class Executions:
         scope.stack.callback(remove_tree, source.folder)
         prepared = self._prepare(run, scope, places)
         command = prepared.command
-        if self._listener.wants_output:
-            command = command._replace(on_output=lambda stream, chunk: self._listener.output(source, stream, chunk))
+        if self.listener.wants_output:
+            command = command._replace(on_output=lambda stream, chunk: self.listener.output(source, stream, chunk))
             for stream in ("stdout", "stderr"):
-                scope.stack.callback(self._listener.output, source, stream, b"")
+                scope.stack.callback(self.listener.output, source, stream, b"")
         try:
             self._live.add(serving := Serving(run.spec, command, prepared.places, self.scratch))
         except StartError as error:
             raise not_started(run.spec, command, error) from None
         scope.stack.callback(self._live.discard, serving)
         scope.stack.callback(serving.process.stop)
-        serving.wait_until_ready(run.spec.ready, self._halt)
+        serving.wait_until_ready(run.spec.ready, self.halt)
         scope.services[run.number] = serving
 
     def _stop_rivals(self, run: Run) -> None:
@@ -232,9 +242,9 @@ class Executions:
     def _running(self) -> set[int]:
         return {number for number, _ in list(self._shared)}
 
-    def _stop_shared(self, numbers: Collection[int]) -> None:
+    def _stop_shared(self, numbers: Collection[int], tree: Project | None = None) -> None:
         with ExitStack() as stack:
-            for key in [key for key in list(self._shared) if key[0] in numbers]:
+            for key in [key for key in list(self._shared) if key[0] in numbers and tree in (None, key[1])]:
                 if isinstance(scope := self._shared.pop(key, None), _Scope):
                     stack.push(scope.stack)
 

@@ -36,3 +36,6 @@ class Listener:
 
     def progress(self, source: Source, done: int, total: int) -> None:
         """How many rows of an `each` are answered, on any thread."""
+
+    def noted(self, case: Case, note: str) -> None:
+        """How far a case's race has come, in lanerunner's own words."""

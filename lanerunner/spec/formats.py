@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from lanerunner.files.places import VARIABLE
-from lanerunner.units import parse_duration, parse_size
+from lanerunner.formats.aggregates import NAMES, is_aggregate
+from lanerunner.units import parse_duration, parse_percentage, parse_size
 from lanerunner.views.paths import query
 from lanerunner.views.reshape import is_path
 
@@ -86,6 +87,11 @@ def _variable(text: str) -> None:
         raise ValueError(f"this is no variable's name; {advice}")
 
 
+def _aggregate(text: str) -> None:
+    if not is_aggregate(text):
+        raise ValueError(f"{text!r} is none of {NAMES}")
+
+
 def _not_nan(number: float) -> None:
     if number != number:
         raise ValueError("must be a number")
@@ -94,6 +100,8 @@ def _not_nan(number: float) -> None:
 FORMATS: dict[str, Callable[[Any], object]] = {
     "duration": _positive(parse_duration),
     "size": _positive(parse_size),
+    "percentage": _positive(parse_percentage),
+    "aggregate": _aggregate,
     "regex": _regex,
     "jsonpath": query,
     "strip_rule": _strip_rule,

@@ -17,6 +17,7 @@ from lanerunner.views.view import View
 
 if TYPE_CHECKING:
     from lanerunner.masking.needles import Needle
+    from lanerunner.timing.race import Clock, Race
 
 Complaints = Iterable[tuple[tuple[str | int, ...], str]]
 """Mistakes in a case that its schema can't express: the keys that lead to each, and a message."""
@@ -58,6 +59,28 @@ class Demands(NamedTuple):
     """A row of `each` with an `error` is a row like any other to it, and no crash."""
 
 
+class Races(Protocol):
+    """How a judge times today's code against another commit. Each method raises NoVerdict where it can't."""
+
+    against: str | None
+    """`--against` as it was typed."""
+    against_commit: str | None
+    reference_too: bool
+    """`--against` adds a commit to the reference commit, and doesn't replace it."""
+    settle: bool
+    accepting: bool
+    """The reference is being replaced, with a reason, so a slowdown is no fault."""
+    strict: bool
+
+    def reference_commit(self, *, as_measured: bool = False) -> str | None:
+        """None if the reference isn't committed. With `as_measured`, it must hold the code that was measured."""
+
+    def race(
+        self, commit: str, limit: float, clock: "Clock", most: int, read: Callable[["Evidence"], float] | None
+    ) -> "Race":
+        """Rounds until the ratio is clearly on one side of `limit`, or `most`. `read` gives a reported time."""
+
+
 class Evidence(Protocol):
     """All that a judge may know. Without an `attempt`, a subject is that of the execution under judgement."""
 
@@ -85,6 +108,11 @@ class Evidence(Protocol):
     def measurement(self) -> Measurement: ...
 
     def timed_out(self) -> bool: ...
+
+    def left_running(self) -> Iterable[str]:
+        """The programs that the run left in the background."""
+
+    def races(self) -> Races | None: ...
 
     def reference(self) -> Reference | None: ...
 
