@@ -21,6 +21,7 @@ COMMANDS = {
     "kit": "pack a lane to share, or fetch one",
     "completion": "print a shell's completion, with lane and case names",
 }
+_WITH_VARIANT = ("run", "pin", "verify", "diff", "lint", "list", "audit", "bisect")
 
 
 class UsageError(LanerunnerError):
@@ -53,6 +54,10 @@ def parser_for(name: str) -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--root", metavar="DIR", help="the project; default: the nearest folder upward that is one")
+    if name in _WITH_VARIANT:
+        parser.add_argument(
+            "--variant", metavar="NAME", help="of lanes with variants; default: $LANE_VARIANT, or the first"
+        )
     command.configure(parser)
     return parser
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from lanerunner.errors import suggest
+from lanerunner.errors import LanerunnerError, suggest
 from lanerunner.model import Project
 from lanerunner.process.tracker import TRACKER
 from lanerunner.reports.registry import MODULES
-from lanerunner.spec.project import load_project
+from lanerunner.spec.project import load_project, with_variant
 from lanerunner.spec.settings import parse_jobs
 
 Value = TypeVar("Value")
@@ -29,7 +29,10 @@ def parsed_by(parse: Callable[[str], Value]) -> Callable[[str], Value]:
 
 def project_of(arguments: argparse.Namespace) -> Project:
     TRACKER.adopt_orphans()
-    return load_project(arguments.root)
+    project, variant = load_project(arguments.root), getattr(arguments, "variant", None)
+    if variant == "":
+        raise LanerunnerError("--variant needs a name")
+    return with_variant(project, variant) if variant else project
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:

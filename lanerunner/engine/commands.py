@@ -21,7 +21,7 @@ from lanerunner.views.show import clip
 _NOT_FOUND = "install the program or mend its name; to skip the case without it, list it under `requires`"
 _NOT_EXECUTABLE = "make the program executable, or start it through its interpreter"
 _TAIL_BYTES, _TAIL_LINES = 4000, 12
-_OWN_VARIABLES = r"LANE_ITEM|LANE_(OUT|PORT)(_\w+)?"
+_OWN_VARIABLES = r"LANE_ITEM|LANE_VARIANT|LANE_(OUT|PORT)(_\w+)?"
 _SHELLS = {"sh": ("/bin/sh", "-c"), "bash": ("bash", "-e", "-o", "pipefail", "-c")}
 
 

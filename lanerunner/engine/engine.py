@@ -16,6 +16,7 @@ from lanerunner.engine.lane_state import CaseRecord, LaneState, result_of
 from lanerunner.engine.listener import Listener as Listener
 from lanerunner.engine.oracles import Oracles
 from lanerunner.engine.plan import Run, Task, make_plan
+from lanerunner.engine.waiving import under_waiver
 from lanerunner.errors import Interrupted
 from lanerunner.files.cache import Cache
 from lanerunner.files.scratch import make_ignored, runs_folder, scratch_folder
@@ -132,6 +133,7 @@ class Engine:
             self._listener.started(task.case)
         began = time.monotonic()
         verdict = self._held_back(task, state) or self._judged(evidence)
+        verdict = under_waiver(verdict, task.case, state.store, pinning=self._options.confirming)
         if warnings := [*evidence.warnings, *self._timeouts(task)]:
             verdict = verdict._replace(warnings=(*verdict.warnings, *warnings))
         if task.check.hides and Role.SECOND in task.runs:
@@ -140,7 +142,7 @@ class Engine:
             state.needles += needles_of(evidence.of_attempt(FIRST, passive=True))
         result = result_of(task.case, verdict, self._measured_wall(task) or time.monotonic() - began)
         if result.status.red:
-            if self._options.fail_fast and not result.details.get("waived"):
+            if self._options.fail_fast and not result.waiver:
                 self._first_red = self._first_red or task.case
             self._red_runs.update(task.reached)
             result = result._replace(kept=artifacts.folders_of(task, verdict, self.executions, state.last))

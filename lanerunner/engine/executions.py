@@ -151,7 +151,7 @@ class Executions:
 
     def _new_places(self, run: Run, tree: Project) -> Places:
         folder = {"LANE_OUT": f"{self.scratch}/{next(self._numbers)}"}
-        return Places.of(str(tree.root), run.lane.folder, run.item).including(folder)
+        return Places.of(str(tree.root), run.lane.folder, run.item, run.lane.variant).including(folder)
 
     def _prepare(self, run: Run, scope: _Scope, places: Places) -> Prepared:
         if run.locks and self._shared:

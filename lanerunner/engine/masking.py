@@ -49,4 +49,4 @@ def _secrets(root: str, lane: Lane) -> Iterator[str]:
         for case in lane.cases:
             for run in case.runs():
                 with suppress(CaseFailure):
-                    yield Places.of(root, lane.folder, case.item).expand(run.env.get(name) or "")
+                    yield Places.of(root, lane.folder, case.item, lane.variant).expand(run.env.get(name) or "")

@@ -87,7 +87,9 @@ def make_plan(root: str, selection: Iterable[Selected], *, confirming: bool = Fa
 
 def unplanned(root: str, lane: Lane, case: Case) -> Task:
     """A task without runs, for what a case can tell from files at rest."""
-    return Task(-1, lane, case, Places.of(root, lane.folder, case.item), check_named(case.check), Demands(), {})
+    return Task(
+        -1, lane, case, Places.of(root, lane.folder, case.item, lane.variant), check_named(case.check), Demands(), {}
+    )
 
 
 def reach(runs: Sequence[Run], numbers: Iterable[int], *, once: bool = True) -> tuple[int, ...]:
@@ -140,7 +142,7 @@ class _Planner:
         repeats = demands.repeats or (self._confirming and demands.digested)
         reached = reach(self._runs, runs.values())
         repeated = reach(self._runs, runs.values(), once=False) if repeats else ()
-        places = Places.of(self._root, lane.folder, case.item)
+        places = Places.of(self._root, lane.folder, case.item, lane.variant)
         return Task(number, lane, case, places, check, demands, runs, reached, repeated)
 
     def _run(self, lane: Lane, spec: RunSpec, item: str | None, label: str = "") -> int:
@@ -182,7 +184,7 @@ class _Planner:
         return locks
 
     def _outside_paths(self, run: Run) -> Iterator[str]:
-        places = Places.of(self._root, run.lane.folder, run.item)
+        places = Places.of(self._root, run.lane.folder, run.item, run.lane.variant)
         for single, patterns in self._watched[run.number]:
             for pattern in patterns:
                 try:

@@ -9,7 +9,7 @@ from lanerunner.errors import NoVerdict
 from lanerunner.files import globs
 from lanerunner.lane import in_lane_out as in_lane_out
 
-_NAME = r"LANE_(?:ROOT|DIR|ITEM|(?:OUT|PORT)(?:_\w+)?)"
+_NAME = r"LANE_(?:ROOT|DIR|ITEM|VARIANT|(?:OUT|PORT)(?:_\w+)?)"
 VARIABLE = re.compile(rf"\$(?:({_NAME})\b|\{{({_NAME})\}}|\{{env:([^}}]+)\}})")
 
 
@@ -26,8 +26,10 @@ class Places(NamedTuple):
     variables: Mapping[str, str]
 
     @classmethod
-    def of(cls, root: str, lane_folder: str, item: str | None = None) -> "Places":
+    def of(cls, root: str, lane_folder: str, item: str | None = None, variant: str | None = None) -> "Places":
         variables = {"LANE_ROOT": root, "LANE_DIR": f"{root}/{lane_folder}"}
+        if variant is not None:
+            variables["LANE_VARIANT"] = variant
         if item is not None:
             variables["LANE_ITEM"] = item
         return cls(root, variables)

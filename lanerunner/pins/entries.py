@@ -34,7 +34,7 @@ def written_form(lane: Lane, case: Case) -> Spec:
 
 def input_digests(project: Project, lane: Lane, case: Case) -> dict[str, str]:
     """By path from the root. A file outside the project is known by its name, since its place is one machine's."""
-    places = Places.of(str(project.root), lane.folder, case.item)
+    places = Places.of(str(project.root), lane.folder, case.item, lane.variant)
     try:
         rows = [places.path(run.each) for run in case.runs() if run.each and not in_lane_out(run.each)]
         files = [file for file in (*check_named(case.check).inputs(case, places), *rows) if os.path.isfile(file)]

@@ -38,6 +38,12 @@ def existing_stores(project: Project, lane_name: str) -> list[PinStore]:
     return [store for variant in variants if (store := PinStore(project, lane_name, variant)).is_pin]
 
 
+def places_of(project: Project, lane_name: str) -> list[str]:
+    """The files and folders under results/ that hold all of a lane's pins."""
+    stores = [PinStore(project, lane_name), *existing_stores(project, lane_name)]
+    return list(dict.fromkeys(place for store in stores for place in (store.pin_file, store.folder)))
+
+
 def strays_of(store: PinStore, lane: Lane) -> list[Stray]:
     if not lane.variants and not any(record.variants for record in store.readable_records):
         return []

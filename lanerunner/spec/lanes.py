@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from lanerunner.errors import NoVerdict, SpecError, explain, suggest
+from lanerunner.errors import LanerunnerError, NoVerdict, SpecError, explain, suggest
 from lanerunner.files.cache import Cache
 from lanerunner.files.places import Places
 from lanerunner.formats.canonical import compact
@@ -32,6 +32,13 @@ def load_lanes(project: Project, names: Iterable[str], *, cached: bool = True) -
     return lanes
 
 
+def require_variant(lane: Lane) -> None:
+    """Only a lane that is used needs to have the chosen variant."""
+    if lane.variant and lane.variant not in lane.variants:
+        hint = suggest(lane.variant, lane.variants) or f"; it has {', '.join(lane.variants)}"
+        raise LanerunnerError(f"the lane {lane.name} has no variant {lane.variant} (--variant or $LANE_VARIANT){hint}")
+
+
 def _load(project: Project, name: str, files: list[str], cache: Cache) -> Lane:
     file, *others = files
     folder = os.path.dirname(file)
@@ -53,11 +60,13 @@ def _load(project: Project, name: str, files: list[str], cache: Cache) -> Lane:
         problems += error.problems
     if problems:
         raise SpecError(problems)
-    places = Places.of(str(project.root), folder)
+    variants = parsed["lane"].get("variants")
+    variant = (project.settings.variant or variants[0]) if variants else None
+    places = Places.of(str(project.root), folder, variant=variant)
     cases = tuple(_cases(name, file, parsed, project.settings.defaults, places))
     if problems := list(dict.fromkeys(_misnamed(cases))):
         raise SpecError(problems)
-    return build_lane(name, folder, file, parsed["lane"], cases, contract)
+    return build_lane(name, folder, file, parsed["lane"], cases, contract)._replace(variant=variant)
 
 
 def _cases(lane: str, file: str, parsed: Spec, project_defaults: Spec, places: Places) -> Iterator[Case]:

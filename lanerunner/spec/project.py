@@ -17,7 +17,7 @@ def find_project(start: Path) -> Project | None:
     """The nearest folder, from `start` upward, with lanerunner's settings or a `lanes/` folder."""
     for folder in (start, *start.parents):
         if (project := configured(folder)) or (folder / "lanes").is_dir():
-            return project or Project(folder)
+            return _with_environment(project or Project(folder))
     return None
 
 
@@ -27,7 +27,7 @@ def load_project(root: str | os.PathLike[str] | None = None) -> Project:
         folder = Path(root).resolve()
         if not folder.is_dir():
             raise LanerunnerError(f"the root {root} is not a folder")
-        return configured(folder) or Project(folder)
+        return _with_environment(configured(folder) or Project(folder))
     project = find_project(Path.cwd())
     if project is None:
         raise LanerunnerError(
@@ -35,6 +35,15 @@ def load_project(root: str | os.PathLike[str] | None = None) -> Project:
             "[tool.lanerunner]\nstart one with: lanerunner init NAME -- COMMAND"
         )
     return project
+
+
+def _with_environment(project: Project) -> Project:
+    return with_variant(project, os.environ.get("LANE_VARIANT") or None)
+
+
+def with_variant(project: Project, variant: str | None) -> Project:
+    """Lanes that have variants are loaded as this one; with None, as their first."""
+    return project.with_settings(project.settings._replace(variant=variant))
 
 
 def where_lanes_lie(project: Project) -> str:

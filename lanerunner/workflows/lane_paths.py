@@ -11,7 +11,7 @@ from lanerunner.model import Lane, Project
 
 def declared_paths(project: Project, lane: Lane) -> dict[str, Reach]:
     """By the glob as it is written."""
-    places = Places.of(str(project.root), lane.folder)
+    places = Places.of(str(project.root), lane.folder, variant=lane.variant)
     exclusions = [text for text in lane.paths if text.startswith("!")]
     try:
         wanted = (text for text in lane.paths if text not in exclusions)

@@ -8,7 +8,7 @@ from lanerunner.engine.engine import Options, run_selection
 from lanerunner.errors import LanerunnerError, explain
 from lanerunner.files.scratch import make_ignored
 from lanerunner.model import CONTRACTS_FOLDER, REPOSITORY_VARIABLES, CaseResult, Lane, Project, Selected
-from lanerunner.pins.store import PinStore
+from lanerunner.pins.variants import places_of
 from lanerunner.process.spawn import Command, StartError, observe
 from lanerunner.spec.lanes import load_lanes
 from lanerunner.spec.project import spec_files
@@ -39,6 +39,7 @@ def set_up(tree: Project, checkout: Project) -> None:
     env["PYTHONPATH"] = os.pathsep.join(filter(None, [*tree.python_path, env.get("PYTHONPATH")]))
     env |= dict.fromkeys(("PWD", "LANE_ROOT"), str(tree.root))
     env |= {"LANE_OUT": str(scratch), "LANE_CHECKOUT": str(checkout.root)}
+    env |= {"LANE_VARIANT": tree.settings.variant} if tree.settings.variant else {}
     argv = ("/bin/sh", "-c", tree.setup) if isinstance(tree.setup, str) else tree.setup
     try:
         ended = observe(Command(argv, str(tree.root), env, timeout=SETUP_TIMEOUT), str(scratch))
@@ -53,9 +54,9 @@ def move_to(tree: Project, checkout: Project, commit: str, lane: str) -> None:
     """That commit, with today's spec and pin, and those files of the lane and of contracts/ that it lacks."""
     if missing := trees.check_out(tree, commit):
         raise SetupFailed(missing[0])
-    store = PinStore(checkout, lane)
-    trees.discard(tree.root, (*spec_files(tree, lane), store.pin_file, store.folder))
-    from_today = (os.path.dirname(spec_files(checkout, lane)[0]), CONTRACTS_FOLDER, store.pin_file, store.folder)
+    pins = places_of(checkout, lane)
+    trees.discard(tree.root, (*spec_files(tree, lane), *pins, *places_of(tree, lane)))
+    from_today = (os.path.dirname(spec_files(checkout, lane)[0]), CONTRACTS_FOLDER, *pins)
     trees.copy_missing(checkout.root, tree.root, from_today)
     set_up(tree, checkout)
 

@@ -6,7 +6,7 @@ from lanerunner.engine.lane_state import may_hide
 from lanerunner.engine.masking import Seen, mask_for
 from lanerunner.lane import Role, Subject
 from lanerunner.model import Lane, Project
-from lanerunner.pins.store import PinStore
+from lanerunner.pins.variants import store_of
 
 Hide = Callable[[str], str]
 
@@ -18,4 +18,4 @@ def hider(project: Project, lane: Lane) -> Hide:
     printed: list[Seen] = [
         (case.id, []) for case in lane.cases if not case.subjects.get(Role.SECOND, Subject()).at_rest
     ]
-    return mask_for(lane, PinStore(project, lane.name), printed).apply
+    return mask_for(lane, store_of(project, lane), printed).apply

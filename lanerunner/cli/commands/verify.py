@@ -65,7 +65,7 @@ def _tabulate(console: Console, report: Report) -> None:
     console.line()
     console.table(["lane", "pin (sha256)", "result"], _rows(report))
     if report.left_out:
-        console.say(f"\nleft out (opt-in, or not named): {', '.join(report.left_out)}")
+        console.say(f"\nleft out (opt-in, not named, or another variant): {', '.join(report.left_out)}")
 
 
 def _conclude(console: Console, verification: Verification, static: bool) -> None:

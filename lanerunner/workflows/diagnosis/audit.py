@@ -136,7 +136,7 @@ def _faults(project: Project, lane: Lane, control: Control, before: _Trial) -> l
 def _tried(project: Project, lane: Lane, edit: Edit | None, cases: list[Case], *, strict: bool = False) -> _Trial:
     with scratch_copy(project, lane_folders(project)) as copy:
         if edit:
-            apply_edit(edit, Places.of(str(copy.root), lane.folder))
+            apply_edit(edit, Places.of(str(copy.root), lane.folder, variant=lane.variant))
         set_up(copy, project)
         [copied] = load_lanes(copy, [lane.name], cached=False)
         copied = with_strict_shells(copied, str(copy.root)) if strict else copied

@@ -16,7 +16,7 @@ from lanerunner.errors import Interrupted, LanerunnerError
 from lanerunner.files.scratch import locked, own_temp_folder
 from lanerunner.model import Cause, Lane, LaneResult, Problem, Project, Report, Selected, Status
 from lanerunner.reports import json_report
-from lanerunner.spec.project import find_project, load_project, spec_files
+from lanerunner.spec.project import find_project, load_project, spec_files, with_variant
 from lanerunner.vcs import git
 from lanerunner.version import __version__
 from lanerunner.workflows.distribution.shards import fingerprint
@@ -39,6 +39,7 @@ class Order(NamedTuple):
     commit: str
     fingerprint: str
     version: str = __version__
+    variant: str | None = None
 
 
 def run_on_cluster(
@@ -63,7 +64,7 @@ def run_on_cluster(
         for selected in selection:
             own = [name for name in names if name.partition(":")[0] == selected.lane.name] or [selected.lane.name]
             order = Order(own, tags, flags, str(project.root), commit, fingerprint(project, [selected]))
-            pending[client.submit(work, order, pure=False)] = selected
+            pending[client.submit(work, order._replace(variant=selected.lane.variant), pure=False)] = selected
         try:
             for selected, result in _collect(client, pending):
                 results[selected.lane.name] = result
@@ -131,7 +132,7 @@ def work(order: Order) -> str:
     """On a worker: the lane's JSON report. A lock that the command inherits keeps a machine to one lane at a time."""
     lane, here = order.names[0].partition(":")[0], find_project(Path.cwd())
     root = os.environ.get("LANERUNNER_ROOT") or (here.root if here and spec_files(here, lane) else order.root)
-    project, turns = load_project(root), own_temp_folder() / "cluster"
+    project, turns = with_variant(load_project(root), order.variant), own_temp_folder() / "cluster"
     turns.mkdir(exist_ok=True)
     with locked(turns) as lock:
         if __version__ != order.version:
@@ -143,6 +144,7 @@ def work(order: Order) -> str:
         if fingerprint(project, select(project, order.names, order.tags)) != order.fingerprint:
             raise LanerunnerError(f"a worker's checkout {project.root} has another spec or pin for this lane")
         flags = [f"--root={project.root}", "--json", "--annotate=none", *(f"--tag={tag}" for tag in order.tags)]
+        flags += [f"--variant={order.variant}"] if order.variant else []
         return _report_of([*flags, *order.flags, "--", *order.names], lock)
 
 

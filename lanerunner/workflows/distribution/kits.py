@@ -17,6 +17,7 @@ from lanerunner.formats.canonical import canonical
 from lanerunner.formats.registry import parse
 from lanerunner.model import CONTRACTS_FOLDER, Lane, Project
 from lanerunner.pins.store import PinStore
+from lanerunner.pins.variants import existing_stores
 from lanerunner.spec.lanes import load_lanes
 from lanerunner.spec.settings import portable_settings
 from lanerunner.units import show_size
@@ -48,12 +49,15 @@ def _staged(target: Path) -> Iterator[Path]:
 
 def pack(project: Project, name: str, target: Path) -> tuple[int, list[str]]:
     """Returns the number of files, and those that stay behind because git ignores them: local secrets lie there."""
-    [lane], store = load_lanes(project, [name]), PinStore(project, name)
-    if store.pin is None:
-        raise store.fault or LanerunnerError(f"{name} has no pin to pack\nnext: lanerunner pin {shlex.quote(name)}")
-    parts = (lane.folder, CONTRACTS_FOLDER, store.pin_file, store.folder, f"{project.results}/.gitattributes")
-    found = [file for part in parts for file in files_under(project.root, part)]
-    ignored = _ignored(project, lane, store, found)
+    [lane], stores = load_lanes(project, [name]), existing_stores(project, name)
+    if fault := next((store.fault for store in stores if store.fault), None):
+        raise fault
+    if not stores:
+        raise LanerunnerError(f"{name} has no pin to pack\nnext: lanerunner pin {shlex.quote(name)}")
+    pins = [place for store in stores for place in (store.pin_file, store.folder, store.lane_file)]
+    parts = (lane.folder, CONTRACTS_FOLDER, *pins, f"{project.results}/.gitattributes")
+    found = list(dict.fromkeys(file for part in parts for file in files_under(project.root, part)))
+    ignored = _ignored(project, lane, stores, found)
     files = [file for file in found if file not in ignored]
     with _staged(target) as kit:
         for file in files:
@@ -75,7 +79,7 @@ def pack(project: Project, name: str, target: Path) -> tuple[int, list[str]]:
     return len(files), [file for file in found if file in ignored]
 
 
-def _ignored(project: Project, lane: Lane, store: PinStore, files: list[str]) -> set[str]:
+def _ignored(project: Project, lane: Lane, stores: list[PinStore], files: list[str]) -> set[str]:
     """The files that git ignores, and the links that lead to one. The pin's own files are packed all the same."""
     try:
         visible = {project.root / file for file in git.visible_files(project.root)}
@@ -85,14 +89,9 @@ def _ignored(project: Project, lane: Lane, store: PinStore, files: list[str]) ->
         return set()
     if not visible:  # the whole project is ignored; that says nothing of single files
         return set()
-    needed = {
-        lane.spec_file,
-        lane.contract_file,
-        store.pin_file,
-        store.lane_file,
-        store.reference_file,
-        *store.stored_files(),
-    }
+    needed = {lane.spec_file, lane.contract_file}
+    for store in stores:
+        needed |= {store.pin_file, store.lane_file, store.reference_file, *store.stored_files()}
 
     def hidden(file: Path) -> bool:
         ends = (file.parent.resolve() / file.name, Path(os.path.realpath(file)))

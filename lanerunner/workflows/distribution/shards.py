@@ -8,18 +8,24 @@ from lanerunner.engine.plan import make_plan
 from lanerunner.errors import LanerunnerError
 from lanerunner.files.blob import sha256
 from lanerunner.formats.canonical import compact
-from lanerunner.model import LaneResult, Location, Problem, Project, Report, Selected, Status
+from lanerunner.model import LaneResult, Location, Problem, Project, Report, Selected, Status, statuses_that_count
 from lanerunner.pins.entries import spec_digest
-from lanerunner.pins.store import PinStore
+from lanerunner.pins.variants import store_of
 from lanerunner.spec.project import lane_folders
 from lanerunner.vcs import git
 from lanerunner.workflows.run import report_of
 
 
 def fingerprint(project: Project, selection: Sequence[Selected]) -> str:
-    """The same wherever the same cases are selected, with the same specs and pins."""
+    """The same wherever the same cases are selected, with the same specs, variants and pins."""
     lanes = [
-        [lane.name, PinStore(project, lane.name).sha256, gone, [[case.id, spec_digest(lane, case)] for case in cases]]
+        [
+            lane.name,
+            lane.variant,
+            store_of(project, lane).sha256,
+            gone,
+            [[case.id, spec_digest(lane, case)] for case in cases],
+        ]
         for lane, cases, gone in sorted(selection, key=lambda selected: selected.lane.name)
     ]
     return sha256(compact(lanes))
@@ -77,7 +83,7 @@ def _groups(project: Project, selected: Selected) -> list[str]:
 
 def as_shard(report: Report, about: Mapping[str, Any]) -> Report:
     """Whether all cases were skipped is a question for the merge: it must not depend on the split."""
-    all_skipped = set(report.counts()) == {Status.SKIPPED} and not report.problems and about["count"] > 1
+    all_skipped = statuses_that_count(report.lanes) == {Status.SKIPPED} and not report.problems and about["count"] > 1
     return report._replace(shard=about, exit_code=0 if all_skipped and not report.interrupted else report.exit_code)
 
 
@@ -115,7 +121,11 @@ def _exact_set(reports: Sequence[tuple[str, Report]]) -> Mapping[str, Any]:
             raise LanerunnerError(
                 f"{name} is not the report of a shard; write one with: run --shard I/N --report json=FILE"
             )
-        for key, what in (("count", "number of shards"), ("commit", "commit"), ("selection", "selection, spec or pin")):
+        for key, what in (
+            ("count", "number of shards"),
+            ("commit", "commit"),
+            ("selection", "variant, selection, spec or pin"),
+        ):
             if shard[key] != first[key]:
                 raise LanerunnerError(
                     f"{name} is a foreign shard: its {what} is not that of {first_name}\n"

@@ -10,6 +10,7 @@ from lanerunner.model import EMPTY, Lane, LaneResult, Location, Problem, Project
 from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import pinned_lanes
 from lanerunner.pins.variants import store_of
+from lanerunner.spec.lanes import require_variant
 from lanerunner.spec.project import lane_names
 from lanerunner.spec.strays import strays
 from lanerunner.views.show import listed
@@ -44,6 +45,8 @@ def verify(
     began = time.monotonic()
     lanes = lanes_of(project, names, cached=request.static)
     chosen = default_lanes(lanes, names)
+    for lane in chosen:
+        require_variant(lane)
     stores = {lane.name: store_of(project, lane) for lane in lanes}
     problems = contract_problems(lanes)
     for lane in lanes:
@@ -80,6 +83,8 @@ def verify(
             step = f"{dirt.remedy}; {'a dirty tree is never attested' if request.attest else 'or pass --allow-dirty'}"
             problems.append(Problem(None, str(dirt), Location(project.lanes), step))
     left_out = sorted(set(_every_lane(project) if names else stores) - {lane.name for lane in chosen})
+    if not request.static:
+        left_out += [f"{lane.name}@{other}" for lane in chosen for other in lane.variants if other != lane.variant]
     report = summed_up(outcome, problems, began, allow_infra=request.allow_infra)
     pin_files = {name: store.pin_file for name, store in stores.items()}
     return Verification(report._replace(left_out=tuple(left_out), warnings=tuple(warnings)), vouched, pin_files)
