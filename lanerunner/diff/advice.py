@@ -58,8 +58,10 @@ def advice(old: bytes, new: bytes, subject: Subject, contents: Mapping[str, byte
     return _redacting(shapes_in_lines(loose_text(old), loose_text(new)), spec, keys=False)
 
 
-def without_root(subject: Subject) -> str:
+def without_root(subject: Subject, *, binary: bool) -> str:
     """For an output that holds the project's own path."""
+    if binary or _format(subject) == "archive" or subject.view.format == "bytes":
+        return "have the command write paths from the root"
     spec, is_data = subject.view, _format(subject) not in ("bytes", "text")
     rule = next((rule for rule in spec.redact or () if rule.pattern in (ROOT, "${LANE_ROOT}")), None)
     if rule is None:

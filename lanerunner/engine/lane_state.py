@@ -25,6 +25,8 @@ from lanerunner.model import (
 from lanerunner.pins.store import MAX_STORED
 from lanerunner.pins.variants import store_of
 from lanerunner.units import plural
+from lanerunner.views.contents import Output, parts_behind, without_secrets
+from lanerunner.views.warnings import is_of_an_idle_rule
 
 if TYPE_CHECKING:
     from lanerunner.engine.masking import Seen
@@ -121,6 +123,7 @@ class LaneState:
             mask = self.mask = mask_for(lane, self.store, self.needles, self.secrets)
             self._purge(mask)
         results = []
+        self._drop_idle_warnings()
         for case in self.selected.cases:
             interrupted = Verdict(Status.ERROR, "interrupted before it had a verdict", cause=Cause.INTERRUPT)
             judged = self.judged.get(case.id) or CaseRecord(result_of(case, interrupted))
@@ -147,6 +150,22 @@ class LaneState:
         self.last.remember(result.cases)
         return result
 
+    def _drop_idle_warnings(self) -> None:
+        """A view rule is idle only if it matches in no item of a `for_each`; in one that didn't run, it may."""
+        if not any(record.result.warnings for record in self.judged.values()):
+            return
+        items = [case for case in self.selected.lane.cases if case.item is not None]
+        everywhere: dict[str, set[str]] = {}
+        for case in items:
+            result = self.judged[case.id].result if case.id in self.judged else None
+            if result is None or result.cause in (None, Cause.CHECK, Cause.PIN):
+                warnings = set(result.warnings if result else ())
+                everywhere[case.written_id] = everywhere.get(case.written_id, warnings) & warnings
+        for case in (case for case in items if case.id in self.judged):
+            record, idle = self.judged[case.id], everywhere.get(case.written_id, set())
+            kept = tuple(one for one in record.result.warnings if one in idle or not is_of_an_idle_rule(one))
+            self.judged[case.id] = record._replace(result=record.result._replace(warnings=kept))
+
     def _hides(self, output: Blob) -> bool:
         return bool(self.mask and (output.size > MAX_DIFFED or self.mask.withholds(output.read())))
 
@@ -159,8 +178,11 @@ class LaneState:
 
     def _kept(self, judged: CaseRecord, output: Blob) -> CaseRecord:
         result, entry = judged.result, self.store.entries.get(judged.result.case_id)
+        parts = without_secrets(parts_behind(output), self.mask.withholds) if self.mask else parts_behind(output)
+        if isinstance(output, Output):
+            output = Output(output.read(), parts)
         moved = entry is None or entry.digest != output.sha256()
         if (result.status.red or moved) and (place := self.last.keep_output(result.case_id, output)):
             result = result._replace(kept={"output": place, **result.kept})
         storable = result.status is Status.PASS and output.size <= MAX_STORED
-        return CaseRecord(result, judged.pinned, Blob(output.read()) if storable else None)
+        return CaseRecord(result, judged.pinned, Output(output.read(), parts) if storable else None)

@@ -12,6 +12,7 @@ from lanerunner.files.blob import Blob
 from lanerunner.files.scratch import remove_tree
 from lanerunner.files.writing import slug
 from lanerunner.model import STATE_FOLDER, CaseResult, Cause, Project, Status
+from lanerunner.views.contents import SUFFIX, Part, packed, parts_behind, unpacked
 
 
 class Remembered(NamedTuple):
@@ -66,8 +67,15 @@ class LastRun:
     def keep_output(self, case_id: str, blob: Blob) -> str | None:
         with suppress(OSError):
             blob.save(str(self._prepared(self.output_file(case_id))))
+            if parts := parts_behind(blob):
+                self._prepared(self.output_file(case_id) + SUFFIX).write_bytes(packed(parts))
             return self.output_file(case_id)
         return None
+
+    def parts(self, case_id: str) -> list[Part]:
+        with suppress(OSError):
+            return unpacked((self._root / (self.output_file(case_id) + SUFFIX)).read_bytes())
+        return []
 
     def keep_folder(self, name: str, folder: str) -> None:
         with suppress(OSError):

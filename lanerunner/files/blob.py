@@ -39,6 +39,10 @@ class Blob:
         with self.open() as stream:
             return stream.read()
 
+    def head(self, size: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
     def tail(self, size: int) -> bytes:
         with self.open() as stream:
             stream.seek(max(0, self.size - size))

@@ -9,6 +9,7 @@ from lanerunner.pins.conflicts import sides_of
 from lanerunner.pins.format import DamagedPin, NewerPin, Pin, parse_pin
 from lanerunner.pins.store import PinStore
 from lanerunner.vcs import git
+from lanerunner.views.contents import SUFFIX, Part, unpacked
 
 _PLACES = (":2", ":3", "HEAD", "MERGE_HEAD")
 """Our side and theirs in git's index, and the commits that a merge joins."""
@@ -47,3 +48,7 @@ class Recovery:
         if (stored := self._store.output(case_id, digest)) is not None:
             return stored
         return next((data for data in self._versions(self._store.output_file(case_id)) if sha256(data) == digest), None)
+
+    def parts(self, case_id: str) -> list[Part]:
+        """Of every version at hand; each is known by its digest."""
+        return [part for data in self._versions(self._store.output_file(case_id) + SUFFIX) for part in unpacked(data)]

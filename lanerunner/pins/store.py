@@ -18,6 +18,7 @@ from lanerunner.pins.format import DamagedPin, NewerPin, Pin, PinEntry, parse_pi
 from lanerunner.pins.lane_record import MARKS, DamagedRecord, LaneRecord, parse_record
 from lanerunner.pins.ownership import Origin, is_own_slug, origin_of
 from lanerunner.timing.records import Reference
+from lanerunner.views.contents import SUFFIX, Part, unpacked
 
 MAX_STORED = 4 << 20
 _PIN_MARKS = (("contract_sha256", "frozen"), ("spec_sha256", "case_id"))
@@ -158,6 +159,10 @@ class PinStore:
         data = self.read(self.output_file(case_id))
         return data if data is not None and sha256(data) == digest else None
 
+    def parts(self, case_id: str) -> list[Part]:
+        """The files, members or image behind the stored output. A pin may have none."""
+        return unpacked(self.read(self.output_file(case_id) + SUFFIX))
+
     def stored_files(self, case_ids: Iterable[str] = ()) -> list[str]:
         """The regular files named for one of these cases, or for one that was pinned. Any other is the user's."""
         try:
@@ -167,7 +172,8 @@ class PinStore:
             return []
         pinned = (name for pin in self.readable_pins for name in pin.entries)
         known = set(map(slug, (*case_ids, *pinned, *self.removals())))
-        return [f"{self.outputs_folder}/{name}" for name in names if name in known or is_own_slug(name)]
+        stems = ((name, name.removesuffix(SUFFIX)) for name in names)
+        return [f"{self.outputs_folder}/{name}" for name, stem in stems if stem in known or is_own_slug(stem)]
 
     @cached_property
     def _reference_origin(self) -> Origin:

@@ -64,12 +64,18 @@ def _gathered(views: Iterable[View], files: bool) -> list[Part]:
     """As many as fit, the smallest first."""
     parts: list[Part] = []
     room = MAX_CONTENTS
-    for part in (part for view in views for part in _of_view(view, files)):
+    for part in (part for view in views for part in _of_view(view, files) if not _looks_private(part)):
         parts.append(part)
         room -= len(part.data)
         if room < -MAX_CONTENTS:
             parts, room = _fitting(parts), 0
     return sorted(_fitting(parts))
+
+
+def _looks_private(part: Part) -> bool:
+    """Pinning a set of files must not be what commits a key that no lane has named as a secret."""
+    name = part.name.rpartition("/")[2]
+    return name.endswith(".env") or name.startswith(".env.") or b"PRIVATE KEY-----" in part.data
 
 
 def _fitting(parts: list[Part]) -> list[Part]:
@@ -106,11 +112,10 @@ def _members(view: View) -> list[Part]:
     return parts
 
 
-def without_secrets(output: Blob, holds_secret: Callable[[bytes], bool]) -> Blob:
+def without_secrets(parts: Iterable[Part], holds_secret: Callable[[bytes], bool]) -> list[Part]:
     """A binary file goes too, unless it is a picture: a secret in it may be compressed, and couldn't be found."""
-    parts = [part for part in parts_behind(output) if not is_binary(part.data) or image_type(part.data)]
-    clean = [part for part in parts if not holds_secret(part.data) and not holds_secret(text_bytes(part.name))]
-    return Output(output.read(), clean) if isinstance(output, Output) else output
+    searchable = (part for part in parts if not is_binary(part.data) or image_type(part.data))
+    return [part for part in searchable if not holds_secret(part.data) and not holds_secret(text_bytes(part.name))]
 
 
 def by_digest(*sets: Iterable[Part]) -> dict[str, bytes]:

@@ -108,8 +108,7 @@ def _named_files(spec: RunSpec, places: Places) -> dict[str, int]:
 
 
 def _is_archive(document: Document) -> bool:
-    with document.blob.open() as stream:
-        return is_archive(stream.read(HEAD))
+    return is_archive(document.blob.head(HEAD))
 
 
 def _observed(spec: RunSpec, places: Places, project: Project, scratch: str) -> Observation:

@@ -6,6 +6,7 @@ from lanerunner.pins.format import VERSION, Pin
 from lanerunner.pins.recovery import Recovery
 from lanerunner.pins.store import DamagedReference, PinStore
 from lanerunner.timing.records import Measurement, Reference
+from lanerunner.views.contents import SUFFIX, packed, parts_behind, without_secrets
 from lanerunner.workflows.pinning.candidates import Candidate
 
 
@@ -13,7 +14,9 @@ def outputs(store: PinStore, new: Pin, candidate: Candidate) -> dict[str, bytes 
     """By file; None for one that is to go. An entry that doesn't move keeps its output, unless that holds a secret."""
     names = new.entries.keys() if candidate.named is None else candidate.named
     files: dict[str, bytes | None] = dict.fromkeys(
-        store.stored_files(names) if candidate.named is None else map(store.output_file, names)
+        store.stored_files(names)
+        if candidate.named is None
+        else (store.output_file(name) + ending for name in names for ending in ("", SUFFIX))
     )
     unstored = {case.id for case in candidate.lane.cases if not case.store}
     recovery, mask = Recovery(store), candidate.mask
@@ -22,9 +25,14 @@ def outputs(store: PinStore, new: Pin, candidate: Candidate) -> dict[str, bytes 
             continue
         judged, file = candidate.judged.get(name), store.output_file(name)
         if judged and judged.output and judged.output.sha256() == digest:
-            files[file] = judged.output.read()
+            files[file], parts = judged.output.read(), parts_behind(judged.output)
         elif file in files and (kept := recovery.output(name, digest)) is not None:
-            files[file] = None if mask and mask.found_in(kept) else kept
+            files[file], parts = None if mask and mask.found_in(kept) else kept, store.parts(name)
+            parts = without_secrets(parts, mask.found_in) if mask else parts
+        else:
+            continue
+        if parts and files[file] is not None:
+            files[file + SUFFIX] = packed(parts)
     return files
 
 

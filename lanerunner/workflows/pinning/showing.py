@@ -11,6 +11,7 @@ from lanerunner.pins.changes import ADDED, Change, Topic, entry_changes, head_ch
 from lanerunner.pins.format import PinEntry
 from lanerunner.pins.recovery import Recovery
 from lanerunner.units import plural, show_size
+from lanerunner.views.contents import by_digest, parts_behind
 from lanerunner.views.show import bounded
 from lanerunner.workflows.pinning.proposal import Proposal
 
@@ -79,7 +80,10 @@ class _Describer:
             return ["the output may hold a secret, or is too large, so there is no diff"] if was else []
         if before is None:
             return self._alone(name, after, moved=bool(was))
-        lines = describe_bytes(before, after, LABELS, whole=self._review, files=bool(case.subject.files))
+        parts = parts_behind(self._proposal.candidate.judged[name].output)
+        contents = by_digest(self._recovery.parts(name) if parts else (), parts)
+        files = bool(case.subject.files)
+        lines = describe_bytes(before, after, LABELS, whole=self._review, files=files, contents=contents)
         return [*notes, *bounded(self._masked(lines), WHOLE if self._review else BRIEF)]
 
     def _alone(self, name: str, output: bytes, *, moved: bool) -> list[str]:

@@ -4,12 +4,14 @@ import json
 import os
 from collections.abc import Iterator
 
+from lanerunner.formats.signatures import is_binary
 from lanerunner.model import Status
 from lanerunner.pins.format import Pin
 from lanerunner.pins.store import PinStore
 from lanerunner.pins.variants import store_of
 from lanerunner.pins.waivers import excused
 from lanerunner.spec.contract import disagreements
+from lanerunner.views.contents import parts_behind
 from lanerunner.views.show import listed
 from lanerunner.workflows.pinning.candidates import Candidate
 
@@ -37,12 +39,18 @@ def _unpinned(candidate: Candidate, new: Pin, store: PinStore) -> Iterator[str]:
 def _machine_traces(candidate: Candidate, commit: str | None) -> Iterator[str]:
     """Pinned bytes that can't be the same in another folder, or after the next commit."""
     root = str(candidate.project.root)
-    traces = (
-        ("the project's own path", root if len(root) > 4 else None, "add redact: [{pattern: $LANE_ROOT}]"),
-        ("the current commit id", commit and commit[:7], "`strip` or `redact` it"),
-    )
-    for name, judged in candidate.judged.items():
-        data = judged.output.read() if judged.output else b""
-        for what, trace, mend in traces:
-            if trace and (os.fsencode(trace) in data or json.dumps(trace)[1:-1].encode() in data):
-                yield f"{name}: the pinned bytes hold {what}, so the pin won't last; {mend}"
+    for case in candidate.lane.cases:
+        output = candidate.judged[case.id].output if case.id in candidate.judged else None
+        pinned = [output.read(), *(part.data for part in parts_behind(output))] if output else []
+        if len(root) > 4 and _holds(pinned, root):
+            from lanerunner.diff.advice import without_root
+
+            mend = without_root(case.subject, binary=any(map(is_binary, pinned)))
+            yield f"{case.id}: the pinned bytes hold the project's own path, so the pin won't last; {mend}"
+        if commit and _holds(pinned, commit[:7]):
+            mend = "`strip` or `redact` it" if not any(map(is_binary, pinned)) else "keep it out of the output"
+            yield f"{case.id}: the pinned bytes hold the current commit id, so the pin won't last; {mend}"
+
+
+def _holds(outputs: list[bytes], trace: str) -> bool:
+    return any(form in data for data in outputs for form in (os.fsencode(trace), json.dumps(trace)[1:-1].encode()))

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from lanerunner.diff.differences import describe_bytes, differences
+from lanerunner.diff.outputs import describe_bytes
+from lanerunner.diff.values import differences
 from lanerunner.engine.lane_state import may_hide
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import CaseId, Spec

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from lanerunner.diff.differences import describe_bytes
+from lanerunner.diff.outputs import describe_bytes
 from lanerunner.engine.last_run import LastRun, Remembered
 from lanerunner.files.blob import sha256
 from lanerunner.model import Project, Status
 from lanerunner.pins.store import PinStore
 from lanerunner.pins.variants import store_of
+from lanerunner.views.contents import by_digest
 from lanerunner.views.show import bounded
 from lanerunner.workflows.secrecy import hider
 from lanerunner.workflows.selection import cases_by_lane, ids_named, lanes_of, select_in
@@ -38,12 +39,13 @@ def last_run(project: Project, names: Sequence[str]) -> dict[str, list[Item] | N
         select_in(project, lane, [name for name in cases if not ids_named(name, results)])  # refuses an unknown case
         chosen = [results[name] for name in ids_in(results, cases)]
         hide = hider(project, lane)
-        items = (item for one in chosen if (item := _against_pin(one, store, last)))
+        sets = {case.id for case in lane.cases if case.subject.files}
+        items = (item for one in chosen if (item := _against_pin(one, store, last, files=one.case_id in sets)))
         found[lane.name] = [item._replace(lines=list(map(hide, item.lines))) for item in items] if chosen else None
     return found
 
 
-def _against_pin(result: Remembered, store: PinStore, last: LastRun) -> Item | None:
+def _against_pin(result: Remembered, store: PinStore, last: LastRun, *, files: bool) -> Item | None:
     name, said = result.case_id, result.divergence.split("\n") if result.divergence else []
     pinned = store.pin and store.pin.digest_of(name)
     if not pinned or not result.sha256 or pinned == result.sha256:
@@ -52,5 +54,6 @@ def _against_pin(result: Remembered, store: PinStore, last: LastRun) -> Item | N
     old, new = store.output(name, pinned), store.read(last.output_file(name))
     if old is None or new is None or sha256(new) != result.sha256:
         return Item(name, headline, said or ["one of the two outputs is not stored, so there is no diff"])
-    lines = bounded(describe_bytes(old, new, ("pinned", "now")), MAX_LINES)
+    contents = by_digest(store.parts(name), last.parts(name))
+    lines = bounded(describe_bytes(old, new, ("pinned", "now"), whole=True, files=files, contents=contents), MAX_LINES)
     return Item(name, headline, [*lines, f"both: {store.output_file(name)} {last.output_file(name)}"])

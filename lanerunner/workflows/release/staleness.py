@@ -14,6 +14,7 @@ from lanerunner.pins.lane_record import record_of, weakenings
 from lanerunner.pins.store import MAX_STORED, DamagedReference, PinStore, pinned_lanes
 from lanerunner.pins.variants import existing_stores, store_of, strays_of
 from lanerunner.spec.project import lane_names
+from lanerunner.views.contents import SUFFIX
 from lanerunner.workflows.run import pin_fault
 
 _FROZEN = "undo it: the lane is frozen, and is never pinned again"
@@ -116,7 +117,7 @@ def _stored_faults(lane: Lane, store: PinStore, pin: Pin) -> Iterator[tuple[str,
         if not entry.digest:
             continue
         if (file := store.output_file(name)) in files or store.read(file) is not None:
-            files.discard(file)
+            files -= {file, file + SUFFIX}
             if store.output(name, entry.digest) is None:
                 yield file, f"doesn't match the pinned digest of {name}"
         elif name in stored and entry.size is not None and entry.size <= MAX_STORED and not may_hide(lane):
