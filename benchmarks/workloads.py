@@ -139,6 +139,25 @@ def static_verify(folder: Path, tools: Tools) -> Iterator[Comparison]:
     yield Comparison("`verify --static`, 500 lanes of 3 cases", "one `echo` case", ours, theirs, 15)
 
 
+def changed(folder: Path, tools: Tools) -> Iterator[Comparison]:
+    lane(folder / "one", echoes(1))
+    project = folder / "many"
+    for number in range(500):
+        lane(project, echoes(3), f"l{number}")
+        with (project / f"lanes/l{number}/cases.yaml").open("a") as spec:
+            spec.write(f"paths: [src/p{number}/**]\n")
+        (project / f"src/p{number}").mkdir(parents=True)
+        (project / f"src/p{number}/code.py").write_text("x = 1\n")
+    pin(project, tools)
+    author = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
+    for words in (["init", "-q"], ["add", "-A"], [*author, "commit", "-qm", "base"]):
+        subprocess.run(["git", *words], cwd=project, check=True)
+    (project / "src/p250/code.py").write_text("x = 2\n")
+    ours, theirs = ["run", "--root", "many", "--changed", "HEAD"], ["run", "--root", "one"]
+    work = "`run --changed`, 1 of 500 lanes of 3 cases reached"
+    yield Comparison(work, "one `echo` case", [tools.lanerunner, *ours], [tools.lanerunner, *theirs], 4)
+
+
 def measuring(folder: Path, tools: Tools) -> Iterator[Comparison]:
     """Both cores are busy, so whatever the sampler takes is missing from the run."""
     (folder / "spin.py").write_text("import os, time\nos.fork()\nwhile time.process_time() < 5: pass\nprint('done')\n")
@@ -149,7 +168,7 @@ def measuring(folder: Path, tools: Tools) -> Iterator[Comparison]:
     yield Comparison("a 5 s run on two cores, measured", "the same, not measured", ours, theirs, 1.03)
 
 
-COMPARISONS = (one_case, many_cases, django_gate, stripped_json, gigabyte, static_verify, measuring)
+COMPARISONS = (one_case, many_cases, django_gate, stripped_json, gigabyte, static_verify, changed, measuring)
 
 
 def grown_cases(folder: Path, _tools: Tools, scale: int) -> None:

@@ -10,6 +10,7 @@ from lanerunner.model import STATE_FOLDER
 NEVER_MATCHED = frozenset({".git", STATE_FOLDER, "__pycache__"})
 _MAGIC = re.compile(r"[*?[]")
 _ESCAPED = re.compile(r"\[([*?[])\]")
+_LITERAL = re.compile(r"(?:(?:[^*?[/]++|\[[*?[]\])*+(?:/|\Z))*")
 
 
 def escape(text: str) -> str:
@@ -19,11 +20,12 @@ def escape(text: str) -> str:
 
 def split_literal(pattern: str) -> tuple[str, list[str]]:
     """An absolute pattern's leading part without wildcards, as a path, and the segments after it."""
-    segments = [segment for segment in pattern.split("/") if segment]
-    fixed = 0
-    while fixed < len(segments) and not _MAGIC.search(_ESCAPED.sub("", segments[fixed])):
-        fixed += 1
-    return os.path.normpath("/" + _ESCAPED.sub(r"\1", "/".join(segments[:fixed]))), segments[fixed:]
+    fixed = _LITERAL.match(pattern)
+    assert fixed
+    base = _ESCAPED.sub(r"\1", fixed[0]) if "[" in fixed[0] else fixed[0]
+    return os.path.normpath("/" + base.lstrip("/")), [
+        segment for segment in pattern[fixed.end() :].split("/") if segment
+    ]
 
 
 def matches(pattern: str, *, folders: bool = False) -> set[str]:

@@ -61,10 +61,10 @@ def head(folder: Path) -> str | None:
 
 
 def commit_of(folder: Path, ref: str) -> str:
-    git(folder, "rev-parse", "--git-dir")
     try:
         return git(folder, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     except GitError:
+        git(folder, "rev-parse", "--git-dir")  # says so if this is no repository
         raise GitError(f"git knows no commit {ref or 'by an empty name'}; in a shallow clone, fetch it first") from None
 
 
@@ -102,12 +102,13 @@ def top_of(folder: Path) -> Path:
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
 
 
-def uncommitted(folder: Path, *, untracked: bool = True) -> list[Path]:
-    """What differs from HEAD, in the whole checkout."""
+def uncommitted(folder: Path, *, untracked: bool = True, entries: list[Entry] | None = None) -> list[Path]:
+    """What differs from HEAD, in the whole checkout. `entries` is its index, if that has been read."""
     mode = f"--untracked-files={'all' if untracked else 'no'}"
     top = top_of(folder)
     lines = _paths(folder, "status", "--porcelain", "--no-renames", "--ignore-submodules=none", mode)
-    return [top / name for name in dict.fromkeys([*(line[3:] for line in lines), *_changed_unseen(top)])]
+    unseen = _changed_unseen(top, entries or index(top))
+    return [top / name for name in dict.fromkeys([*(line[3:] for line in lines), *unseen])]
 
 
 def index(folder: Path) -> list[Entry]:
@@ -115,24 +116,15 @@ def index(folder: Path) -> list[Entry]:
     return [Entry(name, about[2:8], about[9:-2], about[0] in "hsS") for about, _, name in lines]
 
 
-def _changed_unseen(top: Path) -> Iterator[str]:
+def _changed_unseen(top: Path, entries: list[Entry]) -> Iterator[str]:
     """Edits that `git status` passes over, in submodules too."""
-    for name, mode, digest, unwatched in index(top):
+    for name, mode, digest, unwatched in entries:
         if mode == SUBMODULE and (top / name / ".git").exists():
             yield from (str(path.relative_to(top)) for path in uncommitted(top / name, untracked=False))
         elif unwatched and mode == LINK and (top / name).is_symlink():
             yield from [name] if os.readlink(top / name) != git(top, "cat-file", "blob", digest) else ()
         elif unwatched and (top / name).is_file() and git(top, "hash-object", "--", name) != digest:
             yield name
-
-
-def ignored(folder: Path, *paths: str) -> list[str]:
-    """The files under these paths that git ignores, and so no commit holds."""
-    return _paths(folder, "ls-files", "--others", "--ignored", "--exclude-standard", "--", *paths)
-
-
-def tracked_files(folder: Path) -> list[str]:
-    return _paths(folder, "ls-files", "--cached")
 
 
 def visible_files(folder: Path) -> list[str]:

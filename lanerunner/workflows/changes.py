@@ -28,10 +28,10 @@ class Changes:
         if base is None:
             step = "git fetch --unshallow" if git.shallow(top) else "name the branch that this one started from"
             raise LanerunnerError(f"--changed: no commit here is an ancestor of both {ref} and HEAD\nnext: {step}")
-        changed = {
-            str(path) for path in (*git.changed_since(top, base), *git.uncommitted(top)) if path not in own_files
-        }
-        links = [f"{top}/{entry.name}" for entry in git.index(top) if entry.mode == git.LINK]
+        entries = git.index(top)
+        paths = (*git.changed_since(top, base), *git.uncommitted(top, entries=entries))
+        changed = {str(path) for path in paths if path not in own_files}
+        links = [f"{top}/{entry.name}" for entry in entries if entry.mode == git.LINK]
         folders = [f"{path}/" for path in changed if os.path.isdir(path)]  # a submodule, or a link to a folder
         self._names = list(through_links([*changed, *folders], links))
         self._everything = not changed or any(

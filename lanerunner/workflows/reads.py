@@ -25,7 +25,7 @@ def reads(project: Project, lane: Lane, uses: Collection[Use] = BY_NAME) -> list
         places = Places.of(str(project.root), lane.folder, case.item)
         with suppress(CaseFailure, OSError):  # the case will be red, and say why
             for read in _written(lane, case, places):
-                if read.use in uses:
+                if (read.paths or read.globs) and read.use in uses:
                     found |= {(read.use, reach): None for reach in _resolved(read, places)}
     return list(found)
 
@@ -61,7 +61,7 @@ def _written(lane: Lane, case: Case, places: Places) -> Iterator[Read]:
 
 
 def _of_run(run: RunSpec) -> Iterator[Read]:
-    yield Read(Use.INPUT, filter(None, [run.stdin, run.each]))
+    yield Read(Use.INPUT, [file for file in (run.stdin, run.each) if file])
     if run.workspace:
         yield Read(Use.INPUT, globs=["**"], base=run.workspace, folders=True)
     if run.call:
