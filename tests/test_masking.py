@@ -35,6 +35,7 @@ def files_of(project):
         (ACCOUNT, "line JXQZwpvk22", "JXQZ"),
         (TOKEN, f"https://x.invalid/?k={quote(TOKEN, safe='')}", "zq%2B"),
         (TOKEN, f"k={quote_plus(TOKEN).lower()}", "zq%2b"),
+        (TOKEN, f"<p>{TOKEN.replace(chr(38), '&amp;')}</p>", "zq+Xk"),
         (TOKEN, encoded(TOKEN), encoded(TOKEN)[:6]),
         (TOKEN, encoded(f"{TOKEN}\n"), encoded(TOKEN)[:6]),
         (TOKEN, "Basic " + encoded(f"ann:{TOKEN}"), encoded(f"ann:{TOKEN}")[8:16]),
@@ -55,6 +56,11 @@ def test_a_reshaped_secret_is_neither_shown_nor_kept(project, monkeypatch, secre
     assert "***" in result.divergence
     assert piece not in result.divergence + files_of(project)
     assert [file.name for file in (project / result.kept["lane_out"]).iterdir()] == ["ok"]
+
+
+def test_masking_leaves_the_lines_around_a_secret_apart():
+    secret = "QZXJvkwp11QZXJvkwp11\nJXQZwpvk22JXQZwpvk22"
+    assert Mask(secrets=[secret]).apply("1 " + secret.replace("\n", "\n2 ") + "\n3") == "1 ***\n2 ***\n3"
 
 
 def test_short_parts_of_a_secret_and_its_field_names_stay_readable():
@@ -137,3 +143,12 @@ def test_a_stream_gives_a_harmless_line_at_once_and_bounds_an_endless_one():
     shown = "".join(line for _ in range(40) for line in stream.feed(b"QZXJ-0123456789 " * 500))
     assert shown.startswith("wait***")
     assert not set(shown) & set("QZXJ0123456789")
+
+
+@pytest.mark.parametrize(
+    ("entry", "advice"), [("${env:KEY}", "write KEY"), ("$KEY", "write KEY"), ("KEY=zqvk", "not its value")]
+)
+def test_an_entry_of_secrets_that_names_no_variable_is_a_spec_error(project, entry, advice):
+    project.lane(f"secrets: ['{entry}']\ncases: {{id: a, check: text, file: f, equals: x}}")
+    said = project.cli("lint", code=2).err
+    assert (said.startswith("lanes/t/cases.yaml:1:"), advice in said, "zqvk" in said) == (True, True, False)

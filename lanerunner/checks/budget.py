@@ -1,5 +1,6 @@
 """`budget`: the process tree stays inside its limits, and an overrun is put down to the code or to the machine."""
 
+import shlex
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -42,7 +43,8 @@ def judge(case: Case[Budget], evidence: Evidence) -> Verdict:
     def verdict_of(ruling: BudgetVerdict) -> Verdict:
         next_steps = {
             Status.INFRA: _ON_INFRA,
-            Status.OVER_BUDGET: f"find the commit that made it so: lanerunner bisect {case.address} --good REF",
+            Status.OVER_BUDGET: "find the commit that made it so: "
+            f"lanerunner bisect {shlex.quote(case.address)} --good REF",
         }
         estimate = ruling.estimate and {"wall": ruling.estimate.wall, "cpu": ruling.estimate.cpu}
         step, warnings = next_steps.get(ruling.status), (*ruling.warnings, *_unmeasured(evidence))

@@ -1,5 +1,6 @@
 """What races make of a budget's verdict: `slower_by`, `--settle` and `--against`."""
 
+import shlex
 import statistics
 from collections.abc import Callable
 from typing import Any
@@ -120,7 +121,7 @@ class RacedBudget:
             step = "run on a quieter machine, or raise `rounds`; --allow-infra lets it pass unproven"
             return Verdict(Status.INFRA, message, step, details)
         message = "; ".join([f"{clauses[0]}, where {percent(limit)} is allowed", *clauses[1:]])
-        step = f"find the commit that made it so: lanerunner bisect {self._case.address} --good {name}"
+        step = f"find the commit that made it so: lanerunner bisect {shlex.quote(self._case.address)} --good {name}"
         if not ref:
             step += f'; or accept it: {self._pin()} --reference --reason "why"'
         return Verdict(Status.OVER_BUDGET, message, step, details)
@@ -134,7 +135,7 @@ class RacedBudget:
         return Verdict(status, message, step, cause=Cause.PIN, repinnable=True)
 
     def _pin(self) -> str:
-        return f"lanerunner pin {self._case.lane}"
+        return f"lanerunner pin {shlex.quote(self._case.lane)}"
 
 
 def _worse(first: Verdict, second: Verdict) -> Verdict:

@@ -1,6 +1,7 @@
 """What one case's judge may ask for, gathered when it asks."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -183,7 +184,7 @@ class CaseEvidence:
 
     def _not_pinned(self, what: str) -> NotPinned:
         return NotPinned(
-            f"not pinned yet: {self.store.pin_file} has {what} for it", f"lanerunner pin {self.store.lane}"
+            f"not pinned yet: {self.store.pin_file} has {what} for it", f"lanerunner pin {shlex.quote(self.store.lane)}"
         )
 
     def pinned_output(self, digest: str) -> bytes | None:

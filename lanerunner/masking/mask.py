@@ -60,9 +60,9 @@ class Mask:
         """What is to be hidden, in order, with spans that touch joined."""
         hits = []
         for reading in readings_of(text, unwrapped=True) if self._needles and text else ():
-            if found := list(self._hits(reading.flat())):
+            if found := list(self._hits(flat := reading.flat())):
                 origins = reading.origins()
-                hits += [(origins[start][0], origins[end - 1][1]) for start, end in found]
+                hits += [(origins[start][0], origins[end - 1][1]) for start, end in _trimmed(found, flat)]
         spans: list[tuple[int, int]] = []
         for start, end in sorted(hits):
             if spans and start <= spans[-1][1]:
@@ -130,3 +130,10 @@ class Mask:
         while end < min(len(flat), cut + RUN) and flat[cut + 1 : end + 1] in self._joined:
             end += 1
         yield from ((left, right) for left, right in ((start, cut), (cut + 1, end)) if right - left >= 3)
+
+
+def _trimmed(hits: list[tuple[int, int]], flat: str) -> Iterator[tuple[int, int]]:
+    """Without white space at either end, which would take a line break along."""
+    for start, end in hits:
+        if piece := flat[start:end].strip():
+            yield (first := flat.index(piece, start)), first + len(piece)

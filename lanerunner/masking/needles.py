@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate, islice
 from typing import NamedTuple
 
@@ -103,16 +103,22 @@ class _Windows:
         size, width, samples = self._size, self._width, self._samples
         near = (at for at in range(len(text) - width + 1) if text[at : at + width] in samples)
         done = 0
-        while batch := list(islice(near, _SPELT_OUT // self._step + 1)):
+        while batch := list(islice(near, 10 * _SPELT_OUT // self._step + 1)):
             windows: dict[str, list[int]] = {}
             for at in batch:
                 for start in range(max(done, at - self._step + 1), min(at, len(text) - size) + 1):
                     windows.setdefault(text[start : start + size], []).append(start)
                 done = at + 1
-            for _, left, right in _Whole(dict.fromkeys(windows, 0)).find(self._joined):
-                if right <= self._ends[owner := bisect_right(self._ends, left)]:
-                    for start in windows.pop(self._joined[left:right], ()):
+            for left in self._places(windows):
+                if left + size <= self._ends[owner := bisect_right(self._ends, left)]:
+                    for start in windows.pop(self._joined[left : left + size], ()):
                         yield self._numbers[owner], start, start + size
+
+    def _places(self, windows: Collection[str]) -> Iterator[int]:
+        """Where these stand in the needles. For many, building an automaton costs more than it saves."""
+        if len(windows) <= _SPELT_OUT:
+            return (start for _, start, _ in _Whole(dict.fromkeys(windows, 0)).find(self._joined))
+        return (at for at in range(len(self._joined)) if self._joined[at : at + self._size] in windows)
 
 
 def _without_surrogates(text: str) -> str:

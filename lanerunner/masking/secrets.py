@@ -1,5 +1,6 @@
 """The shapes that a secret takes once a program has split, parsed or encoded it."""
 
+import html
 import json
 from base64 import b64encode
 from collections.abc import Iterator
@@ -19,9 +20,11 @@ _URL_SAFE = ("", "/", "*", "!'()*", "!#$&'()*+,/:;=?@")
 
 def forms_of(secret: str) -> Iterator[Needle]:
     for part in dict.fromkeys([secret, *(part for part in _parts(secret) if len(part) >= _SHORTEST_PART)]):
-        data = part.encode("utf-8", "backslashreplace" if part != secret else "surrogateescape")
+        data = part.encode("utf-8", "replace")
         urls = {encode(data, safe) for encode in (quote, quote_plus) for safe in _URL_SAFE}
-        yield from (Needle(text, RUN) for text in (part, *urls, *(url.replace("~", "%7E") for url in urls)))
+        urls |= {url.replace("~", "%7E") for url in urls}
+        quoted = {html.escape(part), html.escape(part, quote=False), part.replace('"', '""')}
+        yield from (Needle(text, RUN) for text in (part, *urls, *quoted))
         yield from (Needle(text, _BASE64_RUN) for text in _base64(data) if len(text) >= _SHORTEST_PART)
 
 

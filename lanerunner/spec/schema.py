@@ -74,7 +74,7 @@ LANE: Rules = {
     "paths": globs("The code and data that the lane depends on, for run --changed."),
     "variants": list_of("One pin for each; --variant chooses.", text(like="variant")),
     "review": list_of("Points left to a person.", empty=True),
-    "secrets": list_of("Variables whose values are masked in every report.", empty=True),
+    "secrets": list_of("Variables whose values are masked in every report.", text(like="variable"), empty=True),
     "controls": list_of(
         "Edits that must turn cases red, for audit.",
         record(

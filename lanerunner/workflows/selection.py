@@ -1,6 +1,7 @@
 """From `LANE[:CASE]` names and tags to the cases that are to run."""
 
 import re
+import shlex
 from collections.abc import Callable, Collection, Sequence
 from fnmatch import fnmatchcase
 
@@ -116,7 +117,7 @@ def _cases_named(lane: Lane, names: Collection[str], tags: Collection[str]) -> t
     known, asked = _case_names(lane), set()
     for name in sorted(set(names)):
         if not (found := matching(name, known) if name else [""]):
-            hint = suggest(name, known) or f"; see: lanerunner list {lane.name}"
+            hint = suggest(name, known) or f"; see: lanerunner list {shlex.quote(lane.name)}"
             raise LanerunnerError(f"the lane {lane.name} has no case {name}{hint}")
         asked.update(found)
     if known <= asked and any("*" in name for name in names):
