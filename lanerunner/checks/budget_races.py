@@ -112,14 +112,16 @@ class RacedBudget:
             return Verdict(Status.ERROR, str(obstacle), obstacle.next_step, cause=Cause.INPUT)
         name, outcome = commit[:7], race.decision.outcome
         clauses, details = _clauses(race, name, slower=outcome == "beyond"), _details(race, name)
-        if outcome == "inside" or races.accepting:
+        if outcome == "inside":
             return Verdict(details=details)
+        if races.accepting:
+            return Verdict(details=details, warnings=(f"the new reference accepts this: {'; '.join(clauses)}",))
         if outcome == "open":
             message = "; ".join(
                 [f"too noisy to tell whether it is within {percent(limit)}: {clauses[0]}", *clauses[1:]]
             )
             step = "run on a quieter machine, or raise `rounds`; --allow-infra lets it pass unproven"
-            return Verdict(Status.INFRA, message, step, details)
+            return Verdict(Status.INFRA, message, step, details, cause=Cause.INPUT)
         message = "; ".join([f"{clauses[0]}, where {percent(limit)} is allowed", *clauses[1:]])
         step = f"find the commit that made it so: lanerunner bisect {shlex.quote(self._case.address)} --good {name}"
         if not ref:

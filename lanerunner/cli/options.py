@@ -41,6 +41,11 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_races(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--against", metavar="REF", help="race `slower_by` and infra budgets against this commit")
+    parser.add_argument("--settle", action="store_true", help="decide overruns by a race with the reference commit")
+
+
 def add_verbosity(parser: argparse.ArgumentParser) -> None:
     levels = parser.add_mutually_exclusive_group()
     levels.add_argument("-v", dest="verbose", action="store_true", help="show what commands print, as it comes")

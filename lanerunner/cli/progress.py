@@ -26,6 +26,7 @@ class Progress(Listener):
         self._running: dict[int, tuple[str, float]] = {}
         """By thread, since each works on one case at a time: its address, and when it started."""
         self._notes: dict[int, str] = {}
+        self._noted: dict[str, int] = {}
         self._streams: dict[tuple[str, str], LineStream] = {}
         self._done = 0
         self._lock, self._over = threading.Lock(), threading.Event()
@@ -57,6 +58,14 @@ class Progress(Listener):
 
     def progress(self, source: Source, done: int, total: int) -> None:
         self._notes[threading.get_ident()] = f"{done:,} of {total:,} rows"
+
+    def noted(self, case: Case, note: str) -> None:
+        """A log gets the first note of a case, the second, the fourth and so on."""
+        with self._lock:
+            self._notes[threading.get_ident()] = note
+            self._noted[case.address] = count = self._noted.get(case.address, 0) + 1
+            if not (self._console.live or self._quiet) and count.bit_count() == 1:
+                self._console.say(f"{'racing':<11} {case.address}: {note}")
 
     def output(self, source: Source, stream: str, chunk: bytes) -> None:
         from lanerunner.masking.stream import LineStream

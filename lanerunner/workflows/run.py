@@ -8,6 +8,7 @@ from lanerunner.engine.lane_state import LaneState
 from lanerunner.model import LaneResult, Location, Problem, Project, Report, Selected, exit_code_of, statuses_that_count
 from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import PinStore
+from lanerunner.workflows.diagnosis.races import RaceFlags, racing
 from lanerunner.workflows.lint import warnings_for_run
 
 
@@ -18,16 +19,11 @@ def run(
     listener: Listener | None = None,
     *,
     allow_infra: bool = False,
-    against: str | None = None,
+    races: RaceFlags | None = None,
 ) -> Report:
     began = time.monotonic()
-    if against is not None:
-        from lanerunner.workflows.diagnosis.against import Baseline
-
-        baseline = Baseline(project, against)
-    outcome = run_selection(project, selection, options, listener)
-    if against is not None and not outcome.interrupt:
-        outcome = baseline.settle(outcome)
+    with racing(project, options, races) as options:
+        outcome = run_selection(project, selection, options, listener)
     lanes = [lane._replace(warnings=lane.warnings + _warnings(outcome.states[lane.lane])) for lane in outcome.lanes]
     problems = [problem for state in outcome.states.values() for problem in _unreported_fault(state)]
     return summed_up(outcome._replace(lanes=tuple(lanes)), problems, began, allow_infra=allow_infra)

@@ -50,14 +50,15 @@ def set_up(tree: Project, checkout: Project) -> None:
         raise SetupFailed(f"the setup command {how}{last_words(ended)}")
 
 
-def move_to(tree: Project, checkout: Project, commit: str, lane: str) -> None:
-    """That commit, with today's spec and pin, and those files of the lane and of contracts/ that it lacks."""
+def move_to(tree: Project, checkout: Project, commit: str, *lanes: str) -> None:
+    """That commit, with today's spec and pin, and those files of the lanes and of contracts/ that it lacks."""
     if missing := trees.check_out(tree, commit):
         raise SetupFailed(missing[0])
-    pins = places_of(checkout, lane)
-    trees.discard(tree.root, (*spec_files(tree, lane), *pins, *places_of(tree, lane)))
-    from_today = (os.path.dirname(spec_files(checkout, lane)[0]), CONTRACTS_FOLDER, *pins)
-    trees.copy_missing(checkout.root, tree.root, from_today)
+    for lane in lanes:
+        pins = places_of(checkout, lane)
+        trees.discard(tree.root, (*spec_files(tree, lane), *pins, *places_of(tree, lane)))
+        from_today = (os.path.dirname(spec_files(checkout, lane)[0]), CONTRACTS_FOLDER, *pins)
+        trees.copy_missing(checkout.root, tree.root, from_today)
     set_up(tree, checkout)
 
 
@@ -66,9 +67,9 @@ def cases_in(tree: Project, lane: Lane, ids: Iterable[str]) -> Selected:
     return select_in(tree, lane, {case.id for case in lane.cases}.intersection(ids))._replace(gone=())
 
 
-def results_in(tree: Project, lane_name: str, ids: Iterable[str]) -> dict[str, CaseResult]:
+def results_in(tree: Project, lane_name: str, ids: Iterable[str], options: Options) -> dict[str, CaseResult]:
     [lane] = load_lanes(tree, [lane_name], cached=False)
-    outcome = run_selection(tree, [cases_in(tree, lane, ids)], Options(cached=False))
+    outcome = run_selection(tree, [cases_in(tree, lane, ids)], options._replace(cached=False))
     if outcome.interrupt:
         raise outcome.interrupt
     return {case.case_id: case for case in outcome.lanes[0].cases}

@@ -11,6 +11,7 @@ from lanerunner.cli.publishing import Publisher
 from lanerunner.engine.engine import Listener, Options
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import Lane, Project, Report
+from lanerunner.workflows.diagnosis.races import RaceFlags
 from lanerunner.workflows.run import run, with_missing_lanes
 from lanerunner.workflows.selection import select
 
@@ -34,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="copy every $LANE_OUT into DIR")
     parser.add_argument("--strict", action="store_true", help="a missing requirement is an error, not a skip")
     options.add_reporting(parser)
-    parser.add_argument("--against", metavar="REF", help="hold infra cases to this commit's time on this machine")
+    options.add_races(parser)
     parser.add_argument("--shard", type=options.parsed_by(_shard), metavar="I/N", help="run part I of N; see merge")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run each lane on this Dask cluster")
 
@@ -51,8 +52,10 @@ def execute(arguments: argparse.Namespace) -> int:
     publisher = Publisher(arguments, project)
     if arguments.scheduler is not None and (arguments.shard or arguments.keep or arguments.against is not None):
         raise LanerunnerError("--scheduler doesn't go with --shard, --keep or --against")
-    if arguments.scheduler is not None and (arguments.failed or arguments.fail_fast or arguments.verbose):
-        raise LanerunnerError("--scheduler doesn't go with --failed, --fail-fast or -v")
+    if arguments.scheduler is not None and (
+        arguments.failed or arguments.fail_fast or arguments.verbose or arguments.settle
+    ):
+        raise LanerunnerError("--scheduler doesn't go with --settle, --failed, --fail-fast or -v")
     if arguments.failed and arguments.shard:
         raise LanerunnerError("--failed doesn't go with --shard: every shard must select the same cases")
     if arguments.keep:
@@ -94,9 +97,10 @@ def _run(
         from lanerunner.workflows.failed import only_failed
 
         selection = list(only_failed(project, selection))
+    races = RaceFlags(arguments.against, arguments.settle)
     if not arguments.shard:
-        return run(project, selection, how, listener, allow_infra=allow_infra, against=arguments.against)
+        return run(project, selection, how, listener, allow_infra=allow_infra, races=races)
     from lanerunner.workflows.distribution import shards
 
     part, about = shards.split(project, selection, *arguments.shard)
-    return shards.as_shard(run(project, part, how, listener, allow_infra=allow_infra, against=arguments.against), about)
+    return shards.as_shard(run(project, part, how, listener, allow_infra=allow_infra, races=races), about)

@@ -13,6 +13,7 @@ from lanerunner.errors import LanerunnerError
 from lanerunner.model import EXIT_INFRA, Problem, Report, Status
 from lanerunner.reports import attestation
 from lanerunner.reports.common import tally
+from lanerunner.workflows.diagnosis.races import RaceFlags
 from lanerunner.workflows.release.fresh import verify_fresh
 from lanerunner.workflows.release.verify import Request, Verification, verify
 
@@ -28,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fresh", action="store_true", help="judge HEAD in a new checkout, after the setting `setup`")
     parser.add_argument("--allow-dirty", action="store_true", help="accept uncommitted changes, or no git")
     parser.add_argument("--attest", type=Path, metavar="FILE", help="write an in-toto statement for the commit")
+    options.add_races(parser)
     options.add_jobs(parser)
     options.add_reporting(parser)
 
@@ -37,6 +39,8 @@ def execute(arguments: argparse.Namespace) -> int:
     publisher, statement = Publisher(arguments, project), arguments.attest
     if statement and arguments.static:
         raise LanerunnerError("--attest vouches for a run, so it doesn't go with --static")
+    if arguments.static and (arguments.against is not None or arguments.settle):
+        raise LanerunnerError("--against and --settle need a run, so they don't go with --static")
     if statement:
         if place_of(statement) in publisher.places:
             raise LanerunnerError("--attest and --report would be written to the same file")
@@ -44,6 +48,7 @@ def execute(arguments: argparse.Namespace) -> int:
     redirected = (Path("/dev/stdout"), Path("/dev/stderr"))
     own_files = [*publisher.files, *(path.resolve() for path in (statement, *redirected) if path)]
     request = Request(arguments.static, arguments.allow_dirty, arguments.allow_infra, bool(statement), own_files)
+    request = request._replace(races=RaceFlags(arguments.against, arguments.settle))
     with publisher.progress() as progress:
         verification = (verify_fresh if arguments.fresh else verify)(
             project, arguments.names, request, Options(arguments.jobs), progress

@@ -19,6 +19,7 @@ from lanerunner.workflows.changes import files_that_reach
 from lanerunner.workflows.diagnosis.blind_spots import Coverage, coverage
 from lanerunner.workflows.diagnosis.edits import apply_edit
 from lanerunner.workflows.diagnosis.hidden_crashes import is_only_an_answer, signs_of_crashes, with_strict_shells
+from lanerunner.workflows.diagnosis.races import racing
 from lanerunner.workflows.isolation import cut_off, without_lost_modules
 from lanerunner.workflows.scratch_run import cases_in, results_in, set_up, setup_hint
 from lanerunner.workflows.secrecy import hider
@@ -74,7 +75,7 @@ def _unedited(project: Project, lane: Lane) -> tuple[_Trial, list[Coverage]]:
     with scratch_copy(project, lane_folders(project)) as copy:
         set_up(copy, project)
         [copied] = load_lanes(copy, [lane.name], cached=False)
-        with _finished(copy, select_in(copy, copied)) as (engine, outcome):
+        with _finished(project, copy, select_in(copy, copied)) as (engine, outcome):
             cases = outcome.lanes[0].cases
             faulty = [case for case in cases if case.status.red and not case.waiver]
             if faulty or all(case.status is Status.SKIPPED for case in cases):
@@ -90,8 +91,8 @@ def _unedited(project: Project, lane: Lane) -> tuple[_Trial, list[Coverage]]:
 
 
 @contextmanager
-def _finished(copy: Project, selected: Selected) -> Iterator[tuple[Engine, EngineResult]]:
-    with open_engine(copy, [selected], Options(cached=False, retain=True)) as engine:
+def _finished(project: Project, copy: Project, selected: Selected) -> Iterator[tuple[Engine, EngineResult]]:
+    with racing(project, Options(cached=False, retain=True)) as how, open_engine(copy, [selected], how) as engine:
         outcome = engine.run()
         if outcome.interrupt:
             raise outcome.interrupt
@@ -112,7 +113,8 @@ def _beyond_paths(project: Project, lane: Lane, before: _Trial) -> list[str]:
     with scratch_copy(project, [lane.folder], partial(files_that_reach, project, lane)) as copy, cut_off(copy, project):
         try:
             set_up(copy, project)
-            after = results_in(without_lost_modules(copy, project), lane.name, green)
+            with racing(project, Options()) as options:
+                after = results_in(without_lost_modules(copy, project), lane.name, green, options)
         except LanerunnerError as failure:
             return [str(failure)]
     faults = [_line(case) for case in after.values() if case.case_id in green and case.status not in _GREEN]
@@ -140,7 +142,7 @@ def _tried(project: Project, lane: Lane, edit: Edit | None, cases: list[Case], *
         set_up(copy, project)
         [copied] = load_lanes(copy, [lane.name], cached=False)
         copied = with_strict_shells(copied, str(copy.root)) if strict else copied
-        with _finished(copy, cases_in(copy, copied, (case.id for case in cases))) as (engine, outcome):
+        with _finished(project, copy, cases_in(copy, copied, (case.id for case in cases))) as (engine, outcome):
             return _trial(engine, outcome)
 
 

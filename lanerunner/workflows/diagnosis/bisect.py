@@ -4,14 +4,17 @@ import re
 from collections.abc import Callable, Collection
 from typing import Literal, NamedTuple
 
+from lanerunner.engine.engine import Options
 from lanerunner.errors import LanerunnerError, Refusal, SpecError
 from lanerunner.model import CaseResult, Cause, Project, Status
 from lanerunner.vcs import borrowing, git, trees
+from lanerunner.workflows.diagnosis.races import racing
 from lanerunner.workflows.scratch_run import SetupFailed, move_to, results_in, setup_hint
 from lanerunner.workflows.secrecy import hider
 from lanerunner.workflows.selection import select
 
 _RED = (Status.REGRESSION, Status.OVER_BUDGET)
+_EXCUSED = (Status.INFRA, Cause.CHECK)
 
 
 class Step(NamedTuple):
@@ -38,7 +41,11 @@ def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Ste
         )
     if not connected:
         raise LanerunnerError(f"{good} is not an ancestor of {bad}, so no line of commits leads from one to the other")
-    with trees.scratch_tree(project, ends[1]) as tree, trees.scratch_tree(project, None) as search:
+    with (
+        trees.scratch_tree(project, ends[1]) as tree,
+        trees.scratch_tree(project, None) as search,
+        racing(project, Options()) as options,
+    ):
         top, hide = search.root, hider(project, lane)  # git keeps its search where no command runs
         borrowing.borrow_head(git.top_of(project.root), top)
         steps: dict[str, Step] = {}
@@ -47,7 +54,7 @@ def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Ste
             subject = hide(git.git(top, "log", "-1", "--no-show-signature", "--format=%s", commit))
             try:
                 move_to(tree, project, commit, lane.name)
-                step = _step(commit, subject, results_in(tree, lane.name, ids), ids, may_crash)
+                step = _step(commit, subject, results_in(tree, lane.name, ids, options), ids, may_crash)
             except (SetupFailed, SpecError) as failure:
                 step = Step(commit, subject, "skip", str(failure))
             steps[commit] = step._replace(why=hide(step.why))
@@ -91,13 +98,18 @@ def _undecided(said: bytes, steps: dict[str, Step]) -> LanerunnerError:
 def _step(
     commit: str, subject: str, results: dict[str, CaseResult], ids: Collection[str], may_crash: Collection[str]
 ) -> Step:
-    """`infra` is good: the machine explains it, not the commit. A crash that the bad end lacks hides the verdict."""
+    """`infra` is good where the machine explains an overrun, and no verdict where a race was too noisy.
+
+    A crash that the bad end lacks hides the verdict.
+    """
     judged = [results[name] for name in ids if name in results]
     red = [
         case for case in judged if case.status in _RED and (case.cause is not Cause.CRASH or case.case_id in may_crash)
     ]
     if red:
         return Step(commit, subject, "bad", f"{red[0].case_id}: {red[0].divergence}", tuple(red))
-    if unjudged := [case for case in judged if case.status not in (Status.PASS, Status.INFRA)]:
+    if unjudged := [
+        case for case in judged if case.status is not Status.PASS and (case.status, case.cause) != _EXCUSED
+    ]:
         return Step(commit, subject, "skip", f"{unjudged[0].case_id}: {unjudged[0].divergence}")
     return Step(commit, subject, "good", "") if judged else Step(commit, subject, "skip", "the case has no item here")

@@ -16,6 +16,7 @@ from lanerunner.pins.variants import existing_stores, store_of
 from lanerunner.pins.writing import check_place, move_pin, pending_files, write_results
 from lanerunner.units import plural
 from lanerunner.vcs import git
+from lanerunner.workflows.diagnosis.races import RaceFlags, racing
 from lanerunner.workflows.pinning import pin_files
 from lanerunner.workflows.pinning.candidates import Candidate, Target, targets_of
 from lanerunner.workflows.pinning.judging import judge_for_pin
@@ -70,7 +71,8 @@ def gather(
         except LanerunnerError as error:
             refused.append(_not_pinned(store, error))
     options = options._replace(judge=judge_for_pin, confirming=True)
-    outcome = run_selection(project, [target.selected for target in targets], options, listener)
+    with racing(project, options, RaceFlags(accepting=request.reference and bool(request.reason))) as options:
+        outcome = run_selection(project, [target.selected for target in targets], options, listener)
     candidates = [
         Candidate(project, state.selected.lane, target.named, state.judged, state.mask)
         for target, state in zip(targets, outcome.states.values(), strict=True)
@@ -195,7 +197,7 @@ def _apply(proposal: Proposal, accepted: list[Change], request: Request) -> Pinn
     files = {
         **pin_files.outputs(store, new, candidate),
         store.reference_file: pin_files.references(
-            store, new, candidate, replace=request.reference, measure=not request.dry_run
+            store, new, candidate, replace=request.reference, measure=not request.dry_run, reason=reason
         ),
         store.removed_file: pin_files.removals(store, proposal.olds, new, reason),
         store.pin_file: new.to_bytes(),

@@ -1,5 +1,6 @@
 """The files that go with a pin: the outputs behind its digests, references, and the reasons for cases that went."""
 
+from lanerunner.checks.registry import check_named
 from lanerunner.formats.canonical import canonical
 from lanerunner.model import Status
 from lanerunner.pins.format import VERSION, Pin
@@ -36,7 +37,9 @@ def outputs(store: PinStore, new: Pin, candidate: Candidate) -> dict[str, bytes 
     return files
 
 
-def references(store: PinStore, new: Pin, candidate: Candidate, *, replace: bool, measure: bool) -> bytes | None:
+def references(
+    store: PinStore, new: Pin, candidate: Candidate, *, replace: bool, measure: bool, reason: str | None
+) -> bytes | None:
     """Without `measure` the machine isn't calibrated, and the bytes only stand in for those that it would give."""
     try:
         cases = {name: stored for name, stored in store.references.items() if name in new.entries}
@@ -59,9 +62,14 @@ def references(store: PinStore, new: Pin, candidate: Candidate, *, replace: bool
     if measured:
         from lanerunner.process.calibrate import calibrate
         from lanerunner.process.system import describe_machine
+        from lanerunner.workflows.diagnosis.reference_commit import measured_on
 
         calibration, machine = calibrate(), describe_machine()
-        cases |= {name: {**Reference(run, calibration).as_data(), "machine": machine} for name, run in measured.items()}
+        for case in (case for case in candidate.lane.cases if case.id in measured):
+            raced = check_named(case.check).score(candidate.judged[case.id].result.details)
+            notes = {"code": measured_on(candidate.project, case), "reason": reason, "raced": raced}
+            reference = Reference(measured[case.id], calibration).as_data()
+            cases[case.id] = {**reference, "machine": machine, **{key: note for key, note in notes.items() if note}}
     return canonical({"version": VERSION, "cases": cases}) if cases else None
 
 

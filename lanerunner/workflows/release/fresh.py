@@ -38,7 +38,11 @@ def verify_fresh(
                 verification = Verification(Report(1, (), (_setup_problem(tree, names, failure),)), Vouched(commit))
             else:
                 verification = verify(
-                    without_lost_modules(tree, project), names, request._replace(fresh=True), options, listener
+                    without_lost_modules(tree, project),
+                    names,
+                    request._replace(fresh=True, checkout=project),
+                    options,
+                    listener,
                 )
         report = _with_kept_files(verification.report, tree, project)
     if report.exit_code == 1 and not request.static:

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
 
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import Project
 from lanerunner.pins.changes import Change, entry_changes, guard_changes, head_changes, waiver_changes
 from lanerunner.pins.format import Pin
 from lanerunner.pins.lane_record import LaneRecord
-from lanerunner.pins.store import PinStore, pinned_lanes
+from lanerunner.pins.store import DamagedReference, PinStore, pinned_lanes
 from lanerunner.pins.variants import existing_stores
 from lanerunner.spec.project import require_lane
-from lanerunner.units import plural
+from lanerunner.timing.records import Reference
+from lanerunner.units import plural, show_duration
 from lanerunner.vcs import git
 from lanerunner.workflows.release.change_details import ChangeDetails
 from lanerunner.workflows.release.history import Item, ids_in
@@ -105,10 +107,36 @@ def _pin_items(earlier: _StoreAt, store: PinStore) -> Iterator[Item]:
             before, after = old.entries.get(name), new.entries.get(name)
             lines += details.of(before, after) if before and before.pinned and after else ()
             yield Item(name, change.text, lines)
+        yield from _reference_items(earlier, store)
     elif new:
         yield Item(None, f"new {'variant' if store.variant else 'lane'}, with {plural(len(new.entries), 'case')}")
     elif old:
         yield Item(None, f"{'variant' if store.variant else 'lane'} removed, with its cases {', '.join(old.entries)}")
+
+
+def _reference_items(earlier: _StoreAt, store: PinStore) -> Iterator[Item]:
+    """A new reference moves the commit that `slower_by` races, so each one since is shown with its reason."""
+    try:
+        old, new = earlier.references, store.references
+    except DamagedReference as fault:
+        yield Item(None, f"what changed in the references is unknown: {fault}")
+        return
+    moved = sorted(name for name in old if name in store.entries and old[name] != new.get(name))
+    between = []
+    for version in _versions(store, earlier.commit, store.reference_file) if moved else ():
+        with suppress(DamagedReference):
+            between.append(version.references)
+    for name in moved:
+        if name not in new:
+            yield Item(name, "its reference was removed")
+            continue
+        steps = [one for one, _ in groupby(cases.get(name) for cases in (old, *between, new)) if one][1:]
+        lines = [
+            f"reason: {one.get('reason', 'none recorded')}" + (f"; {one['raced']}" if "raced" in one else "")
+            for one in steps
+        ]
+        before, after = (show_duration(Reference.from_data(one[name]).measurement.wall) for one in (old, new))
+        yield Item(name, f"reference replaced: {before} -> {after}", lines)
 
 
 def _versions(store: PinStore, commit: str, file: str) -> Iterator[PinStore]:

@@ -14,6 +14,7 @@ from lanerunner.spec.lanes import require_variant
 from lanerunner.spec.project import lane_names
 from lanerunner.spec.strays import strays
 from lanerunner.views.show import listed
+from lanerunner.workflows.diagnosis.races import RaceFlags, racing
 from lanerunner.workflows.lint import contract_problems
 from lanerunner.workflows.release.staleness import pins_without_lanes, stale
 from lanerunner.workflows.release.vouching import Dirty, Vouched, Witness
@@ -30,6 +31,9 @@ class Request(NamedTuple):
     """The reports that this very command writes; one left by its last call doesn't make the tree dirty."""
     fresh: bool = False
     """The tree is a new checkout, so its untracked files are what `setup` built."""
+    races: RaceFlags = RaceFlags()
+    checkout: Project | None = None
+    """Where commits are looked up, if the project is a new checkout of it."""
 
 
 class Verification(NamedTuple):
@@ -72,7 +76,9 @@ def verify(
         except Dirty as before:
             dirt = before
         selection = [select_in(project, lane) for lane in chosen]
-        outcome = run_selection(project, selection, options._replace(strict=True, cached=False), listener)
+        options, flags = options._replace(strict=True, cached=False), request.races._replace(reference_too=True)
+        with racing(request.checkout or project, options, flags) as options:
+            outcome = run_selection(project, selection, options, listener)
         problems += _not_reproduced(outcome)
         try:
             vouched = witness.after_run() if witness else None
