@@ -117,3 +117,14 @@ def test_next_steps_work_as_typed_under_root(project):
         f"lanerunner list t --root '{project.root.name}'"
         in project.cli("run", "t:zzz", "--root", project.root.name, code=2, **above).err
     )
+
+
+def test_failed_still_runs_a_case_whose_change_was_not_pinned_and_keeps_variants_apart(project):
+    project.lane("variants: [a, b]\ncases: {id: p, check: sha_pin, file: x}")
+    project.write("x", "one")
+    project.cli("pin", "t")
+    assert project.cli("run", "--failed").out.startswith("Nothing to run")
+    assert "next: lanerunner pin t --variant b" in project.cli("run", "--failed", "--variant=b", code=1).out
+    project.write("x", "two")
+    project.cli("pin", "t", "--dry-run")
+    assert project.cli("run", "--failed", "--json", code=1).statuses == {"p": "regression"}

@@ -152,3 +152,21 @@ def test_an_entry_of_secrets_that_names_no_variable_is_a_spec_error(project, ent
     project.lane(f"secrets: ['{entry}']\ncases: {{id: a, check: text, file: f, equals: x}}")
     said = project.cli("lint", code=2).err
     assert (said.startswith("lanes/t/cases.yaml:1:"), advice in said, "zqvk" in said) == (True, True, False)
+
+
+def test_a_group_is_masked_in_the_score_that_is_shown_while_cases_run(project):
+    project.write("r.jsonl", '{"g": "zqvk-4711", "a": 1}\n{"g": "other", "a": 2}\n')
+    project.lane("""
+        secrets: KEY
+        cases:
+          - id: a
+            check: rows
+            file: r.jsonl
+            key: $.a
+            group_by: $.g
+            stages: [{name: right, expect: [{path: $.a, equals: 2}]}]
+            counts: {right: {min_pass_rate: 0.5}}
+    """)
+    ran = project.cli("run", "--json", env={"KEY": "zqvk-4711"}, code=1)
+    assert ("zqvk" in ran.said, "***" in ran.err.splitlines()[0]) == (False, True), ran.said
+    assert len(ran.cases["a"]["details"]["groups"]) == 2

@@ -28,7 +28,7 @@ def test_every_report_gives_a_waivers_reason(kind):
 
 def test_a_waived_case_is_red_nowhere():
     [annotation] = annotations.github(WAIVED)
-    assert annotation.startswith("::warning file=f,line=1,title=waived t%3Aknown::waived t:known: regression waived")
+    assert annotation.startswith("::warning file=f,line=1,title=waived t%3Aknown::waived t:known: regression, waived")
     [suite] = JUnitXml.fromstring(render_report(WAIVED, "junit").encode())
     assert (suite.failures, suite.skipped, type(next(iter(suite)).result[0])) == (0, 1, Skipped)
     assert json.loads(render_report(WAIVED, "sarif"))["runs"][0]["results"][0]["level"] == "warning"

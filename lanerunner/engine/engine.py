@@ -12,7 +12,8 @@ from lanerunner.checks.common.base import FIRST, Races, Verdict
 from lanerunner.engine import artifacts, judging
 from lanerunner.engine.evidence import CaseEvidence
 from lanerunner.engine.executions import Executions
-from lanerunner.engine.lane_state import CaseRecord, LaneState, result_of
+from lanerunner.engine.lane_state import CaseRecord, LaneState, may_hide, result_of
+from lanerunner.engine.last_run import stamp
 from lanerunner.engine.listener import Listener as Listener
 from lanerunner.engine.oracles import Oracles
 from lanerunner.engine.plan import Run, Task, make_plan
@@ -141,6 +142,8 @@ class Engine:
 
             state.needles += needles_of(evidence.of_attempt(FIRST, passive=True))
         result = result_of(task.case, verdict, self._measured_wall(task) or time.monotonic() - began)
+        if verdict.repinnable and result.status is Status.PASS:
+            state.last.to_replace[task.case.id] = stamp(state.store.entries.get(task.case.id))
         if result.status.red:
             if self._options.fail_fast and not result.waiver:
                 self._first_red = self._first_red or task.case
@@ -150,6 +153,10 @@ class Engine:
         output = artifacts.output_of(task, verdict, self.executions, self._scratch) if wanted else None
         state.judged[task.case.id] = CaseRecord(result, verdict.pinned, output)
         state.rows[task.case.id] = artifacts.rows_of(task, verdict, self.executions)
+        if result.details and task.check.score(result.details) and may_hide(task.lane):
+            from lanerunner.masking.results import masked_details
+
+            result = masked_details(result, self._mask_so_far(task.lane))  # the listener shows the score
         with self._lock:
             self._listener.finished(task.case, result)
         unused = self.executions.unused_after(task)

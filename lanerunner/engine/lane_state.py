@@ -1,5 +1,6 @@
 """One lane's state while it runs: each case's result as it comes, and the lane's result at the end."""
 
+import shlex
 from typing import TYPE_CHECKING, NamedTuple
 
 from lanerunner.checks.common.base import Verdict
@@ -67,7 +68,7 @@ class LaneState:
     def __init__(self, project: Project, selected: Selected) -> None:
         self.selected = selected
         self.store = store_of(project, selected.lane)
-        self.last = LastRun(project, selected.lane.name)
+        self.last = LastRun(project, self.store.name)
         self.rows: dict[str, Blob | None] = {}
         """What red cases scored, to be kept beside their output."""
         self.judged: dict[str, CaseRecord] = {}
@@ -111,7 +112,7 @@ class LaneState:
             Location(lane.spec_file),
             f"pinned in {self.store.pin_file}, but gone from the spec",
             cause=Cause.PIN,
-            next_step=f'restore the case; if it is meant to go, lanerunner pin {lane.name} --reason "why"',
+            next_step=f'restore the case; if it is meant to go, lanerunner pin {shlex.quote(lane.name)} --reason "why"',
         )
 
     def close(self) -> LaneResult:

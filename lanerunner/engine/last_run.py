@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from lanerunner.files.blob import Blob
+from lanerunner.files.blob import Blob, sha256
 from lanerunner.files.scratch import remove_tree
 from lanerunner.files.writing import slug
 from lanerunner.model import STATE_FOLDER, CaseResult, Cause, Project, Status
@@ -23,10 +23,16 @@ class Remembered(NamedTuple):
     cut_short: bool = False
     """An interrupt, --fail-fast or a case under `after` kept it from a verdict."""
     kept: Sequence[str] = ()
+    to_replace: str | None = None
+    """If `pin` passed it although it differs from its entry: that entry's `stamp`. It is red while the entry stays."""
 
     @property
     def failed(self) -> bool:
         return self.cut_short or Status(self.status).red
+
+
+def stamp(entry: object) -> str:
+    return sha256(repr(entry).encode())
 
 
 class LastRun:
@@ -37,6 +43,7 @@ class LastRun:
         self._folder = f"{STATE_FOLDER}/last/{lane}"
         self._known: Collection[str] = ()
         self.cut_short: set[str] = set()
+        self.to_replace: dict[str, str] = {}
 
     def forget(self, running: Collection[str], known: Collection[str]) -> None:
         """Drops what is kept of the cases that are about to run, and of those that the lane no longer has."""
@@ -92,6 +99,7 @@ class LastRun:
                 case.divergence,
                 case.case_id in self.cut_short or case.cause is Cause.INTERRUPT,
                 list(case.kept.values()),
+                self.to_replace.get(case.case_id),
             )
             for case in results
         ]

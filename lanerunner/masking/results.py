@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lanerunner.masking.mask import MASK, Mask
+from lanerunner.masking.mask import Mask
 from lanerunner.model import CaseResult, Cause, LaneResult, Status
 
 Hide = Callable[[str], str]
@@ -27,6 +27,12 @@ def masked(result: LaneResult, mask: Mask, discreet: Collection[str] = ()) -> La
         review=tuple(map(hide, result.review)),
         contract=hide(result.contract),
     )
+
+
+def masked_details(case: CaseResult, mask: Mask) -> CaseResult:
+    """A waiver's reason is the spec's text, and no output."""
+    waiver = {key: value for key, value in case.details.items() if key == "waived"}
+    return case._replace(details=_masked_data(case.details, mask.apply) | waiver)
 
 
 def _masked_case(case: CaseResult, hide: Hide) -> CaseResult:
@@ -63,11 +69,9 @@ def _without_output(case: CaseResult, mask: Mask, discreet: bool) -> CaseResult:
     elif case.cause in (Cause.CHECK, Cause.INPUT) and case.status in (Status.REGRESSION, Status.ERROR):
         message = f"the {case.check} check {'failed' if case.cause is Cause.CHECK else 'had no input to judge'}"
         message, step = f"{message}; {mask.why_withheld}", _see_needles(mask)
-    waiver = {key: value for key, value in case.details.items() if key == "waived"}
-    return case._replace(
+    return masked_details(case, mask)._replace(
         divergence=message or None,
         next_step=step,
-        details=_masked_data(case.details, lambda _: MASK) | waiver,
         warnings=(f"it has warnings; {mask.why_withheld}",) if case.warnings else (),
     )
 

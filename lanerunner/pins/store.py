@@ -1,6 +1,7 @@
 """One lane's files under results/."""
 
 import os
+import shlex
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -98,7 +99,9 @@ class PinStore:
             return None
         if not self.owns(self.pin_file):
             return f"restore {self.pin_file} from git; if it is a file of your own, move it away"
-        return f'restore {self.pin_file} from git, or replace it: lanerunner pin {self.lane} --reason "why"'
+        return (
+            f'restore {self.pin_file} from git, or replace it: lanerunner pin {shlex.quote(self.lane)} --reason "why"'
+        )
 
     @property
     def sha256(self) -> str | None:
@@ -196,7 +199,7 @@ class PinStore:
                 return {}
             raise DamagedReference(
                 f"{self.reference_file} is damaged ({error}); restore it from git, "
-                f"or measure it again: lanerunner pin {self.lane} --reference"
+                f"or measure it again: lanerunner pin {shlex.quote(self.lane)} --reference"
             ) from None
         return cases
 

@@ -84,7 +84,7 @@ class Finding(NamedTuple):
     @property
     def _excuse(self) -> list[str]:
         return (
-            [f"{self.case.status} waived until {self.waiver['until']}: {self.waiver['reason']}"] if self.waiver else []
+            [f"{self.case.status}, waived until {self.waiver['until']}: {self.waiver['reason']}"] if self.waiver else []
         )
 
     @property

@@ -60,7 +60,7 @@ def _finding(finding: Finding, paint: Paint, same_as: str | None) -> Iterator[st
     case = finding.case
     name = finding.lane if case.check == "verify" else finding.address
     head = f"{paint(finding.standing, STYLE[finding.standing])} {paint(inert(name), 'bold')}"
-    if case.status is Status.SKIPPED:
+    if finding.standing is Status.SKIPPED:
         yield f"{head}: {inert(finding.headline)}"
         return
     yield from ("", f"{head}  {paint(inert(str(case.location)), 'dim')}")

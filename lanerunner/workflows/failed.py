@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from lanerunner.engine.last_run import LastRun
+from lanerunner.engine.last_run import LastRun, stamp
 from lanerunner.model import Project, Selected
 from lanerunner.pins.variants import store_of
 from lanerunner.workflows.selection import select_in
@@ -11,8 +11,12 @@ from lanerunner.workflows.selection import select_in
 def only_failed(project: Project, selection: Sequence[Selected]) -> Iterator[Selected]:
     """The cases that were red, cut short or never run, with those that they come `after`."""
     for selected in selection:
-        lane = selected.lane
-        settled = {one.case_id for one in LastRun(project, lane.name).recall() or () if not one.failed}
+        lane, store = selected.lane, store_of(project, selected.lane)
+        settled = {
+            one.case_id
+            for one in LastRun(project, store.name).recall() or ()
+            if not one.failed and not (one.to_replace and one.to_replace == stamp(store.entries.get(one.case_id)))
+        }
         ids = [case.id for case in selected.cases if case.id not in settled]
-        if ids or selected.gone or store_of(project, lane).fault:
+        if ids or selected.gone or store.fault:
             yield selected._replace(cases=select_in(project, lane, ids).cases)

@@ -70,7 +70,7 @@ def execute(arguments: argparse.Namespace) -> int:
     report = report._replace(left_out=tuple(changes.left_out)) if changes else report
     report = report if arguments.names else with_missing_lanes(project, report)
     exit_code = publisher.publish(report)
-    if report.left_out:
+    if report.left_out and not arguments.quiet:
         publisher.console.say(f"\nleft out, since no change reaches them: {', '.join(report.left_out)}")
     if report.left_out and not report.lanes and not exit_code:
         publisher.console.say(f"Nothing to run for the changes since {arguments.changed}.")

@@ -12,7 +12,7 @@ from lanerunner.engine.engine import Options
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import EXIT_INFRA, Problem, Report, Status
 from lanerunner.reports import attestation
-from lanerunner.reports.common import tally
+from lanerunner.reports.common import WAIVED, standings, tally
 from lanerunner.workflows.diagnosis.races import RaceFlags
 from lanerunner.workflows.release.fresh import verify_fresh
 from lanerunner.workflows.release.verify import Request, Verification, verify
@@ -82,9 +82,11 @@ def _conclude(console: Console, verification: Verification, static: bool) -> Non
     elif static:
         answer = "The pins match the files. Nothing was run: before you tag, verify without --static."
     else:
-        infra = " Budgets that were infra are not proven." if report.counts()[Status.INFRA] else ""
+        infra = " Budgets that were infra are not proven." if standings(report)[Status.INFRA] else ""
+        waived = " Waived cases are not proven." if standings(report)[WAIVED] else ""
         rest = " The lanes that were left out are not proven." if report.left_out else ""
-        answer = f"Ready to tag {vouched.commit[:12] if vouched else 'once this very tree is committed'}.{infra}{rest}"
+        what = vouched.commit[:12] if vouched else "once this very tree is committed"
+        answer = f"Ready to tag {what}.{infra}{waived}{rest}"
     console.line("\n" + console.paint(answer, "red" if report.exit_code else "green"))
 
 

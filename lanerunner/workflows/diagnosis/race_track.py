@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -61,7 +62,8 @@ class CaseRaces:
                 doubt = "was measured on other code" if stored.get("code") else "may have been measured on other code"
                 raise NoVerdict(
                     f"the reference {doubt} than its commit {commit[:7]} has",
-                    f"measure it again, and commit that with the code: lanerunner pin {case.lane} --reference",
+                    f"measure it again, and commit that with the code: "
+                    f"lanerunner pin {shlex.quote(case.lane)} --reference",
                 )
         except LanerunnerError as error:
             raise NoVerdict(str(error)) from None

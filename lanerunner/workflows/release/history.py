@@ -34,7 +34,8 @@ def last_run(project: Project, names: Sequence[str]) -> dict[str, list[Item] | N
     wanted = cases_by_lane(project, names)
     found: dict[str, list[Item] | None] = {}
     for lane in lanes_of(project, list(wanted)):
-        store, last, cases = store_of(project, lane), LastRun(project, lane.name), wanted.get(lane.name, [""])
+        store, cases = store_of(project, lane), wanted.get(lane.name, [""])
+        last = LastRun(project, store.name)
         results = {one.case_id: one for one in last.recall() or ()}
         select_in(project, lane, [name for name in cases if not ids_named(name, results)])  # refuses an unknown case
         chosen = [results[name] for name in ids_in(results, cases)]
