@@ -3,7 +3,7 @@
 import fcntl
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -78,7 +78,7 @@ def locked(folder: Path, *, wait: bool = True) -> Iterator[int]:
 
 
 @contextmanager
-def scratch_folder(parent: Path, remove: Callable[[Path], None] = remove_tree) -> Iterator[Path]:
+def scratch_folder(parent: Path) -> Iterator[Path]:
     """A new folder under `parent`, gone afterwards. Its siblings that nobody holds any more go first."""
     parent.mkdir(parents=True, exist_ok=True)
     folder = parent / os.urandom(4).hex()
@@ -86,11 +86,11 @@ def scratch_folder(parent: Path, remove: Callable[[Path], None] = remove_tree) -
     with locked(parent):
         for sibling in parent.iterdir():
             with suppress(OSError), locked(sibling, wait=False):
-                remove(sibling)
+                remove_tree(sibling)
         folder.mkdir()
         hold.__enter__()
     try:
         yield folder
     finally:
-        remove(folder)
+        remove_tree(folder)
         hold.__exit__(None, None, None)

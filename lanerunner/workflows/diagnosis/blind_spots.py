@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -11,7 +11,6 @@ from lanerunner.engine.engine import Engine
 from lanerunner.engine.evidence import CaseEvidence
 from lanerunner.engine.execution import Execution
 from lanerunner.engine.judging import judge
-from lanerunner.errors import CaseFailure
 from lanerunner.files.blob import Blob, Document
 from lanerunner.formats.decode import JSON_TOKEN, DecodeError, characters, json_lines, parse_json
 from lanerunner.lane import Role
@@ -44,66 +43,73 @@ class Coverage(NamedTuple):
 
 
 class _Altered(CaseEvidence):
-    """The same evidence, with one document other in every execution, as after a change to the code."""
+    """The same evidence, with some documents other in every execution, as after a change to the code."""
 
-    def __init__(self, original: CaseEvidence, roles: list[Role], document: Document) -> None:
+    def __init__(self, original: CaseEvidence, others: Mapping[tuple[Role, str], Blob]) -> None:
         super().__init__(original.task, original.executions, original.store, original.cache, passive=True)
-        self._roles, self._document = roles, document
+        self._others = others
+        self.asked: dict[tuple[Role, str], Document] = {}
 
     def execution(self, role: Role = Role.OWN, attempt: Attempt | None = None) -> Execution:
         return super().execution(role, FIRST)
 
     def documents(self, role: Role = Role.OWN, attempt: Attempt | None = None) -> list[Document]:
         documents = super().documents(role, FIRST)
-        return [self._document if role in self._roles and one.name == self._document.name else one for one in documents]
+        self.asked |= {(role, one.name): one for one in documents}
+        return [Document(name, self._others.get((role, name), blob)) for name, blob in documents]
+
+
+class _Reader(NamedTuple):
+    """A case with one output as it sees it: a digest sees rows without their times."""
+
+    evidence: CaseEvidence
+    keys: list[tuple[Role, str]]
+    text: str
+    fields: dict[str, Field]
+
+    def notices(self, name: str) -> bool:
+        field = self.fields[name]
+        for alteration in field.alterations:
+            blob = Blob((self.text[: field.start] + alteration + self.text[field.end :]).encode())
+            if judge(_Altered(self.evidence, dict.fromkeys(self.keys, blob))).status.red:
+                return True
+        return False
 
 
 def coverage(engine: Engine, statuses: dict[str, Status]) -> Iterator[Coverage]:
     """For each output of a run that a passing case reads. `statuses` are by case id."""
-    outputs: dict[tuple[int, str], tuple[Document, dict[CaseEvidence, list[Role]]]] = {}
+    outputs: dict[tuple[int, str], dict[int, _Reader]] = {}
+    parsed: dict[tuple[str, bool], tuple[str, dict[str, Field]]] = {}
     for task in engine.plan.tasks:
-        if statuses[task.case.id] is not Status.PASS or task.case.expect_fail:
+        if statuses[task.case.id] is not Status.PASS or task.case.expect_fail or not task.runs:
             continue
-        evidence = engine.evidence(task)
-        for role, run in task.runs.items():
-            with suppress(CaseFailure):
-                for document in evidence.documents(role) if _reads(evidence, role) else ():
-                    outputs.setdefault((run, document.name), (document, {}))[1].setdefault(evidence, []).append(role)
-    for (run, name), (document, readers) in outputs.items():
-        label, fields = f"{name} of {engine.plan.runs[run].label}", _fields(document)
-        yield _probe(label, document, fields, readers) if fields else Coverage(label, 0, 0, 0, [])
+        evidence = _Altered(engine.evidence(task), {})
+        holds = not judge(evidence).status.red  # a case that needs further executions can't be judged again
+        for (role, name), document in evidence.asked.items() if holds else ():
+            if (run := task.runs.get(role)) is None:
+                continue
+            rows = bool(engine.plan.runs[run].spec.each) and name == "stdout"
+            if (key := (document.blob.sha256(), rows)) not in parsed:
+                text = _text_of(document.blob)
+                parsed[key] = text, {field.name: field for field in _fields(text, rows=rows)}
+            readers = outputs.setdefault((run, name), {})
+            readers.setdefault(task.number, _Reader(evidence, [], *parsed[key])).keys.append((role, name))
+    for (run, name), readers in outputs.items():
+        yield _probe(f"{name} of {engine.plan.runs[run].label}", list(readers.values()))
 
 
-def _reads(evidence: CaseEvidence, role: Role) -> bool:
-    task = evidence.task
-    return (
-        role is Role.SECOND
-        or "files" in task.check.schema
-        or bool(task.case.subject.file)
-        or "reported" in task.case.spec
-    )
-
-
-def _probe(label: str, document: Document, fields: list[Field], readers: dict[CaseEvidence, list[Role]]) -> Coverage:
-    text = characters(document.blob.read())
+def _probe(label: str, readers: list[_Reader]) -> Coverage:
+    fields = list(readers[0].fields.values())
     kinds: dict[str, list[Field]] = {}
     for field in fields:
         kinds.setdefault(field.kind, []).append(field)
     if len(fields) > ALL_UP_TO:
         per_kind = max(PER_KIND, ALL_UP_TO // 4 // len(kinds))
         kinds = {kind: _spread(kinds[kind], per_kind) for kind in _spread(list(kinds), KINDS)}
-
-    def noticed(field: Field) -> bool:
-        for alteration in field.alterations:
-            altered = Document(document.name, Blob((text[: field.start] + alteration + text[field.end :]).encode()))
-            if any(judge(_Altered(*reader, altered)).status.red for reader in readers.items()):
-                return True
-        return False
-
     unnoticed: list[str] = []
     altered = missed = 0
     for kind, members in kinds.items():
-        blind = [field.name for field in members if not noticed(field)]
+        blind = [field.name for field in members if not any(reader.notices(field.name) for reader in readers)]
         unnoticed += [kind] if len(blind) == len(members) > 1 and kind != "lines" else blind
         altered, missed = altered + len(members), missed + len(blind)
     return Coverage(label, len(fields), altered, altered - missed, unnoticed)
@@ -114,21 +120,26 @@ def _spread(items: Sequence[Any], count: int) -> list[Any]:
     return list(items) if len(items) <= count else [items[n * (len(items) - 1) // (count - 1)] for n in range(count)]
 
 
-def _fields(document: Document) -> list[Field]:
-    """The scalars of JSON or JSON Lines, else the lines of a text, with where each stands: all else stays as it is."""
-    if document.blob.size > MAX_BYTES:
-        return []
-    try:
-        text = characters(document.blob.read())
-    except DecodeError:
-        return []
-    for read in (lambda: parse_json(text), lambda: list(json_lines(document.blob))):
+def _text_of(blob: Blob) -> str:
+    """Empty for an output that is binary or too large."""
+    with suppress(DecodeError):
+        return characters(blob.read()) if blob.size <= MAX_BYTES else ""
+    return ""
+
+
+def _fields(text: str, *, rows: bool) -> list[Field]:
+    """The scalars of JSON or JSON Lines, else the lines of a text, with where each stands: all else stays as it is.
+
+    Of the `rows` of an `each`, the input and the time are not the program's output.
+    """
+    for lines_of_json in (True,) if rows else (False, True):
         with suppress(DecodeError):
-            places = list(leaves(read()))
+            places = list(leaves(list(json_lines(Blob(text.encode()))) if lines_of_json else parse_json(text)))
             tokens = (token for token in re.finditer(JSON_TOKEN, text) if not token[2] and token[0] not in "{}")
             return [
                 Field(show_path(place), show_path(place, any_index=True), *token.span(), _alterations(value))
                 for (place, value), token in zip(places, tokens, strict=True)
+                if not rows or place[1] not in ("input", "elapsed_ms")
             ]
     lines = (line for line in enumerate(re.finditer(r"(?m)^[^\r\n]*", text), 1) if line[1][0].strip())
     return [

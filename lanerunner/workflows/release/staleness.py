@@ -27,13 +27,12 @@ def pins_without_lanes(project: Project) -> Iterator[Problem]:
             yield Problem(name, f"{store.pin_file} is the pin of no lane", Location(store.pin_file), step)
 
 
-def stale(project: Project, lane: Lane, *, every_variant: bool, required: bool = True) -> Iterator[Problem]:
+def stale(lane: Lane, store: PinStore, *, every_variant: bool, required: bool = True) -> Iterator[Problem]:
     """A lane that isn't `required` may have no pin."""
-    store = store_of(project, lane)
     yield from _lane_faults(lane, store)
     for variant in lane.variants if every_variant and lane.variants else (lane.variant,):
         one = lane._replace(variant=variant)
-        its_store = store if variant == lane.variant else store_of(project, one)
+        its_store = store if variant == lane.variant else store_of(store.project, one)
         if required or its_store.sha256:
             yield from _pin_faults(one, its_store)
 

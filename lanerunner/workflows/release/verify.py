@@ -14,10 +14,10 @@ from lanerunner.spec.lanes import require_variant
 from lanerunner.spec.project import lane_names
 from lanerunner.spec.strays import strays
 from lanerunner.views.show import listed
-from lanerunner.workflows.diagnosis.races import RaceFlags, racing
+from lanerunner.workflows.diagnosis.races import RaceFlags
 from lanerunner.workflows.lint import contract_problems
 from lanerunner.workflows.release.staleness import pins_without_lanes, stale
-from lanerunner.workflows.release.vouching import Dirty, Vouched, Witness
+from lanerunner.workflows.release.vouching import Vouched, Witness
 from lanerunner.workflows.run import summed_up
 from lanerunner.workflows.selection import default_lanes, lanes_of, select_in
 
@@ -54,7 +54,8 @@ def verify(
     stores = {lane.name: store_of(project, lane) for lane in lanes}
     problems = contract_problems(lanes)
     for lane in lanes:
-        problems += stale(project, lane, every_variant=request.static, required=bool(names) or not lane.opt_in)
+        required = bool(names) or not lane.opt_in
+        problems += stale(lane, stores[lane.name], every_variant=request.static, required=required)
     problems += [] if names else pins_without_lanes(project)
     warnings, vouched = [] if names else list(strays(project)), None
     if request.static:
@@ -64,30 +65,17 @@ def verify(
         outcome = EngineResult(tuple(results), {}, None)
         warnings += _waivers(chosen)
     else:
-        witness = dirt = None
-        try:
-            witness = Witness(
-                project,
-                [(lane, stores[lane.name]) for lane in chosen],
-                every_lane=not names,
-                own_files=request.own_files,
-                untracked=not request.fresh,
-            )
-        except Dirty as before:
-            dirt = before
+        pinned = [(lane, stores[lane.name]) for lane in chosen]
+        witness = Witness(project, pinned, request.own_files, every_lane=not names, untracked=not request.fresh)
         selection = [select_in(project, lane) for lane in chosen]
-        options, flags = options._replace(strict=True, cached=False), request.races._replace(reference_too=True)
-        with racing(request.checkout or project, options, flags) as options:
-            outcome = run_selection(project, selection, options, listener)
+        outcome = run_selection(project, selection, options._replace(strict=True, cached=False), listener)
         problems += _not_reproduced(outcome)
-        try:
-            vouched = witness.after_run() if witness else None
-        except Dirty as after:
-            dirt = after
-        warnings += _caveats(vouched) if vouched else ()
-        if dirt and (request.attest or not request.allow_dirty):
-            step = f"{dirt.remedy}; {'a dirty tree is never attested' if request.attest else 'or pass --allow-dirty'}"
-            problems.append(Problem(None, str(dirt), Location(project.lanes), step))
+        if isinstance(found := witness.after_run(), Vouched):
+            vouched = found
+            warnings += _caveats(vouched)
+        elif request.attest or not request.allow_dirty:
+            step = f"{found.remedy}; {'a dirty tree is never attested' if request.attest else 'or pass --allow-dirty'}"
+            problems.append(Problem(None, str(found), Location(project.lanes), step))
     left_out = sorted(set(_every_lane(project) if names else stores) - {lane.name for lane in chosen})
     if not request.static:
         left_out += [f"{lane.name}@{other}" for lane in chosen for other in lane.variants if other != lane.variant]

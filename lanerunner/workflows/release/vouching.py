@@ -42,22 +42,35 @@ class Vouched(NamedTuple):
 
 
 class Witness:
-    """Looks at the tree before the run, when it is made, and after it. Both raise Dirty."""
+    """Looks at the tree before the run, when it is made, and after it."""
 
     def __init__(
         self,
         project: Project,
         lanes: Sequence[tuple[Lane, PinStore]],
+        own_files: Collection[Path],
         *,
         every_lane: bool,
-        own_files: Collection[Path],
         untracked: bool,
     ) -> None:
         """`own_files` are this command's reports. `untracked` is whether such a file makes the tree dirty."""
         self._project, self._lanes, self._top = project, lanes, git.top_of(project.root)
         self._own_files, self._untracked = own_files, untracked
+        self._dirt: Dirty | None = None
         try:
-            dirty = self._uncommitted(untracked=untracked)
+            self._look_before(every_lane)
+        except Dirty as dirt:
+            self._dirt = dirt
+
+    def after_run(self) -> Vouched | Dirty:
+        try:
+            return self._dirt or self._look_after()
+        except Dirty as dirt:
+            return dirt
+
+    def _look_before(self, every_lane: bool) -> None:
+        try:
+            dirty = self._uncommitted(untracked=self._untracked)
             self._contents = Contents(self._top)
         except git.GitError as error:
             raise Dirty(f"the tree counts as dirty, since git can't vouch for it: {error}") from None
@@ -65,15 +78,15 @@ class Witness:
             raise Dirty(
                 listed("the tree is dirty, so what is verified is not what would be tagged; uncommitted:", dirty)
             )
-        if (commit := git.head(project.root)) is None:
+        if (commit := git.head(self._project.root)) is None:
             raise Dirty("the tree counts as dirty: it has no commit yet")
-        self._commit, self._lane_folders = commit, lane_folders(project)
+        self._commit, self._lane_folders = commit, lane_folders(self._project)
         self._refuse_hidden(every_lane)
         self._refuse_lacking(filter(os.path.exists, self._lanes_own_files()))
         self._before = self._lacking()
         self._stamps = {file: os.stat(file).st_ctime_ns for file in self._before}
 
-    def after_run(self) -> Vouched:
+    def _look_after(self) -> Vouched:
         """Cases that ran after a change to the tree judged something other than the commit."""
         if git.head(self._project.root) != self._commit:
             raise Dirty(f"HEAD moved away from {self._commit[:12]} during the run, so the tree counts as dirty")
