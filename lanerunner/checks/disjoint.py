@@ -1,5 +1,6 @@
 """`disjoint`: no needle is in the subject. A needle is named by its place, never by its text."""
 
+import os
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -7,14 +8,20 @@ from typing import NamedTuple
 
 from lanerunner.checks.common.base import Check, Evidence, Verdict, files_at_rest, refuse_empty
 from lanerunner.checks.common.rules import ALLOW_EMPTY, DATA_SUBJECT, SUBJECT, either, integer, list_of, record
-from lanerunner.checks.common.strings import strings_of, written_strings
+from lanerunner.checks.common.strings import compressed, strings_of, written_strings
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.places import Places
+from lanerunner.lane import Role
 from lanerunner.masking.needles import Finder, Needle, fold, readings
 from lanerunner.model import Case
 from lanerunner.units import plural
+from lanerunner.views.paths import leaves, show_path
 from lanerunner.views.show import joined
+from lanerunner.views.variables import has_variable, search_readings, text_readings, unreplaced
 from lanerunner.views.view import View, format_for, without_content
+
+_LONG_NUMBER = 6
+"""From so many digits, a number among the needles may be an account or a code."""
 
 
 class Options(NamedTuple):
@@ -24,7 +31,11 @@ class Options(NamedTuple):
 
 
 def _candidates(case: Case[Options], evidence: Evidence) -> list[tuple[str, str]]:
-    written = [(f"needles[{index}]", needle) for index, needle in enumerate(case.options.needles)]
+    written = [
+        (f"needles[{index}]", reading)
+        for index, needle in enumerate(case.options.needles)
+        for reading in search_readings(needle, evidence.places)
+    ]
     try:
         return written or list(strings_of(case, evidence, whole_texts=bool(case.options.window)))
     except (Mismatch, NoVerdict) as failure:  # needles that can't be read can't be masked either
@@ -32,8 +43,10 @@ def _candidates(case: Case[Options], evidence: Evidence) -> list[tuple[str, str]
 
 
 def hides(case: Case[Options], evidence: Evidence) -> Iterator[Needle]:
-    shortest = case.options.min_length
-    return (Needle(text, case.options.window) for _, text in _candidates(case, evidence) if len(fold(text)) >= shortest)
+    """A variable's name is no secret, and warnings must be able to give it."""
+    options = case.options
+    texts = (text for _, text in _candidates(case, evidence) if case.second or not has_variable(text))
+    return (Needle(text, options.window) for text in texts if len(fold(text)) >= options.min_length)
 
 
 def judge(case: Case[Options], evidence: Evidence) -> Verdict:
@@ -44,18 +57,55 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
         raise NoVerdict(f"no needle has at least {shortest} characters, so there is nothing to look for")
     refuse_empty(case, evidence.documents())
     finder = Finder(Needle(text, window) for _, text in needles)
+    views = evidence.views()
     findings = [
         f"{where} holds {'part of ' if window else ''}the needle from {needles[number][0]}"
-        for view in evidence.views()
+        for view in views
         for number, where in _hits(finder, view).items()
     ]
     if findings:
         raise Mismatch(joined(findings, "leak"), "take it out of the subject; if it is a live secret, replace it too")
     short = len(candidates) - len(needles)
-    warnings = (
-        (f"{plural(short, 'needle')} under {shortest} characters not looked for (see `min_length`)",) if short else ()
+    warnings = [f"{plural(short, 'needle')} under {shortest} characters not looked for (see `min_length`)"] * bool(
+        short
     )
-    return Verdict(details={"needles": len(needles)}, warnings=warnings)
+    count = len(dict(needles)) if case.options.needles else len(needles)
+    return Verdict(details={"needles": count}, warnings=(*warnings, *compressed(views), *_blind_spots(case, evidence)))
+
+
+def _blind_spots(case: Case[Options], evidence: Evidence) -> Iterator[str]:
+    """These name a needle by its place, as findings do."""
+    for index, needle in enumerate(case.options.needles):
+        yield from (f"needles[{index}]: {slip}" for slip in unreplaced(needle, evidence.places))
+        if any(map(evidence.file, _paths_for(needle, evidence.places))):
+            yield f"needles[{index}] names a file, and is looked for as text; for its contents use {{file: PATH}}"
+    if case.second:
+        digits = case.options.min_length if case.second.view.select else _LONG_NUMBER
+        views = evidence.views(Role.SECOND, data=True)
+        numbers = [
+            place
+            for view in views
+            for place, leaf in leaves(view.value)
+            if type(leaf) is int and len(str(leaf)) >= digits
+        ]
+        if numbers:
+            yield f"{plural(len(numbers), 'number')} not looked for, as at {show_path(numbers[0])}: needles are text"
+
+
+def _paths_for(needle: str, places: Places) -> list[str]:
+    """Where the file would lie, if a needle were meant as its path."""
+    text = text_readings(needle, places)[0]
+    return [os.path.join(folder, text) for folder in (places.root, places.variables["LANE_DIR"])]
+
+
+def path_mistake(case: Case[Options], places: Places) -> str | None:
+    """For a case whose `needles` is one bare text."""
+    for text in case.options.needles:
+        if any(map(os.path.isfile, _paths_for(text, places))):
+            return (
+                f"`needles` is the path of a file; for the texts in it write {{file: {text}}}, for that text [{text}]"
+            )
+    return None
 
 
 def _hits(finder: Finder, view: View) -> dict[int, str]:

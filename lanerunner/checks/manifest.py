@@ -35,9 +35,9 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     base = places.path(spec.base) if spec.base else os.path.dirname(file)
     findings = list(manifests.unsafe(listings))
     if not findings:
-        findings = [fault for listing in listings for fault in _faults(listing, base, places)]
+        findings = [fault for listing in listings for fault in _faults(listing, base, evidence)]
         known = {file, *(os.path.normpath(f"{base}/{listing.path}") for listing in listings)}
-        covered = places.glob(spec.covers)
+        covered = evidence.glob(spec.covers)
         findings += [f"unlisted: {places.name(found)}" for found in covered.paths if found not in known]
         if covered.idle and not findings:
             raise NoVerdict(f"covers: nothing matches {', '.join(covered.idle)} (paths start at the project's root)")
@@ -61,14 +61,14 @@ def _read(document: Document) -> list[Listing]:
         raise Mismatch(f"{document.name} is not a manifest: {error}") from None
 
 
-def _faults(listing: Listing, base: str, places: Places) -> Iterator[str]:
-    file = os.path.normpath(f"{base}/{listing.path}")
+def _faults(listing: Listing, base: str, evidence: Evidence) -> Iterator[str]:
+    places, file = evidence.places, os.path.normpath(f"{base}/{listing.path}")
     name = places.name(file)
-    if not os.path.realpath(file).startswith(os.path.join(os.path.realpath(base), "")):
+    if not evidence.real_path(file).startswith(os.path.join(evidence.real_path(base), "")):
         yield f"escaping path: {name} is a link that leads out of {places.name(base)}"
-    elif not os.path.isfile(file):
+    elif (found := evidence.file(file)) is None:
         yield f"missing: {name}"
-    elif (blob := Blob(file)).sha256() != listing.sha256:
+    elif (blob := found.blob).sha256() != listing.sha256:
         yield f"changed: {name}: listed sha256 {listing.sha256[:12]}, now {blob.sha256()[:12]}"
     elif listing.size not in (None, blob.size):
         yield f"wrong size: {name}: listed {listing.size} bytes, now {blob.size}"

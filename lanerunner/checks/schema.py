@@ -15,13 +15,13 @@ class Options(NamedTuple):
 
 
 def judge(case: Case[Options], evidence: Evidence) -> Verdict:
-    validator = Validator(case.options.schema, evidence.places)
+    validator = Validator(case.options.schema, evidence.places, evidence.file)
     findings = []
     for view in evidence.views(data=True):
         findings += named(view, case.subject, validator.violations(view.value))
     if findings:
         raise Mismatch(joined(findings, "schema violation"))
-    return Verdict()
+    return Verdict(warnings=tuple(validator.warnings()))
 
 
 CHECK: Check[Options] = Check(

@@ -11,7 +11,7 @@ from lanerunner.checks.common.matchers import ascending
 from lanerunner.checks.common.reads import Read, Use
 from lanerunner.checks.common.rules import DATA_SUBJECT, choice, either, flag, jsonpath, list_of, path
 from lanerunner.errors import Mismatch, NoVerdict, explain
-from lanerunner.files.blob import Blob, Document
+from lanerunner.files.places import Places
 from lanerunner.formats.decode import DecodeError, characters
 from lanerunner.model import Case
 from lanerunner.views.paths import MISSING, query
@@ -47,7 +47,9 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     file = evidence.places.path(spec.source)
     name = evidence.places.name(file)
     try:
-        raw = read_whole(Document(name, Blob(file)))
+        if (document := evidence.file(file)) is None:
+            raise NoVerdict(f"can't read the source {name}: there is no such file")
+        raw = read_whole(document)
         encoding, _ = _ENCODINGS[spec.unit]
         source = raw if spec.unit == "bytes" else characters(raw).encode(encoding)
     except OSError as error:
@@ -58,25 +60,25 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     for view in evidence.views(data=True):
         if type(view.value) is not list or not view.value:
             raise Mismatch(f"{view.name}: expected a list of spans, got {outline(view.value)}")
-        findings += named(view, case.subject, _faults(spec, view.value, source))
+        findings += named(view, case.subject, _faults(spec, view.value, source, evidence.places))
         count += len(view.value)
     if findings:
         raise Mismatch(joined(findings, "fault"), _caveat(raw, name))
     return Verdict(details={"spans": count})
 
 
-def _faults(spec: Options, elements: list[Any], source: bytes) -> Iterator[str]:
+def _faults(spec: Options, elements: list[Any], source: bytes, places: Places) -> Iterator[str]:
     unit = spec.unit
     encoding, width = _ENCODINGS[unit]
     spans = []
     for position, element in enumerate(elements):
         try:
-            span = Span(*_bounds(spec, element), position, element)
+            span = Span(*_bounds(spec, element, places), position, element)
         except ValueError as error:
             yield f"$[{position}]: {error}"
             continue
         spans.append(span)
-        excerpt, piece = query(spec.excerpt).get(element), source[span.start * width : span.end * width]
+        excerpt, piece = query(spec.excerpt, places).get(element), source[span.start * width : span.end * width]
         if not 0 <= span.start <= span.end <= len(source) // width:
             yield f"{span}: not a slice of the source, whose length is {len(source) // width} ({unit})"
         elif not isinstance(excerpt, str) or excerpt.encode(encoding, "surrogatepass") != piece:
@@ -84,7 +86,7 @@ def _faults(spec: Options, elements: list[Any], source: bytes) -> Iterator[str]:
                 span, *show_pair(piece.decode(encoding, "replace"), excerpt)
             )
     if ordered := spec.ordered:
-        ties = [query(tie) for tie in ordered] if isinstance(ordered, list) else []
+        ties = [query(tie, places) for tie in ordered] if isinstance(ordered, list) else []
         for tie in ties:
             if spans and all(tie.get(span.element) is MISSING for span in spans):
                 yield f"ordered: {tie.text} matches nothing in any span, so it breaks no tie"
@@ -99,14 +101,14 @@ def _faults(spec: Options, elements: list[Any], source: bytes) -> Iterator[str]:
             furthest = span if furthest is None or span.end > furthest.end else furthest
 
 
-def _bounds(spec: Options, element: Any) -> tuple[int, int]:
+def _bounds(spec: Options, element: Any, places: Places) -> tuple[int, int]:
     if spec.locator:
-        locator = query(spec.locator).get(element)
+        locator = query(spec.locator, places).get(element)
         match = isinstance(locator, str) and re.fullmatch(r"chars:([0-9]{1,18})-([0-9]{1,18})", locator)
         if not match:
             raise ValueError(f"expected a locator such as chars:3-17 at {spec.locator}, got {show(locator)}")
         return int(match[1]), int(match[2])
-    start, end = (query(path).get(element) for path in (spec.start, spec.end))
+    start, end = (query(path, places).get(element) for path in (spec.start, spec.end))
     if type(start) is not int or type(end) is not int:
         raise ValueError(f"expected whole numbers at {spec.start} and {spec.end}, got {show(start)} and {show(end)}")
     return start, end

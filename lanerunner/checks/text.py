@@ -1,17 +1,22 @@
 """`text`: the text equals, contains or matches what it should."""
 
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, files_at_rest, named
 from lanerunner.checks.common.rules import DATA_SUBJECT, SUBJECT, either, flag, list_of, record, text
-from lanerunner.checks.common.strings import strings_of, written_strings
+from lanerunner.checks.common.strings import compressed, strings_of, written_strings
 from lanerunner.errors import Mismatch, NoVerdict
+from lanerunner.files.places import Places
 from lanerunner.model import Case, Spec
 from lanerunner.views.show import joined, show, show_pair
+from lanerunner.views.variables import search_readings, strings_in, text_readings, unreplaced
+from lanerunner.views.view import View
 
 _MATCHERS = ("equals", "contains", "not_contains", "matches", "in_order")
+_LIKE_A_PATTERN = r"\.[*+]|\\[bdsw.]|\w\|\w|^\^\w|^\(\?i\)|\[\w-\w"
 
 
 class Options(NamedTuple):
@@ -29,55 +34,113 @@ def parse(spec: Spec) -> Options:
 
 
 def judge(case: Case[Options], evidence: Evidence) -> Verdict:
-    spec = case.options
-    wanted = [*spec.contains, *(string for _, string in strings_of(case, evidence))]
-    if case.second and not wanted:
-        raise NoVerdict("the subject of `contains` holds no strings, so there is nothing to look for")
-    findings = []
-    for view in evidence.views():
-        findings += named(
-            view, case.subject, _unmet(spec, wanted, view.text(), view.other_texts() if spec.not_contains else [])
-        )
+    options, places = case.options, evidence.places
+    wanted = [search_readings(string, places) for string in options.contains]
+    if case.second:
+        from lanerunner.checks.common.oracles import refuse_own_oracle
+
+        wanted = [[string] for _, string in strings_of(case, evidence)]
+        if not wanted:
+            raise NoVerdict("the subject of `contains` holds no strings, so there is nothing to look for")
+        refuse_own_oracle(case, evidence, "contains")
+    views, findings = evidence.views(), []
+    for view in views:
+        findings += named(view, case.subject, _unmet(options, wanted, view, places))
     if findings:
         raise Mismatch(joined(findings, "unmet expectation"))
-    return Verdict()
+    return Verdict(warnings=tuple(_blind_spots(case, views, places)) if options.not_contains else ())
 
 
-def _unmet(spec: Options, wanted: list[str], actual: str, other_readings: list[str]) -> Iterator[str]:
-    ignore_case = spec.ignore_case
-    fold = str.casefold if ignore_case else str
+def _unmet(options: Options, wanted: list[list[str]], view: View, places: Places) -> Iterator[str]:
+    """Each of `wanted` is the readings of one text."""
+    actual, fold = view.text(), str.casefold if options.ignore_case else str
     folded = fold(actual)
-    if spec.equals is not None and fold(spec.equals).removesuffix("\n") != folded.removesuffix("\n"):
-        yield from _inequality(spec.equals.removesuffix("\n"), actual.removesuffix("\n"))
-    for string in _absent(wanted, folded, ignore_case):
-        yield f"expected to contain {show(string)}, got {show(actual)}"
-    for string in spec.not_contains:
+    if options.equals is not None:
+        readings = [reading.removesuffix("\n") for reading in text_readings(options.equals, places)]
+        if folded.removesuffix("\n") not in map(fold, readings):
+            yield from _inequality(readings[0], actual.removesuffix("\n"))
+    found = _found([fold(reading) for readings in wanted for reading in readings], folded)
+    for readings in wanted:
+        if found.isdisjoint(map(fold, readings)):
+            yield f"expected to contain {show(readings[0])}, got {show(actual)}"
+    unwanted = [reading for string in options.not_contains for reading in search_readings(string, places)]
+    others = {how: fold(text) for how, text in _other_texts(view, actual, unwanted)} if unwanted else {}
+    for string in unwanted:
         if (at := folded.find(fold(string))) >= 0:
             line = folded.count("\n", 0, at)
             yield f"line {line + 1}: expected no {show(string)}, got {show(actual.split(chr(10))[line])}"
-        elif any(fold(string) in fold(reading) for reading in other_readings):
-            yield f"expected no {show(string)}, but it is there in another encoding"
-    for pattern in spec.matches:
-        if not re.search(pattern, actual, re.MULTILINE | (re.IGNORECASE if ignore_case else 0)):
+        elif how := next((how for how, text in others.items() if fold(_composed(string)) in text), None):
+            yield f"expected no {show(string)}, but it is there {how}"
+    for pattern in options.matches:
+        from lanerunner.views.patterns import Pattern
+
+        if not Pattern.of(pattern, places, re.MULTILINE | (re.IGNORECASE if options.ignore_case else 0)).found_in(
+            actual
+        ):
             yield f"expected a match of /{pattern}/, got {show(actual)}"
-    position, previous = 0, None
-    for string in spec.in_order:
-        if (at := folded.find(fold(string), position)) < 0:
-            found = "only before it" if fold(string) in folded else "nowhere"
-            yield f"expected {show(string)}{f' after {show(previous)}' if previous else ''}, but it is {found}"
-            break
-        position, previous = at + len(fold(string)), string
+    yield from _out_of_order([search_readings(string, places) for string in options.in_order], folded, fold)
 
 
-def _absent(wanted: list[str], folded: str, ignore_case: bool) -> list[str]:
-    keys = [string.casefold() for string in wanted] if ignore_case else wanted
-    if len(keys) > 500:  # one pass for all, not one each
-        from lanerunner.masking.needles import Finder, Needle
+def _composed(text: str) -> str:
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
 
-        found = {keys[number] for number, _, _ in Finder(map(Needle, keys)).find(folded)}
-    else:
-        found = {key for key in keys if key in folded}
-    return [string for string, key in zip(wanted, keys, strict=True) if key not in found]
+
+def _other_texts(view: View, actual: str, unwanted: list[str]) -> Iterator[tuple[str, str]]:
+    """Forms of the subject that hold what its text has lost or spells otherwise."""
+    if encodings := view.other_texts():
+        yield "in another encoding", "\0".join(encodings)
+    if not all(map(str.isascii, unwanted)):
+        yield "with its accents composed otherwise", _composed(actual)
+    if view.kind == "data":
+        yield "in a string, once its escapes are read", _composed("\0".join(strings_in(view.value)))
+    elif view.source and any("\r" in string or "\ufeff" in string for string in unwanted):
+        yield "before line ends are made LF and the BOM is dropped", view.source.read().decode(errors="replace")
+
+
+def _found(strings: list[str], folded: str) -> set[str]:
+    if len(strings) <= 500:
+        return {string for string in strings if string in folded}
+    from lanerunner.masking.needles import Finder, Needle  # one pass for all, not one each
+
+    return {strings[number] for number, _, _ in Finder(map(Needle, strings)).find(folded)}
+
+
+def _out_of_order(sequence: list[list[str]], folded: str, fold: Callable[[str], str]) -> Iterator[str]:
+    position, after = 0, ""
+    for readings in sequence:
+        ends = [at + len(one) for one in map(fold, readings) if (at := folded.find(one, position)) >= 0]
+        if not ends:
+            found = "only before it" if any(fold(one) in folded for one in readings) else "nowhere"
+            yield f"expected {show(readings[0])}{after}, but it is {found}"
+            return
+        position, after = min(ends), f" after {show(readings[0])}"
+
+
+def _blind_spots(case: Case[Options], views: list[View], places: Places) -> Iterator[str]:
+    """An empty stderr is what a quiet command gives, and no slip."""
+    yield from compressed(views)
+    if case.subject.stream != "stderr" and case.options.equals is None and not any(map(_size, views)):
+        name = views[0].name if len(views) == 1 else f"each of {len(views)} files"
+        hint = "; for messages see `stream: stderr` or `stream: all`" if name == "stdout" else ""
+        yield f'not_contains: {name} is empty, so it could find nothing{hint}. If that is right, say `equals: ""`'
+    for string in case.options.not_contains:
+        yield from (f"not_contains: {slip}" for slip in unreplaced(string, places))
+        if re.search(_LIKE_A_PATTERN, string) and _found_as_pattern(string, views):
+            yield f"not_contains: {show(string)} is looked for as plain text; as a regular expression it would be found"
+
+
+def _size(view: View) -> int:
+    return view.source.size if view.source else 1
+
+
+def _found_as_pattern(string: str, views: list[View]) -> bool:
+    from lanerunner.views.patterns import Pattern
+
+    try:
+        pattern = Pattern(string, [string], re.MULTILINE)
+        return not pattern.found_in("") and any(pattern.found_in(view.text()) for view in views)
+    except NoVerdict:
+        return False
 
 
 def _inequality(expected: str, actual: str) -> list[str]:

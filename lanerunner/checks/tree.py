@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from lanerunner.checks.common.base import Check, Complaints, Demands, Evidence, Snapshot, Verdict, options_from
+from lanerunner.checks.common.forbidden_globs import glob_warnings
 from lanerunner.checks.common.reads import Read, Use, input_or_output
 from lanerunner.checks.common.rules import RUN_KEY, globs, path
 from lanerunner.diff.values import changed_files
@@ -24,25 +25,35 @@ class Options(NamedTuple):
     unchanged: Sequence[str] = ()
 
 
+class Seen(NamedTuple):
+    faults: list[str]
+    """What is missing or forbidden."""
+    digests: dict[str, str]
+    """Of what is to be unchanged."""
+    warnings: tuple[str, ...]
+
+
 def judge(case: Case[Options], evidence: Evidence) -> Verdict:
-    before, after = evidence.snapshots() if case.subject.run else ({}, _look(case, evidence.places))
-    findings = [*after[0], *(f"the run {change}" for change in changed_files(before, after[1]))]
+    before: dict[str, str]
+    after: Seen
+    before, after = evidence.snapshots()
+    findings = [*after.faults, *(f"the run {change}" for change in changed_files(before, after.digests))]
     if findings:
         raise Mismatch(joined(findings, "fault"))
-    return Verdict()
+    return Verdict(warnings=after.warnings)
 
 
-def _look(case: Case[Options], places: Places) -> tuple[list[str], dict[str, str]]:
-    """What is missing or forbidden, and the digests of what is to be unchanged."""
+def _look(case: Case[Options], places: Places) -> Seen:
     spec, folder = case.options, places.path(case.options.dir)
     if not os.path.isdir(folder):
         raise (Mismatch if case.subject.run else NoVerdict)(f"there is no folder {places.name(folder)}")
     where = f" in {places.name(folder)}" if spec.dir != "." else ""
     absent = places.glob(spec.required, folder, folders=True, tools=True).idle
     present = places.glob(spec.forbidden, folder, folders=True, tools=True).paths
-    findings = [f"required, but missing{where}: {pattern}" for pattern in absent]
-    findings += [f"forbidden, but present: {places.name(found)}" for found in present]
-    return findings, _digests(places.glob(spec.unchanged, folder).paths, places)
+    faults = [f"required, but missing{where}: {pattern}" for pattern in absent]
+    faults += [f"forbidden, but present: {places.name(found)}" for found in present]
+    warnings = () if faults else tuple(glob_warnings(spec.forbidden, folder, places))
+    return Seen(faults, _digests(places.glob(spec.unchanged, folder).paths, places), warnings)
 
 
 def _originals(spec: Options, places: Places) -> dict[str, str]:
@@ -56,7 +67,7 @@ def _digests(paths: list[str], places: Places) -> dict[str, str]:
 
 def demands(case: Case[Options]) -> Demands:
     snapshot = Snapshot(partial(_originals, case.options), partial(_look, case), not in_lane_out(case.options.dir))
-    return Demands(snapshot=snapshot if case.subject.run else None)
+    return Demands(snapshot=snapshot)
 
 
 def complaints(case: Case[Options]) -> Complaints:
@@ -70,6 +81,8 @@ def complaints(case: Case[Options]) -> Complaints:
     for index, pattern in enumerate(spec.forbidden):
         if re.search(r"(?<!\$)\{[^{},]*,[^{}]*\}", pattern):
             yield ("forbidden", index), "braces aren't expanded, so this would forbid nothing; list each glob"
+        if f"!{pattern}" in spec.forbidden:
+            yield ("forbidden", index), f"!{pattern} excludes all that this would forbid"
     if spec.unchanged and not case.subject.run:
         yield ("unchanged",), "`unchanged` compares before and after a `run`, which is missing"
 

@@ -137,7 +137,7 @@ class _Planner:
                 self._watched[runs[role]][Watched.of(subject)] = None
         if demands.measured:
             self._measured.add(runs[Role.OWN])
-        if demands.snapshot:
+        if demands.snapshot and Role.OWN in runs:
             self._snapshots[runs[Role.OWN]].append((number, demands.snapshot))
         repeats = demands.repeats or (self._confirming and demands.digested)
         reached = reach(self._runs, runs.values())

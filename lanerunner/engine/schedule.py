@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable
 from lanerunner.engine.executions import Executions
 from lanerunner.engine.plan import Task
 from lanerunner.process.tracker import GRACE
+from lanerunner.views.patterns import stop_workers
 
 
 def run_tasks(executions: Executions, work: Callable[[Task], None], jobs: int, halt: threading.Event) -> None:
@@ -39,6 +40,8 @@ def run_tasks(executions: Executions, work: Callable[[Task], None], jobs: int, h
             raise
     finally:
         board.abandon()
+        if not board.complete:
+            stop_workers()
         for thread in filter(threading.Thread.is_alive, threads):
             thread.join(3 * GRACE)
     if failures and not board.complete:

@@ -64,7 +64,7 @@ def _load(project: Project, name: str, files: list[str], cache: Cache) -> Lane:
     variant = (project.settings.variant or variants[0]) if variants else None
     places = Places.of(str(project.root), folder, variant=variant)
     cases = tuple(_cases(name, file, parsed, project.settings.defaults, places))
-    if problems := list(dict.fromkeys(_misnamed(cases))):
+    if problems := list(dict.fromkeys([*_misnamed(cases), *_paths_as_needles(cases, parsed, places)])):
         raise SpecError(problems)
     return build_lane(name, folder, file, parsed["lane"], cases, contract)._replace(variant=variant)
 
@@ -81,6 +81,15 @@ def _cases(lane: str, file: str, parsed: Spec, project_defaults: Spec, places: P
         item, columns = row["item"], row["columns"]
         case = build_case(lane, spec, location, Runs(written, columns, runs_with(defaults, row["runs"])))
         yield case._replace(id=f"{case.id}[{item}]", item=item, spec={**spec, "for_each_row": columns})
+
+
+def _paths_as_needles(cases: Iterable[Case], parsed: Spec, places: Places) -> Iterator[str]:
+    for case in cases:
+        if position := parsed.get("bare_needles", {}).get(case.written_id):
+            from lanerunner.checks.disjoint import path_mistake
+
+            if mistake := path_mistake(case, places.including({"LANE_ITEM": case.item} if case.item else {})):
+                yield f"{case.location.file}:{position}: {mistake}"
 
 
 def _misnamed(cases: Iterable[Case]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Parses and validates the text of one cases.yaml, reporting every mistake at once."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from lanerunner.checks.common.base import Complaints, subjects_of
@@ -73,7 +73,7 @@ class _Reader:
                 self._note(self._templates, [((name,), f"the run {name} uses a column, and no case reaches it")])
         rows = {str(position): row for position, (_, _, row) in enumerate(found) if row}
         parsed = {"lane": lane, "cases": [case for _, case, _ in found], "lines": [line for line, _, _ in found]}
-        return parsed | ({"rows": rows} if rows else {})
+        return parsed | ({"rows": rows} if rows else {}) | {"bare_needles": dict(_bare_needles(nodes))}
 
     def _set_templates_aside(self, root: Node) -> None:
         if "defaults" in root.value:
@@ -172,6 +172,14 @@ class _Reader:
         found = [DecodeError(message, *_position(node, place)) for place, message in complaints]
         self._faults += found
         return bool(found)
+
+
+def _bare_needles(cases: list[Node]) -> Iterator[tuple[str, str]]:
+    """By id, the line and column of each `needles` that is one text and no list: validation doesn't keep that."""
+    for case in cases:
+        written = case.value if isinstance(case.value, dict) else {}
+        if all(key in written and isinstance(written[key].value, str) for key in ("id", "needles")):
+            yield written["id"].value, "{}:{}".format(*_position(case, ("needles",)))
 
 
 def _position(node: Node, place: Steps) -> tuple[int, int]:

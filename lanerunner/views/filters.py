@@ -1,14 +1,19 @@
 """The JSONPath library, with filters that refuse to compare a CSV cell with a number: that could never match."""
 
+from functools import lru_cache
 from typing import Any
 
+import regex  # type: ignore[import-untyped, unused-ignore]
 from jsonpath_rfc9535 import JSONPathEnvironment, JSONPathNodeList
 from jsonpath_rfc9535.filter_expressions import ComparisonExpression, Expression, FilterContext
+from jsonpath_rfc9535.function_extensions import Match
+from jsonpath_rfc9535.function_extensions._pattern import map_re
 from jsonpath_rfc9535.parse import Parser
 from jsonpath_rfc9535.tokens import TokenStream
 
 from lanerunner.errors import NoVerdict
 from lanerunner.formats.values import MAX_DEPTH, Cell, is_number
+from lanerunner.views import patterns
 
 
 class _Comparison(ComparisonExpression):
@@ -39,9 +44,42 @@ class _Parser(Parser):
         return parsed
 
 
+@lru_cache(maxsize=256)
+def _is_i_regexp(pattern: str) -> bool:
+    """Made optional, any pattern that the library accepts matches the empty text."""
+    return Match()("", f"({pattern})?")
+
+
+class _TimedPattern(Match):
+    """The library's `match` and `search`, which set no time limit and keep other threads from running."""
+
+    def __init__(self, *, whole: bool) -> None:
+        self._whole = whole
+
+    def __call__(self, string: str, pattern: object) -> bool:
+        if not isinstance(pattern, str) or not isinstance(string, str):
+            return False
+        if not _is_i_regexp(pattern):
+            raise NoVerdict(
+                f"the filter's pattern /{pattern}/ is not an I-Regexp (RFC 9485), so it could never match",
+                r"write [0-9] for \d, [A-Za-z0-9_] for \w, and (...) for (?:...); there are no flags",
+            )
+        find, flags = (regex.fullmatch, 0) if self._whole else (regex.search, regex.VERSION1)
+        try:
+            return bool(find(map_re(pattern), string, flags, concurrent=True, timeout=patterns.SECONDS))
+        except TimeoutError:
+            raise patterns.too_slow(pattern) from None
+        except regex.error:
+            return False
+
+
 class _Environment(JSONPathEnvironment):
     parser_class = _Parser
     max_recursion_depth = MAX_DEPTH + 2
+
+    def setup_function_extensions(self) -> None:
+        super().setup_function_extensions()
+        self.function_extensions |= {"match": _TimedPattern(whole=True), "search": _TimedPattern(whole=False)}
 
 
 ENVIRONMENT = _Environment()

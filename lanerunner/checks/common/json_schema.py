@@ -1,52 +1,68 @@
 """JSON Schema validation that reads local files and never the network."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from lanerunner.checks.common.rules import either, mapping, path
+from lanerunner.checks.common.schema_slips import draft_of, keyword_slips, misfits
 from lanerunner.errors import CaseFailure, NoVerdict, explain
+from lanerunner.files.blob import Blob, Document
 from lanerunner.files.places import Places, in_lane_out
 from lanerunner.formats.decode import DecodeError
 from lanerunner.formats.registry import format_of, parse
 from lanerunner.formats.values import Cell, Spelled, exact
 from lanerunner.views.paths import leaves, show_path
-from lanerunner.views.show import clip, show
+from lanerunner.views.show import bounded, clip, show
+from lanerunner.views.variables import strings_in
+from lanerunner.views.view import read_whole
 
 SCHEMA = either("A JSON Schema: a file, or a mapping.", path(), mapping("", empty=False))
 SchemaSource = str | dict[str, Any]
 
 
+_SAMPLE = 200
+_MAX_WARNINGS = 10
+
+
 class Validator:
-    def __init__(self, source: SchemaSource, places: Places, files: list[str] | None = None) -> None:
-        """`source` is the `schema` of a spec. Each file that is read is added to `files`."""
+    def __init__(self, source: SchemaSource, places: Places, find: Callable[[str], Document | None]) -> None:
+        """`source` is the `schema` of a spec, and `find` gives the file at a path."""
         import jsonschema_rs
 
-        self._places, self._files = places, [] if files is None else files
+        self._places, self._find = places, find
         self._failure: NoVerdict | None = None
-        in_file = isinstance(source, str)
+        self._parts: dict[str, Any] = {}
+        self._sample: list[Any] = []
         base = places.path(source if isinstance(source, str) else "schema")
+        self._name = f"the schema {places.name(base)}" if isinstance(source, str) else "the schema"
+        self._schema = self._parts[self._name] = self._load(base) if isinstance(source, str) else _plain(source)
+        self._compile = partial(
+            jsonschema_rs.validator_for, self._schema, base_uri=Path(base).as_uri(), retriever=self._retrieve
+        )
         try:
-            self._compiled = jsonschema_rs.validator_for(
-                self._load(base) if in_file else _plain(source), base_uri=Path(base).as_uri(), retriever=self._retrieve
-            )
+            self._compiled = self._compile()
         except (ValueError, jsonschema_rs.ReferencingError) as error:
-            name = f"the schema {places.name(base)}" if in_file else "the schema"
-            raise self._failure or NoVerdict(f"{name} is not usable: {getattr(error, 'message', error)}") from None
+            raise self._failure or NoVerdict(
+                f"{self._name} is not usable: {getattr(error, 'message', error)}"
+            ) from None
 
     def _load(self, file: str) -> Any:
-        self._files.append(file)
         try:
-            schema = parse(Path(file).read_bytes(), "yaml" if format_of(file) == "yaml" else "json")
+            if (document := self._find(file)) is None:
+                raise NoVerdict(f"can't read the schema {self._places.name(file)}: there is no such file")
+            schema = parse(read_whole(document), "yaml" if format_of(file) == "yaml" else "json")
         except OSError as error:
             raise NoVerdict(f"can't read the schema {explain(error, self._places.name(file))}") from None
         except DecodeError as error:
             raise NoVerdict(f"the schema {self._places.name(file)} doesn't parse: {error}") from None
         if not isinstance(schema, dict | bool):
             raise NoVerdict(f"the schema {self._places.name(file)} is not an object")
-        return _plain(schema)
+        return self._parts.setdefault(f"the schema {self._places.name(file)}", _plain(schema))
 
     def _retrieve(self, uri: str) -> Any:
         parts = urlsplit(uri)
@@ -61,7 +77,28 @@ class Validator:
             self._failure = failure
             raise
 
+    def warnings(self) -> list[str]:
+        """Why the schema may ask less than it seems to, of the first values that were valid."""
+        draft = draft_of(self._schema)
+        slips = [f"{name}: {slip}" for name, part in self._parts.items() for slip in keyword_slips(part, draft)]
+        slips += [f"{self._name}: {slip}" for slip in (*misfits(self._schema, self._sample), *self._formats(draft))]
+        return bounded(slips, _MAX_WARNINGS)
+
+    def _formats(self, draft: int) -> Iterator[str]:
+        if draft > 7 and any("format" in strings_in(part) for part in self._parts.values()):
+            strict = self._compile(validate_formats=True)
+            errors = (error for value in self._sample for error in strict.iter_errors(_plain(value)))
+            for error in islice(errors, 1):
+                place = show_path(tuple(error.instance_path))
+                yield f"this draft doesn't check `format`, and at {place} {_shortened(error.message)}; use `pattern`"
+
     def violations(self, value: Any) -> list[str]:
+        found = self._any_violations(value)
+        if not found and len(self._sample) < _SAMPLE:
+            self._sample.append(value)
+        return found
+
+    def _any_violations(self, value: Any) -> list[str]:
         try:
             return self._violations(value)
         except ValueError:  # the library met a Spelled number, a Cell or a lone surrogate
@@ -75,10 +112,12 @@ class Validator:
     def _violations(self, value: Any) -> list[str]:
         if self._compiled.is_valid(value):
             return []
-        return [
-            f"{show_path(tuple(error.instance_path))}: {_shortened(error.message)}"
-            for error in self._compiled.iter_errors(value)
-        ]
+        errors = list(self._compiled.iter_errors(value))
+        for error in errors:
+            if type(error.kind).__name__ == "BacktrackLimitExceeded":
+                place = show_path(tuple(error.instance_path))
+                raise NoVerdict(f"a pattern of {self._name} backtracks too long on {place}", "rewrite the pattern")
+        return [f"{show_path(tuple(error.instance_path))}: {_shortened(error.message)}" for error in errors]
 
 
 def _shortened(message: str) -> str:
@@ -105,7 +144,12 @@ def _plain(value: Any) -> Any:
 def schema_files(source: SchemaSource, places: Places) -> list[str]:
     """The files that a schema consists of, as far as they can be read."""
     files: list[str] = []
+
+    def find(file: str) -> Document | None:
+        files.append(file)
+        return Document(places.name(file), Blob(file))
+
     if not (isinstance(source, str) and in_lane_out(source)):
         with suppress(CaseFailure):
-            Validator(source, places, files)
+            Validator(source, places, find)
     return files

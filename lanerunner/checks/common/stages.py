@@ -47,7 +47,7 @@ class Stage:
         self.name = spec.name
         self._parse = query(spec.parse, places) if spec.parse else None
         self._expecters = [Expecter(entry, places) for entry in spec.expect]
-        self._validator = Validator(spec.schema, places) if spec.schema else None
+        self._validator = Validator(spec.schema, places, evidence.file) if spec.schema else None
         self._same_as = query(spec.same_as, places) if spec.same_as else None
         self._fields = {name: query(name if is_path(name) else show_path((name,)), places) for name in spec.compare}
         self._unseen = set(self._fields)
@@ -98,8 +98,9 @@ class Stage:
         return sorted(self._unseen) if self._compared else []
 
     def warnings(self) -> Iterator[str]:
-        for expecter in self._expecters:
-            yield from (f"stage {self.name}: {warning}" for warning in expecter.warnings())
+        found = [warning for expecter in self._expecters for warning in expecter.warnings()]
+        found += self._validator.warnings() if self._validator else ()
+        return (f"stage {self.name}: {warning}" for warning in found)
 
 
 def _difference(expected: Any, value: Any) -> str:
