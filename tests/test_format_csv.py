@@ -56,6 +56,7 @@ def test_a_table_that_cannot_be_read_as_asked(content, spec, failure, message):
     ("content", "spec", "warning"),
     [
         ("a, b\n1, 2\n", {}, 'spaces after a separator are kept in its cells; `delimiter: ", "` drops them'),
+        ("a ,b\n1,2\n", {}, 'the heading "a " keeps the white space'),
         ("a|b\n1|2\n", {}, 'one column, though every row holds "|"'),
         ("Prices\na;b\n1;2\n", {}, "no title above the header"),
         ("a;b\n1;2\n1.234,5;3\n", {"numbers": True}, 'the column "a" has cells with a unit or a thousands separator'),

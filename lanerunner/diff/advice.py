@@ -44,13 +44,13 @@ def advice(old: bytes, new: bytes, subject: Subject, contents: Mapping[str, byte
         return None
     spec, format = subject.view, _format(subject)
     if format == "bytes" and (is_archive(old) or is_binary(old) or is_binary(new)):
-        return _for_binaries(old, new)
+        return _for_binaries(old, new, subject)
     if spec.format == "bytes" or format == "image":
         return None
     is_data = format not in ("bytes", "text")
     values = as_json(old, new) if is_data or _format(subject, data=True) == "json" else None
     if values and format == "archive":
-        return _for_listings(*values, spec, raw=False) if all(map(is_listing, values)) else None
+        return _for_listings(*values, subject, raw=False) if all(map(is_listing, values)) else None
     if values and isinstance(values[0], dict | list):
         return _for_data(*values, spec, is_data)
     if values and is_data and not isinstance(values[0], str):
@@ -85,12 +85,12 @@ def _format(subject: Subject, *, data: bool = False) -> str:
     return format_for(subject.view, next(iter(subject.patterns), ""), data=data)
 
 
-def _for_binaries(old: bytes, new: bytes) -> str | None:
+def _for_binaries(old: bytes, new: bytes, subject: Subject) -> str | None:
     if is_archive(old) and is_archive(new):
         from lanerunner.diff.archives import listings
 
         both = listings(old, new)
-        return _for_listings(*both, ViewSpec(), raw=True) if both else None
+        return _for_listings(*both, subject, raw=True) if both else None
     if image_type(old) and image_type(new):
         from lanerunner.diff.images import same_pixels
 
@@ -98,13 +98,15 @@ def _for_binaries(old: bytes, new: bytes) -> str | None:
     return None
 
 
-def _for_listings(old: Any, new: Any, spec: ViewSpec, *, raw: bool) -> str | None:
+def _for_listings(old: Any, new: Any, subject: Subject, *, raw: bool) -> str | None:
     places = {change.place[1:] for change in differences(old, new)}
     fields = [field for field in _METADATA if (field,) in places]
     if len(fields) < len(places):
         return None
-    keys = ["`format: archive`"] * raw + [f"`{_strip(spec, fields)}`"] * bool(fields)
-    mend = "have the build set fixed times (many tools read SOURCE_DATE_EPOCH); or, " * ("mtime" in fields)
+    keys = ["`format: archive`"] * raw + [f"`{_strip(subject.view, fields)}`"] * bool(fields)
+    tried = subject.run is not None and "SOURCE_DATE_EPOCH" in subject.run.env
+    how = "SOURCE_DATE_EPOCH doesn't reach these" if tried else "many tools read SOURCE_DATE_EPOCH"
+    mend = f"have the build set fixed times ({how}); or, " if "mtime" in fields else ""
     return f"{mend}if only the members' contents matter, give the case {' and '.join(keys)}" if keys else None
 
 

@@ -46,11 +46,13 @@ class Member(NamedTuple):
 
 
 def read(blob: Blob, options: Options) -> dict[str, dict[str, Any]]:
-    return listing(blob)
+    return dict(sorted(listing(blob).items()))
 
 
-def listing(blob: Blob, keep: Callable[[str, bytes], None] | None = None) -> dict[str, dict[str, Any]]:
-    """Each member's fields, in the archive's order. `keep` is given the name and content of each file up to 1 MiB."""
+def listing(
+    blob: Blob, keep: Callable[[str, bytes], None] | None = None, largest: int = _CHUNK
+) -> dict[str, dict[str, Any]]:
+    """Each member's fields, in the archive's order. `keep` gets the name and content of each file up to `largest`."""
     found: dict[str, dict[str, Any]] = {}
     limits = _Limits(blob.size)
     try:
@@ -60,7 +62,7 @@ def listing(blob: Blob, keep: Callable[[str, bytes], None] | None = None) -> dic
                     raise Unexpected(f"has two members named {member.name}")
                 found[member.name] = {"sha256": None, "bytes": None, **member.fields}
                 if member.open and (content := member.open()):
-                    found[member.name] |= _digested(content, member, keep)
+                    found[member.name] |= _digested(content, partial(keep, member.name) if keep else None, largest)
     except DecodeError:
         raise
     except (NotImplementedError, RuntimeError) as error:
@@ -70,14 +72,15 @@ def listing(blob: Blob, keep: Callable[[str, bytes], None] | None = None) -> dic
     return found
 
 
-def _digested(content: IO[bytes], member: Member, keep: Callable[[str, bytes], None] | None) -> dict[str, Any]:
-    first = content.read(_CHUNK)
-    digest, size = hashlib.sha256(first), len(first)
+def _digested(content: IO[bytes], keep: Callable[[bytes], None] | None, largest: int) -> dict[str, Any]:
+    digest, size, chunks = hashlib.sha256(), 0, []
     while chunk := content.read(_CHUNK):
         digest.update(chunk)
         size += len(chunk)
-    if keep and size == len(first):
-        keep(member.name, first)
+        if keep and size <= largest:
+            chunks.append(chunk)
+    if keep and size <= largest:
+        keep(b"".join(chunks))
     return {"sha256": digest.hexdigest(), "bytes": size}
 
 

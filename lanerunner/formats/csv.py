@@ -109,6 +109,8 @@ def _doubts(table: _Table, text: str) -> Iterator[str]:
     spaced = table.delimiter + " "
     if len(table.header) > 1 and spaced in text and spaced in re.sub(r'"[^"]*"', '""', text):
         yield f"spaces after a separator are kept in its cells; `delimiter: {_quoted(spaced)}` drops them"
+    elif padded := [name for name in table.header if name != name.strip()]:
+        yield f"the heading {_quoted(padded[0])} keeps the white space around it, so a path must have that too"
     if len(table.header) == 1 and table.rows:
         for other in (other for other in ",;\t|" if other != table.delimiter[0]):
             if all(other in cell for row in table.rows for cell in row.values()):
@@ -124,7 +126,9 @@ def _read_numbers(table: _Table, options: Options) -> None:
     for column in dict.fromkeys(listed) or table.header:
         if column not in table.header:
             known = ", ".join(map(_quoted, table.header)) or "none"
-            raise Unexpected(f"has no column {_quoted(column)}, which `numbers` lists; its columns are {known}")
+            step = f"add `delimiter: {_quoted(table.delimiter + ' ')}`" if f" {column}" in table.header else None
+            problem = f"has no column {_quoted(column)}, which `numbers` lists; its columns are {known}"
+            raise Unexpected(problem, next_step=step)
         cells = [row[column] for row in table.rows]
         numbers = [cell.number() for cell in cells]
         if not listed and all(number is None for number in numbers) and "".join(cells).strip():
