@@ -42,8 +42,7 @@ def module_name(file: Path, site: Path) -> str:
 
 def our_edges(files: list[Path], site: Path) -> tuple[set[Edge], int]:
     """The edges, and the number of imports whose name is computed."""
-    walker = Walker(str(site), (str(site),), {})
-    graph = walker.walk(tuple(map(str, files)), transitive=False, ignore_type_checking=False)
+    graph = Walker(str(site), (str(site),), tuple(map(str, files)), {}).walk(transitive=False)
     edges, computed = set(), 0
     for file, imports in graph.imports.items():
         for line, target in imports:

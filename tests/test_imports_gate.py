@@ -34,7 +34,7 @@ def test_a_violation_has_the_shortest_chain(run, tmp_path):
         "core/leaf.py": "\n\nimport requests",
     }
     findings = run(files, allow=("core",))
-    [(reason, chain)] = findings.violations
+    [(reason, chain, *_)] = findings.violations
     assert reason == "imports requests, which is not in allow"
     assert [(os.path.relpath(file, tmp_path), line, imported) for file, line, imported in chain] == [
         ("app.py", 2, "core.near"),
@@ -155,7 +155,7 @@ def test_links_that_loop(run, tmp_path):
     ],
 )
 def test_cycles(run, files, cycles):
-    assert [reason.partition("cycle ")[2] for reason, _ in run(files, acyclic=True).violations] == cycles
+    assert [reason.partition("cycle ")[2] for reason, *_ in run(files, acyclic=True).violations] == cycles
     assert run(files).violations == []
 
 
@@ -165,7 +165,7 @@ def test_an_excepted_file_may_close_a_cycle(run):
 
 def test_a_deep_cycle(run):
     files = {f"m{n}.py": f"import m{(n + 1) % 1500}" for n in range(1500)}
-    [(reason, chain)] = run(files, entries=("m0.py",), acyclic=True).violations
+    [(reason, chain, *_)] = run(files, entries=("m0.py",), acyclic=True).violations
     assert len(chain) == 1500
     assert len(reason) < 200
 
@@ -193,4 +193,4 @@ def test_the_cache_goes_by_content(run, monkeypatch):
     cold = run({"app.py": "import bad"}, cache=cache, forbid=("bad",))
     assert refused(cold) == ["bad"]
     monkeypatch.setattr("lanerunner.imports.python.scanner.scan_python", None)
-    assert run({}, cache=marshal.loads(marshal.dumps(cache)), forbid=("bad",)) == cold
+    assert run({}, cache=marshal.loads(marshal.dumps(cache)), forbid=("bad",)).violations == cold.violations

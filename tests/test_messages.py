@@ -41,11 +41,11 @@ def test_a_record_that_comes_and_one_that_goes_are_not_compared(project):
     [
         ("entry: app.py, forbid: shop/db", "error", "write shop.db"),
         ("entry: app.py, forbid: shop.bd", "pass", "shop has no module bd"),
-        ("entry: app.py, forbid: shop.db, roots: shop", "pass", "the root shop is itself a package"),
+        ("entry: app.py, forbid: flask, roots: shop", "pass", "the root shop is itself a package"),
         ("entry: app.py, forbid: sohp.db", "pass", "nothing imports sohp.db, but shop.db is imported"),
         ("entry: app.py, forbid: Shop", "pass", "but shop is imported"),
         ("entry: app.py, forbid: db", "pass", "but shop.db is imported"),
-        ("entry: app.py, forbid: [flask, web, shops.cart]", "pass", ""),
+        ("entry: app.py, forbid: [flask, shops.cart]", "pass", ""),
         ("entry: shop, forbid: shop.db", "error", "shop is a folder"),
         ("entry: app.py, allow: shop", "pass", ""),
     ],

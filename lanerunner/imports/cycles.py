@@ -1,6 +1,6 @@
 """Finds import cycles. Nothing here recurses, so a graph may be of any depth."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from lanerunner.imports.graph import Graph
 from lanerunner.imports.model import Link
@@ -8,24 +8,36 @@ from lanerunner.imports.model import Link
 _Edges = dict[str, dict[str, Link]]  # file -> the file that it imports -> the first line that does
 
 
-def find_cycles(graph: Graph, excepted: frozenset[str]) -> list[tuple[Link, ...]]:
-    """For each group of files that all reach each other, a shortest cycle through the one nearest to an entry."""
-    edges = _edges(graph, excepted)
+def find_cycles(
+    graph: Graph, excepted: frozenset[str], parents: bool, is_new: Callable[[str, str], bool] | None
+) -> Iterator[tuple[tuple[Link, ...], list[tuple[str, str]]]]:
+    """For each group of files that all reach each other: one shortest cycle, and all the edges in the group.
+
+    The cycle ends in an edge that is new, if there is one. Else it runs through the file nearest to an entry.
+    """
+    edges = _edges(graph, excepted, parents)
     groups = _groups(edges)
-    nearest: dict[str, str] = {}
-    for file in edges:
-        nearest.setdefault(groups[file], file)
-    return [cycle for file in nearest.values() if (cycle := _shortest_cycle(file, edges, groups))]
+    inner: dict[str, list[tuple[str, str]]] = {}
+    for file, imported in edges.items():
+        inner.setdefault(groups[file], []).extend((file, other) for other in imported if groups[other] == groups[file])
+    for pairs in filter(None, inner.values()):
+        if new := next((pair for pair in pairs if is_new and is_new(*pair)), None):
+            file, other = new
+            way = _shortest_way(other, file, edges, groups) if other != file else ()
+            yield (*way, edges[file][other]), pairs
+        else:
+            yield _shortest_way(pairs[0][0], pairs[0][0], edges, groups), pairs
 
 
-def _edges(graph: Graph, excepted: frozenset[str]) -> _Edges:
+def _edges(graph: Graph, excepted: frozenset[str], parents: bool) -> _Edges:
     edges: _Edges = {file: {} for file in graph.imports}
     for file, imports in graph.imports.items():
         if file in excepted:
             continue
         for line, target in imports:
             # The packages around a file are loaded before it, so passing through them again starts nothing.
-            loaded = [parent for parent in target.parents if not file.startswith(parent.removesuffix("__init__.py"))]
+            passed = target.parents if parents else ()
+            loaded = [parent for parent in passed if not file.startswith(parent.removesuffix("__init__.py"))]
             if target.file and not (target.file == file and file.endswith("/__init__.py")):
                 loaded.append(target.file)
             for other in loaded:
@@ -62,12 +74,12 @@ def _finishing_order(edges: _Edges) -> Iterator[str]:
             yield finished
 
 
-def _shortest_cycle(start: str, edges: _Edges, groups: dict[str, str]) -> tuple[Link, ...]:
+def _shortest_way(start: str, end: str, edges: _Edges, groups: dict[str, str]) -> tuple[Link, ...]:
     reached_by: dict[str, Link] = {}
     queue = [start]
     for file in queue:
-        if start in edges[file]:
-            links = [edges[file][start]]
+        if end in edges[file]:
+            links = [edges[file][end]]
             while links[-1].file != start:
                 links.append(reached_by[links[-1].file])
             return tuple(reversed(links))

@@ -1,6 +1,7 @@
 """What the resolvers know of the disk. Each folder is listed once."""
 
 import os
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from lanerunner.imports.model import ScanError
@@ -15,11 +16,20 @@ class Listing(NamedTuple):
 class Folders:
     def __init__(self, root: str, roots: tuple[str, ...]) -> None:
         self.roots = roots
-        # The nearest root gives the name that is shown. The project's root gives one to files outside the roots.
-        self._prefixes = [
-            base.rstrip("/") + "/" for base in dict.fromkeys([*sorted(roots, key=len, reverse=True), root])
-        ]
+        self._root = root
+        self.bases = self._bases(roots)
         self._listings: dict[str, Listing] = {}
+
+    def _bases(self, roots: Iterable[str]) -> list[str]:
+        """The nearest root gives the name that is shown. The project's root gives one to files outside the roots."""
+        nearest_first = sorted(roots, key=lambda root: (-len(root), root))
+        return [base.rstrip("/") + "/" for base in dict.fromkeys([*nearest_first, self._root])]
+
+    def with_bases(self, folders: Iterable[str]) -> "Folders":
+        """The same disk, where files also have names from these folders."""
+        other = Folders(self._root, self.roots)
+        other.bases, other._listings = self._bases([*self.roots, *folders]), self._listings
+        return other
 
     def listing(self, folder: str) -> Listing:
         if folder not in self._listings:
@@ -32,7 +42,7 @@ class Folders:
     def spellings(self, path: str) -> list[str]:
         """`path` from each root that holds it; the root itself is ""."""
         inside = path + "/"
-        return [path[len(prefix) :] for prefix in self._prefixes if inside.startswith(prefix)]
+        return [path[len(prefix) :] for prefix in self.bases if inside.startswith(prefix)]
 
 
 def _list(folder: str) -> Listing:

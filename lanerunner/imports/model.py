@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+NEEDS_EXTRA = "is JavaScript or TypeScript, which needs the js extra: pip install 'lanerunner[js]'"
+
 
 class ScanError(Exception):
     """A file whose imports can't be known, so that the gate has no verdict.
@@ -23,6 +25,7 @@ class Import(NamedTuple):
     names: tuple[str, ...] = ()  # what follows `from module import`
     typing_only: bool = False
     from_self: bool = False  # the dots start at the module (`package=__name__`), not at its package
+    by_call: bool = False  # `require` or `import_module`, and not the keyword `import`
 
 
 class Scan(NamedTuple):
@@ -30,6 +33,8 @@ class Scan(NamedTuple):
 
     imports: list[Import]
     exports: tuple[str, ...] | None = ()  # `__all__`; None if computed at run time
+    is_script: bool = False  # it has a `#!` line or a test for `__main__`
+    extends_path: bool = False  # as a package's `__init__.py`, it adds the folders of that name under other roots
 
 
 class Name(NamedTuple):
@@ -49,6 +54,9 @@ class Target(NamedTuple):
     parents: tuple[str, ...] = ()  # the files that are loaded on the way to it
     stdlib: bool = False
     guessed: bool = False  # an installed package may be meant rather than `file`
+    module: str = ""  # the whole module, without a name that is taken from it; "" for a relative specifier
+    place: str | None = None  # its path, if it is the project's own: also of data, or of a file that is missing
+    unresolved: bool = False  # it looks like the project's own, and wasn't found
 
 
 COMPUTED = Target("a computed name")

@@ -1,6 +1,6 @@
 """Judges one import by `allow`, `forbid` and `stdlib`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from lanerunner.imports.model import COMPUTED, Name, Target
@@ -32,19 +32,25 @@ class Rules(NamedTuple):
     stdlib: bool | Prefixes
     entries: frozenset[str]
     ignore_dynamic: bool
+    aliased: Callable[[str], tuple[Name, ...]]  # the names that aliases give to a file
 
-    def objection(self, target: Target) -> str | None:
+    def objection(self, importer: str, target: Target) -> str | None:
         """Why `target` may not be imported, or None if it may."""
         if target is COMPUTED:
             if self.allow is None or self.ignore_dynamic:
                 return None
             return "imports a computed name, which can't be held against allow (`dynamic: ignore` accepts it)"
         label, spellings = target.label, target.names + target.aliases
-        if prefix := self.forbid.covering(spellings):
+        aliased = self.aliased(target.place) if target.place else ()
+        prefix = self.forbid.covering(spellings)
+        # A relative path gets round no forbidden alias, but the files below the alias may import each other.
+        if not prefix and aliased and self.forbid.covering(aliased) != self.forbid.covering(self.aliased(importer)):
+            prefix = self.forbid.covering(aliased)
+        if prefix:
             return f"imports {label}, which is in forbid" + ("" if prefix == label else f" ({prefix})")
         if label.endswith("*") and (prefix := self.forbid.under_star(spellings)):
             return f"imports {label}, which may bring in the forbidden {prefix}"
-        if self.allow is None or self.allow.covering(target.names):
+        if self.allow is None or self.allow.covering(target.names + aliased):
             return None
         if target.file in self.entries and not target.guessed:
             return None

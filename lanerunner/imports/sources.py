@@ -7,13 +7,14 @@ from typing import Any
 
 from lanerunner.imports.model import Import, Scan, ScanError
 
-SCANNER_VERSION = 1  # raise it whenever a scanner may give another result for the same bytes
+SCANNER_VERSION = 2  # raise it whenever a scanner may give another result for the same bytes
 
 LANGUAGES = {
     **dict.fromkeys((".py", ".pyi", ".pyw"), "python"),
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
     **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
     ".tsx": "tsx",
+    **{f".{name}": name for name in ("vue", "svelte", "astro")},
 }
 _INTERPRETERS = {b"python": "python", b"pypy": "python", b"uv run": "python", b"node": "javascript"}
 
@@ -33,12 +34,12 @@ class Sources:
             language = _language(file, data, language)
             key = f"imports:{SCANNER_VERSION}:{language}:{sha256(data).hexdigest()}"
             if cached := self._cache.get(key):
-                return language, Scan(list(map(Import._make, cached[0])), cached[1])
+                return language, Scan(list(map(Import._make, cached[0])), *cached[1:])
             scan = _scan(data, language)
         except ScanError as error:
             error.file = file
             raise
-        self._cache[key] = (tuple(map(tuple, scan.imports)), scan.exports)
+        self._cache[key] = (tuple(map(tuple, scan.imports)), *scan[1:])
         return language, scan
 
 
@@ -60,6 +61,10 @@ def _scan(data: bytes, language: str) -> Scan:
         from lanerunner.imports.python.scanner import scan_python
 
         return scan_python(data)
+    if language in ("vue", "svelte", "astro"):
+        from lanerunner.imports.js.components import scan_component
+
+        return scan_component(data, language)
     from lanerunner.imports.js.scanner import scan_js
 
     return scan_js(data, language)

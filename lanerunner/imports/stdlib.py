@@ -31,6 +31,14 @@ _PYTHON = """
     zoneinfo
 """
 
+# What every CPython from 3.11 has built in, frozen, or loaded before it looks at `sys.path`.
+_BUILT_IN = """
+    __main__ _abc _ast _codecs _collections _collections_abc _frozen_importlib _frozen_importlib_external _functools
+    _imp _io _locale _operator _signal _sitebuiltins _sre _stat _string _symtable _thread _tokenize _tracemalloc
+    _warnings _weakref abc atexit builtins codecs encodings errno faulthandler gc genericpath io itertools marshal
+    ntpath os posix posixpath pwd runpy site stat sys time zipimport
+"""
+
 # The modules that Node also knows without the `node:` prefix.
 _NODE = """
     _http_agent _http_client _http_common _http_incoming _http_outgoing _http_server _stream_duplex
@@ -43,4 +51,5 @@ _NODE = """
 """
 
 PYTHON = frozenset(_PYTHON.split())
+BUILT_IN = frozenset(_BUILT_IN.split())
 NODE = frozenset(_NODE.split())

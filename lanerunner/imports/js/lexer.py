@@ -4,10 +4,12 @@ Its grammars trail the languages (`export type * from`, `import defer`), and a t
 shape. Its tokens are still right unless an error involves something that quotes code, so imports are read from those.
 """
 
+import re
+from bisect import bisect_left
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from lanerunner.imports.model import ScanError
+from lanerunner.imports.model import NEEDS_EXTRA, ScanError
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -15,6 +17,11 @@ if TYPE_CHECKING:
 _SKIPPED = frozenset({"comment", "html_comment", "hash_bang_line"})
 _TYPES = frozenset({"type_annotation", "type_alias_declaration", "interface_declaration", "type_query"})
 _QUOTING = frozenset({'"', "'", "`", "${", "/", "</", "/>", "string_fragment", "regex_pattern", "jsx_text"})
+_WHOLE = ("statement", "declaration", "definition", "_block", "_body", "jsx_element", "named_imports")
+_MENTION = re.compile(rb"""import\b|require\b|getBuiltinModule|from\s*+["'`/]""")
+_RENAMING = re.compile(rb"createRequire|require\b(?!\s*+[(.])|getBuiltinModule(?!\s*+\()|\\u(?:00|\{0*+)[67]")
+_LOADING = re.compile(rb"""\b(?:(?:import|require|getBuiltinModule)\s*+\(|(?:import|from)\s*+["'][^"'\n]++["'])""")
+_JSX = re.compile(rb"</[\w.:-]*+>|/>")
 
 
 class Token(NamedTuple):
@@ -25,26 +32,35 @@ class Token(NamedTuple):
 
 
 def tokenize(data: bytes, grammar: str) -> list[Token]:
+    """A statement or block that can hold no import is one token, which saves most of the time."""
     language = _language(grammar)
     from tree_sitter import Parser
 
     data = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\0" in data and data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise ScanError("is not valid utf-8", 1)
-    cursor = Parser(language).parse(data).walk()
+    # In JSX the grammars take only an entity after `&`. A `|` is valid wherever `&` is, and texts come from `data`.
+    root = Parser(language).parse(data.replace(b"&", b"|")).root_node
+    # Where `require` may have another name, any statement may hold an import.
+    mentions = None if _RENAMING.search(data) else [*(found.start() for found in _MENTION.finditer(data)), len(data)]
+    cursor = root.walk()
     tokens = []
     in_type = [False]  # for each ancestor of the cursor
     while node := cursor.node:
         kind = node.type
         if node.has_error or node.is_error:
-            _refuse_broken_quoting(node)
-        if kind == "template_string" and all(child.type != "template_substitution" for child in node.children):
+            if (line := _broken_quoting(node)) and (grammar == "typescript" or _may_hide_import(data, root)):
+                raise ScanError("has a syntax error that may hide an import", line)
+        elif mentions and kind.endswith(_WHOLE) and mentions[bisect_left(mentions, node.start_byte)] >= node.end_byte:
+            kind = "whole"
+        elif kind == "template_string" and all(child.type != "template_substitution" for child in node.children):
             kind = "string"
-        if (kind != "string" or node.has_error) and cursor.goto_first_child():
+        if (kind not in ("string", "whole") or node.has_error) and cursor.goto_first_child():
             in_type.append(in_type[-1] or (kind in _TYPES and not node.has_error))
             continue
         if kind not in _SKIPPED and not node.is_missing:
-            text = "" if kind in _QUOTING else data[node.start_byte : node.end_byte].decode(errors="replace")
+            end = node.start_byte + 1 if kind == "whole" else node.end_byte
+            text = "" if kind in _QUOTING else data[node.start_byte : end].decode(errors="replace")
             tokens.append(Token(kind, text, node.start_point[0] + 1, in_type[-1]))
         while not cursor.goto_next_sibling():
             if not cursor.goto_parent():
@@ -53,12 +69,25 @@ def tokenize(data: bytes, grammar: str) -> list[Token]:
     return tokens
 
 
-def _refuse_broken_quoting(node: "Node") -> None:
+def _broken_quoting(node: "Node") -> int | None:
+    """The line at which an error involves something that quotes code."""
     suspects = node.children if node.is_error else [node] if node.is_missing else []
     broken = [suspect for suspect in suspects if suspect.type in _QUOTING]
     if broken or (node.is_error and not suspects) or node.type in ("string", "regex"):
-        line = (broken[0] if broken else node).start_point[0] + 1
-        raise ScanError("has a syntax error that may hide an import", line)
+        return (broken[0] if broken else node).start_point[0] + 1
+    return None
+
+
+def _may_hide_import(data: bytes, root: "Node") -> bool:
+    """The grammars refuse some valid JSX. That does no harm if all that looks like an import was still read as code."""
+    if not _JSX.search(data):
+        return True
+    damaged = next((child for child in root.children if child.has_error), root)
+    for found in _LOADING.finditer(data, 0 if root.is_error else damaged.start_byte):
+        word = root.descendant_for_byte_range(found.start(), found.start() + 1)
+        if not word or word.start_byte != found.start() or word.child_count or word.type in _QUOTING:
+            return True
+    return False
 
 
 @cache
@@ -68,7 +97,7 @@ def _language(grammar: str) -> "Language":
         import tree_sitter_typescript
         from tree_sitter import Language
     except ImportError:
-        raise ScanError("is JavaScript or TypeScript, which needs the js extra: pip install 'lanerunner[js]'") from None
+        raise ScanError(NEEDS_EXTRA) from None
     if grammar == "javascript":
         return Language(tree_sitter_javascript.language())
     if grammar == "tsx":

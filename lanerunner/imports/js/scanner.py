@@ -1,6 +1,7 @@
 """From the bytes of a JavaScript or TypeScript file to its imports."""
 
 import re
+from collections.abc import Iterator
 
 from lanerunner.imports.js.lexer import Token, tokenize
 from lanerunner.imports.model import Import, Scan
@@ -8,6 +9,9 @@ from lanerunner.imports.model import Import, Scan
 _PADDING = [Token("", "", 0, False)] * 5  # so that looking around a token never leaves the list
 _ESCAPE = re.compile(r"\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|u\{0*([\da-fA-F]{1,5})\}|([0-3]?[0-7]{1,2})|(.))", re.S)
 _CONTROLS = {"\n": "", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
+_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s++|//[^\n]*+|/\*.*?\*/)*+", re.S)
+_REFERENCE = re.compile(rb"""///\s*+<reference\s++path\s*+=\s*+["']([^"'\n]++)""")
+_KEYWORDS = frozenset({"import", "export", "from", "getBuiltinModule"})
 _DOTS = (".", "?.")
 _OPERANDS = ("(", "?.", ".", "[")
 
@@ -15,11 +19,14 @@ _OPERANDS = ("(", "?.", ".", "[")
 def scan_js(data: bytes, grammar: str) -> Scan:
     tokens = [*_PADDING, *tokenize(data, grammar), *_PADDING]
     words = [_unescape(token.text) if token.kind == "identifier" else token.text for token in tokens]
-    loaders, renamings = _loaders(tokens, words)
-    imports = []
+    makers = _makers(words)
+    loaders, renamings = _loaders(tokens, words, makers)
+    imports = list(_references(data))
     opener: int | None = None  # the `import` or `export` that a later `from` belongs to
     for at, (kind, _, line, in_type) in enumerate(tokens):
         word = words[at]
+        if word not in _KEYWORDS and word not in loaders and word not in makers:
+            continue
         member = kind == "property_identifier" or words[at - 1] in _DOTS
         if word in ("import", "export") and not member:
             opener = at
@@ -31,25 +38,75 @@ def scan_js(data: bytes, grammar: str) -> Scan:
             call = at + 3 if words[at + 1] == "." and words[at + 2] in ("defer", "source") else at + 1
             if words[call] == "(":
                 imports.append(Import(line, _argument(tokens, call), (), in_type))
+        elif word in makers and words[at + 1] == "(" and words[call := _after_brackets(words, at + 1)] == "(":
+            imports.append(Import(line, _argument(tokens, call), by_call=True))
+        elif word == "getBuiltinModule" and words[call := at + 1 + (words[at + 1] == "?.")] == "(":
+            if words[at - 1] != "function" and words[_after_brackets(words, call)] != "{":  # not its definition
+                imports.append(Import(line, _argument(tokens, call), by_call=True))
         elif word in loaders and (not member or words[at - 2] in ("module", "main", "globalThis")):
             call = at + 2 if words[at + 1] == "?." else at + 1
             if words[call] == "(" and words[at - 1] != "function":
                 typing_only = words[at - 4 : at - 2] == ["import", "type"] and words[at - 1] == "="
-                imports.append(Import(line, _argument(tokens, call), (), typing_only))
+                imports.append(Import(line, _argument(tokens, call), (), typing_only, by_call=True))
             elif at not in renamings and not in_type and _is_handed_on(words, at):
                 imports.append(Import(line, None))
     return Scan(imports)
 
 
-def _loaders(tokens: list[Token], words: list[str]) -> tuple[set[str], set[int]]:
+def _references(data: bytes) -> Iterator[Import]:
+    """TypeScript's `/// <reference path="..." />`, which counts only among the comments that start a file."""
+    header = _HEADER.match(data) if b"<reference" in data else None
+    for found in _REFERENCE.finditer(header[0] if header else b""):
+        path = found[1].decode(errors="replace")
+        line = data.count(b"\n", 0, found.start()) + 1
+        yield Import(line, path if path.startswith((".", "/")) else f"./{path}", typing_only=True)
+
+
+def _makers(words: list[str]) -> set[str]:
+    """The names of `createRequire` in this file: after `as`, after `:` in a pattern, or assigned."""
+    makers = {"createRequire"}
+    for at, word in enumerate(words):
+        if word == "createRequire" and words[at + 1] in ("as", ":") and words[at + 3] in (",", "}"):
+            makers.add(words[at + 2])
+        elif word == "createRequire" and words[at + 1] != "(" and (name := _assigned_to(words, at)):
+            makers.add(words[name])
+    return makers
+
+
+def _assigned_to(words: list[str], at: int) -> int | None:
+    """Where the `x` is in `x = word`, `x: T = word`, `x = a.b.word` or `x = (await import("a")).word`."""
+    depth = 0
+    while at > 0 and (depth or words[at - 1] in (*_DOTS, ")") or words[at] in (*_DOTS, "(")) and words[at - 1] != "=":
+        at -= 1
+        depth += (words[at] == ")") - (words[at] == "(")
+    if words[at - 1] != "=":
+        return None
+    return at - 4 if words[at - 3] == ":" else at - 6 if words[at - 5 : at - 2 : 2] == [":", "."] else at - 2
+
+
+def _after_brackets(words: list[str], opener: int) -> int:
+    depth = 0
+    for at in range(opener, len(words) - len(_PADDING)):
+        depth += (words[at] == "(") - (words[at] == ")")
+        if not depth:
+            return at + 1
+    return len(words) - 1
+
+
+def _loaders(tokens: list[Token], words: list[str], makers: set[str]) -> tuple[set[str], set[int]]:
     """The names of `require` in this file, and the places where it is only given a new one."""
     loaders, renamings = {"require"}, set()
     for at, word in enumerate(words):
-        if word != "=" or tokens[at - 1].kind != "identifier":
-            continue
-        if words[at + 1] == "createRequire" or words[at + 2 : at + 4] == [".", "createRequire"]:
-            loaders.add(words[at - 1])
-        elif words[at + 1] in loaders and words[at + 2] not in _OPERANDS:
+        if word in makers and words[at + 1] == "(" and words[_after_brackets(words, at + 1)] not in _OPERANDS:
+            if (name := _assigned_to(words, at)) and tokens[name].kind == "identifier":
+                loaders.add(words[name])
+                renamings.add(name)
+        elif (
+            word == "="
+            and tokens[at - 1].kind == "identifier"
+            and words[at + 1] in loaders
+            and words[at + 2] not in _OPERANDS
+        ):
             loaders.add(words[at - 1])
             renamings.add(at + 1)
     return loaders, renamings

@@ -1,4 +1,4 @@
-"""Finds what a Python import leads to, the way Python would with the roots as `sys.path`."""
+"""Finds what a Python import leads to, the way Python would with the search path as `sys.path`."""
 
 import os
 from collections.abc import Iterable
@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from lanerunner.imports.folders import Folders
 from lanerunner.imports.model import Import, Name, Target
+from lanerunner.imports.python.search_path import SearchPath, SearchPaths
 from lanerunner.imports.sources import Sources
-from lanerunner.imports.stdlib import PYTHON
+from lanerunner.imports.stdlib import BUILT_IN, PYTHON
 
 
 class _Module(NamedTuple):
@@ -15,11 +16,15 @@ class _Module(NamedTuple):
     folders: tuple[str, ...]  # where its submodules are
     parents: tuple[str, ...] = ()
     found: bool = True
+    place: str | None = None  # its path, or the one that it would have in a package of the project
 
 
 class PythonResolver:
-    def __init__(self, folders: Folders, sources: Sources) -> None:
-        self._folders = folders
+    def __init__(self, folders: Folders, sources: Sources, path: SearchPath, paths: SearchPaths) -> None:
+        self._shadowing = (*path.script, *folders.roots)
+        self._path = tuple(dict.fromkeys((*path.script, *path.before, *folders.roots, *path.after)))
+        self._folders = folders.with_bases(self._path)
+        self._paths = paths
         self._sources = sources
         self._modules: dict[tuple[str, str], _Module] = {}
         self._targets: dict[tuple[str, str, str], list[Target]] = {}
@@ -39,6 +44,10 @@ class PythonResolver:
             if key not in self._targets:
                 self._targets[key] = [self._target(start, module, each) for each in self._expand(*key)]
             targets += self._targets[key]
+        if not (start or targets[0].place or targets[0].stdlib) and self._paths.lies_elsewhere(
+            module.partition(".")[0], importer
+        ):
+            return [target._replace(unresolved=True) for target in targets]
         return targets
 
     def package_of(self, file: str) -> Target:
@@ -61,22 +70,26 @@ class PythonResolver:
         return [name, *(export for export in exports if self._child(package, export).found)]
 
     def _target(self, start: str, module: str, name: str) -> Target:
-        found = self._module(start, module)
-        if name and found.folders and (submodule := self._child(found, name)).found:
-            found = submodule
-        dotted = _join(module, name)
+        found, whole, dotted = self._module(start, module), module, _join(module, name)
+        if name and found.folders and (submodule := self._module(start, dotted)).found:
+            found, whole = submodule, dotted
+        file, _, parents, _, place = found
+        missing = not found.found and not (place and any(os.path.isfile(place + each) for each in (".pyi", ".pyx")))
         if start:
-            names = [_join(package.replace("/", "."), dotted) for package in self._folders.spellings(start)]
-            names = [each for each in names if each]
-            label = names[0] if names else f".{dotted}"
-            return Target(label, tuple(map(Name, names)), (), found.file, found.parents)
+            packages = [package.replace("/", ".") for package in self._folders.spellings(start)]
+            names = tuple(Name(each) for package in packages if (each := _join(package, dotted)))
+            label, whole = (names[0].text, _join(packages[0], whole)) if names else (f".{dotted}", f".{whole}")
+            return Target(label, names, (), file, parents, module=whole, place=place or start, unresolved=missing)
         top = dotted.partition(".")[0]
-        stdlib = top in PYTHON and not (found.file or found.parents or self._is_compiled(top))
-        return Target(dotted, (Name(dotted),), self._aliases(dotted, top), found.file, found.parents, stdlib)
-
-    def _is_compiled(self, top: str) -> bool:
-        module = self._module("", top)
-        return module.found and not module.file and not module.folders
+        outermost = self._module("", top)
+        if not (file or parents or (outermost.found and not outermost.folders)):
+            # Any installed package of this name comes before a folder without `__init__.py`.
+            if top in PYTHON or not outermost.found:
+                return Target(dotted, (Name(dotted),), stdlib=top in PYTHON, module=whole)
+            if not any(each.endswith(".py") for each in self._folders.listing(outermost.folders[0]).files):
+                missing, place = False, place if found.found else None
+        aliases = self._aliases(dotted, top)
+        return Target(dotted, (Name(dotted),), aliases, file, parents, module=whole, place=place, unresolved=missing)
 
     def _aliases(self, dotted: str, top: str) -> tuple[Name, ...]:
         """With one root inside another, `src.app.db` and `app.db` are the same file."""
@@ -90,12 +103,15 @@ class PythonResolver:
     def _module(self, start: str, dotted: str) -> _Module:
         key = start, dotted
         if key not in self._modules:
-            if dotted:
-                module = self._module(start, "")
-                for part in dotted.split("."):
-                    module = self._child(module, part)
+            outer, _, name = dotted.rpartition(".")
+            if not dotted:
+                module = self._package_at(start) if start else _Module(None, self._path)
+            elif not (start or outer) and name in PYTHON:
+                module = self._child(_Module(None, () if name in BUILT_IN else self._shadowing), name)
             else:
-                module = self._package_at(start) if start else _Module(None, self._folders.roots)
+                module = self._child(self._module(start, outer), name)
+                if not (start or outer or module.found):
+                    module = module._replace(place=None)
             self._modules[key] = module
         return self._modules[key]
 
@@ -104,7 +120,8 @@ class PythonResolver:
             if spelling and folder in (package := self._module("", spelling.replace("/", "."))).folders:
                 return package  # with its parents, and the parts of a namespace package under other roots
         has_init = "__init__.py" in self._folders.listing(folder).files
-        return _Module(os.path.join(folder, "__init__.py") if has_init else None, (folder,))
+        file = os.path.join(folder, "__init__.py") if has_init else None
+        return _Module(file, (folder,), place=file or folder)
 
     def _child(self, package: _Module, name: str) -> _Module:
         parents = (*package.parents, package.file) if package.file else package.parents
@@ -113,14 +130,26 @@ class PythonResolver:
             listing = self._folders.listing(folder)
             inner = listing.folders.get(name)
             if inner and "__init__.py" in self._folders.listing(inner).files:
-                return _Module(f"{inner}/__init__.py", (inner,), parents)
+                file = f"{inner}/__init__.py"
+                return _Module(file, self._package_folders(package, name, inner), parents, place=file)
             if f"{name}.py" in listing.files:
-                return _Module(f"{folder.rstrip('/')}/{name}.py", (), parents)
+                file = f"{folder.rstrip('/')}/{name}.py"
+                return _Module(file, (), parents, place=file)
             if name in listing.compiled:
-                return _Module(None, (), parents)
+                return _Module(None, (), parents, place=f"{folder}/{name}")
             if inner:
                 portions.append(inner)
-        return _Module(None, tuple(portions), parents, found=bool(portions))
+        if portions:
+            return _Module(None, tuple(portions), parents, place=portions[0])
+        outer = package.folders[0] if package.folders else package.place
+        return _Module(None, (), parents, False, outer and f"{outer.removesuffix('.py')}/{name}")
+
+    def _package_folders(self, outer: _Module, name: str, own: str) -> tuple[str, ...]:
+        """`pkgutil.extend_path` gives a package every folder of its name."""
+        others = [each for folder in outer.folders if (each := self._folders.listing(folder).folders.get(name))]
+        if len(others) > 1 and self._sources.scan(f"{own}/__init__.py")[1].extends_path:
+            return tuple(dict.fromkeys([own, *others]))
+        return (own,)
 
 
 def _join(package: str, name: str) -> str:

@@ -15,6 +15,7 @@ _ALL = re.compile(
     rf"__all__(?<!{LETTER}__all__)(?!{LETTER})"
     rf"(?:{GAP}(?::[^=\n_]*+)?\+?={GAP}([\[(][^\[\]()]*+[\])]){GAP}(?![^\n;]))?"
 )
+_MAIN_TEST = re.compile(r"""^if[ (]+__name__ *== *["']__main__""", re.MULTILINE)
 
 
 def scan_python(data: bytes) -> Scan:
@@ -34,18 +35,19 @@ def scan_python(data: bytes) -> Scan:
     if has_calls or has_blocks:
         layout = Layout(text, code)
         if has_calls:
-            found += dynamic_imports(layout, statements)
+            found += [(start, call._replace(by_call=True)) for start, call in dynamic_imports(layout, statements)]
             found.sort(key=lambda pair: pair[0])
         if has_blocks:
             edges = [edge for block in typing_blocks(layout, statements) for edge in block]
 
     imports = []
     line, counted = 1, 0
-    for position, (_, module, names, _, from_self) in found:
+    for position, (_, module, names, _, from_self, by_call) in found:
         line += text.count("\n", counted, position)
         counted = position
-        imports.append(Import(line, module, names, bisect_right(edges, position) % 2 == 1, from_self))
-    return Scan(imports, _exports(text, code))
+        imports.append(Import(line, module, names, bisect_right(edges, position) % 2 == 1, from_self, by_call))
+    is_script = text.startswith("#!") or ("__main__" in text and bool(_MAIN_TEST.search(text)))
+    return Scan(imports, _exports(text, code), is_script, "extend_path" in code or "declare_namespace" in code)
 
 
 def _exports(text: str, code: str) -> tuple[str, ...] | None:

@@ -1,0 +1,103 @@
+"""From a path without its extension, or a folder, to the file that Node or TypeScript would take."""
+
+import json
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from lanerunner.imports.model import ScanError
+
+JS = (".js", ".jsx", ".mjs", ".cjs")
+TS = (".ts", ".tsx", ".mts", ".cts")
+COMPONENTS = (".vue", ".svelte", ".astro")
+_COMPILED_FROM = {".js": (".ts", ".tsx"), ".jsx": (".tsx",), ".mjs": (".mts",), ".cjs": (".cts",)}
+_DECLARED_IN = {".mjs": ".d.mts", ".cjs": ".d.cts"}
+
+
+class Files:
+    """Remembers what it has looked up, for the length of one walk."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[str, bool], str | None] = {}
+        self._manifests: dict[str, dict[str, Any] | None] = {}
+        self.opened: list[str] = []
+        self._above: dict[str, tuple[str, ...]] = {}
+
+    def find(self, path: str, prefer_ts: bool = True) -> str | None:
+        key = path, prefer_ts
+        if key not in self._found:
+            self._found[key] = next(filter(os.path.isfile, self._candidates(path, prefer_ts)), None)
+        return self._found[key]
+
+    def manifest(self, folder: str) -> dict[str, Any] | None:
+        """The folder's package.json."""
+        if folder not in self._manifests:
+            file = f"{folder}/package.json"
+            self._manifests[folder] = None
+            if os.path.isfile(file):
+                self._manifests[folder] = _read_manifest(file)
+                self.opened.append(file)
+        return self._manifests[folder]
+
+    def above(self, folder: str) -> tuple[str, ...]:
+        """The folder and those around it, nearest first."""
+        if folder not in self._above:
+            parent = os.path.dirname(folder)
+            self._above[folder] = (folder,) if parent == folder else (folder, *self.above(parent))
+        return self._above[folder]
+
+    def _candidates(self, path: str, prefer_ts: bool) -> Iterator[str]:
+        names_folder = path.endswith(("/", "/.", "/.."))
+        path = os.path.normpath(path)
+        if not names_folder:
+            yield from _spellings(path, prefer_ts)
+        if os.path.isdir(path):
+            if isinstance(main := (self.manifest(path) or {}).get("main"), str):
+                main = os.path.normpath(os.path.join(path, main))
+                yield from _spellings(main, prefer_ts)
+                yield from _spellings(f"{main}/index", prefer_ts)
+            yield from _spellings(f"{path}/index", prefer_ts)
+        yield from (f"{path}.vue", f"{path}/index.vue")  # Vue's bundler settings let the extension go
+
+
+def _spellings(path: str, prefer_ts: bool) -> list[str]:
+    stem, extension = os.path.splitext(path)
+    typescript = [stem + each for each in _COMPILED_FROM.get(extension, ())] + [path + each for each in TS]
+    javascript = [path, *(path + each for each in JS)]
+    declaration = (stem if extension in JS else path) + _DECLARED_IN.get(extension, ".d.ts")
+    if extension in TS + COMPONENTS:
+        return [path, *typescript, *javascript, declaration]
+    return [*(typescript + javascript if prefer_ts else javascript + typescript), declaration, f"{path}.json"]
+
+
+def read(file: str) -> bytes:
+    try:
+        with open(file, "rb") as stream:
+            return stream.read()
+    except OSError as error:
+        raise ScanError(f"can't be read: {error.strerror}", file=file) from None
+
+
+def _read_manifest(file: str) -> dict[str, Any]:
+    try:
+        return table(json.loads(read(file)))
+    except (ValueError, RecursionError) as error:
+        raise ScanError(f"is not valid JSON: {error}", getattr(error, "lineno", 1), file) from None
+
+
+def table(value: Any) -> dict[str, Any]:
+    """A setting that should be an object. The tools pass over one of another type."""
+    return value if isinstance(value, dict) else {}
+
+
+def texts(value: Any) -> list[str]:
+    """A setting that is a text or a list of texts."""
+    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
+
+
+def star_match(pattern: str, text: str) -> str | None:
+    """What the pattern's one `*` stands for in `text`."""
+    head, star, tail = pattern.partition("*")
+    if star and len(text) >= len(head) + len(tail) and text.startswith(head) and text.endswith(tail):
+        return text[len(head) : len(text) - len(tail)]
+    return None
