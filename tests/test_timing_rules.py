@@ -88,6 +88,7 @@ def test_the_estimate_and_its_reasons(name):
         (run_of([20], asleep=3.98), CPU, 2, 2),
         (run_of([20], asleep=3.98), NETWORK._replace(cpu=True), 10, 3.02),
         (run_of([20], asleep=3.98), NETWORK, 2, 0),
+        (run_of([20], gap=0.07), CPU, 0.09, 0.08),
         (BLIND, NETWORK, 10, 5),
         (BLIND._replace(cpu=30), CPU, 10, 10),
     ],

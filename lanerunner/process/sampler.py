@@ -42,7 +42,7 @@ class Sampler:
         self._members: set[int] = set()
         self._cpu: dict[int, float] = {}
         self._seconds: defaultdict[int, float] = defaultdict(float)
-        self._memory = 0
+        self._memory, self._gap = 0, 0.0
         self._uncounted = False
         self._busy_cores: list[int] = []
         self._paces: list[float] = []
@@ -64,7 +64,7 @@ class Sampler:
         self._seconds[state] += now - self._last
         if self._profiler:
             self._profiler.note(self._tree, self._services, now - self._last)
-        self._last = now
+        self._gap, self._last = max(self._gap, now - self._last), now
         if self._busy_cores and not self._profiler and now >= self._paced + PACE_INTERVAL:
             self._paced = now
             self._take_pace()
@@ -140,6 +140,7 @@ class Sampler:
             started=started if started > 0 else None,
             pace=round(len(self._paces) / sum(1 / seconds for seconds in self._paces), 8) if paced else None,
             bounds=[name for name, only in (("cpu", self._uncounted), ("memory", not (self._memory or spike))) if only],
+            gap=round(max(self._gap, wall - sum(self._seconds.values())), 4),
             io_bytes=traffic[0] if traffic else None,
             io_operations=traffic[1] if traffic else None,
         )

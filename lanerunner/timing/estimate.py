@@ -9,7 +9,7 @@ from lanerunner.units import plural, show_duration
 NOISE = 0.10
 """A smaller share of the active time than this is within the sampler's error, and excuses nothing."""
 UNSEEN_SLEEP = 0.020
-"""How much of a sleep can fall between samples: one interval at each end."""
+"""At least this much sleep is taken to have fallen between samples."""
 
 
 class Tags(NamedTuple):
@@ -47,7 +47,7 @@ def estimate_reported(reported: float, run: Measurement, whole: Estimate) -> flo
     asleep = max(run.wall - run.cpu, 0.0) if run.asleep is None else run.asleep
     awake = max(run.wall - asleep, 1e-6)
     scale = max(whole.wall + whole.excused_sleep - asleep, 0.0) / awake
-    unscaled = min(reported, asleep + UNSEEN_SLEEP)
+    unscaled = min(reported, asleep + max(run.gap, UNSEEN_SLEEP))
     return unscaled - min(unscaled, whole.excused_sleep) + (reported - unscaled) * scale
 
 

@@ -26,6 +26,8 @@ class Measurement(NamedTuple):
     io_operations: int | None = None
     bounds: Sequence[str] = ()
     """Those of `cpu` and `memory` that are only upper bounds: children went uncounted, or no sample was in time."""
+    gap: float = 0.0
+    """The longest time between two samples. That much of a sleep can go unseen."""
 
     @property
     def active(self) -> float:
@@ -67,7 +69,9 @@ class Reference(NamedTuple):
     calibration: Calibration
 
     def as_data(self) -> dict[str, Any]:
-        return {"measurement": self.measurement._asdict(), "calibration": self.calibration._asdict()}
+        """Without `gap`, which no reference needs and earlier releases can't read."""
+        measured = {name: value for name, value in self.measurement._asdict().items() if name != "gap"}
+        return {"measurement": measured, "calibration": self.calibration._asdict()}
 
     @classmethod
     def from_data(cls, data: Any) -> "Reference":
