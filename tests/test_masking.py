@@ -170,3 +170,10 @@ def test_a_group_is_masked_in_the_score_that_is_shown_while_cases_run(project):
     ran = project.cli("run", "--json", env={"KEY": "zqvk-4711"}, code=1)
     assert ("zqvk" in ran.said, "***" in ran.err.splitlines()[0]) == (False, True), ran.said
     assert len(ran.cases["a"]["details"]["groups"]) == 2
+
+
+def test_a_kept_folder_gives_no_secret_away_in_a_name_a_link_or_an_archive(project, monkeypatch):
+    monkeypatch.setenv("KEY", "zqvk-4711")
+    project.write("make.sh", "cd $LANE_OUT; mkdir $KEY; touch $KEY/a ok; ln -s $KEY link; echo $KEY | gzip > a.gz")
+    project.lane("secrets: KEY\ncases: {id: a, check: text, run: {command: sh make.sh}, equals: x}")
+    assert [path.name for path in (project / project.run()["a"].kept["lane_out"]).iterdir()] == ["ok"]

@@ -7,7 +7,7 @@ from harness import SCHEMAS
 from junitparser import JUnitXml, Skipped
 
 from lanerunner import CaseResult, Cause, LaneResult, Location, Report, Status, render_report
-from lanerunner.checks.registry import check_named
+from lanerunner.checks import registry
 from lanerunner.reports import annotations, common, json_report, terminal
 from lanerunner.reports.registry import MODULES, is_report
 
@@ -46,8 +46,8 @@ def test_the_json_report_keeps_the_status_and_the_waiver_when_read_back():
 
 @pytest.mark.parametrize("kind", MODULES)
 def test_every_report_gives_the_score_of_a_green_case(monkeypatch, kind):
-    scoring = check_named("text")._replace(score=lambda details: f"{details['right']} of 20")
-    monkeypatch.setattr(common, "check_named", lambda name: scoring)
+    scoring = registry.check_named("text")._replace(score=lambda details: f"{details['right']} of 20")
+    monkeypatch.setattr(registry, "check_named", lambda name: scoring)
     text = render_report(Report(0, (LaneResult("t", (FINE,)),)), kind)
     assert ("18 of 20" in text, is_report(text.encode()[:4096])) == (True, True)
     assert terminal.case_line(common.Finding("t", FINE), tagged).endswith("t:fine  18 of 20")

@@ -14,6 +14,8 @@ from lanerunner.units import CUT
 
 MASK = "***"
 _SHORTEST_END = 6
+_COMPRESSED = (b"\x1f\x8b", b"PK\3\4", b"BZh91AY", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd")
+"""How gzip, zip, bzip2, xz and zstd begin."""
 
 
 class Mask:
@@ -37,8 +39,8 @@ class Mask:
         return any(next(self._whole.find(fold(one)), None) for text in texts for one in {text, text.replace("\n", "")})
 
     def withholds(self, data: bytes) -> bool:
-        """Whether these bytes may not be kept."""
-        return bool(self.unread) or self.found_in(data)
+        """Whether these bytes may not be kept. Compressed ones can't be searched."""
+        return bool(self.unread) or (bool(self._needles) and data.startswith(_COMPRESSED)) or self.found_in(data)
 
     @property
     def why_withheld(self) -> str:

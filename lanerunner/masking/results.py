@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from lanerunner.files.scratch import remove_tree
 from lanerunner.masking.mask import Mask
 from lanerunner.model import CaseResult, Cause, LaneResult, Status
 
@@ -82,19 +83,24 @@ def _see_needles(mask: Mask) -> str:
 
 
 def purge(folder: Path, mask: Mask, largest: int) -> int:
-    """Removes each file below a kept folder that holds something hidden, or is too large to tell, and counts them."""
+    """Removes all below a kept folder that holds something hidden, or is too large to tell, and counts it."""
     removed = 0
-    for parent, _, names in os.walk(folder):
-        for file in (Path(parent, name) for name in names):
+    for parent, folders, files in os.walk(folder):
+        for path in (Path(parent, name) for name in (*folders, *files)):
             with suppress(OSError):
-                size = file.stat().st_size if file.is_file() and not file.is_symlink() else 0
-                named = mask.withholds(os.fsencode(file.relative_to(folder)))
-                if (
-                    named
-                    or size > largest
-                    or (size and (not os.access(file, os.R_OK) or mask.withholds(file.read_bytes())))
-                ):
+                if _gives_away(path, mask, largest, named=Path(parent) != folder):
                     os.chmod(parent, 0o755)
-                    file.unlink()
+                    (remove_tree if path.is_dir() and not path.is_symlink() else os.unlink)(path)
                     removed += 1
     return removed
+
+
+def _gives_away(path: Path, mask: Mask, largest: int, *, named: bool) -> bool:
+    """`named` is whether a command chose its name."""
+    if named and mask.withholds(os.fsencode(path.name)):
+        return True
+    if path.is_symlink():
+        return mask.withholds(os.fsencode(os.readlink(path)))
+    if not os.access(path, os.R_OK):
+        return True
+    return path.is_file() and (path.stat().st_size > largest or mask.withholds(path.read_bytes()))

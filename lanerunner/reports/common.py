@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lanerunner.checks.common.base import Figure
-from lanerunner.checks.registry import MODULES, check_named
 from lanerunner.errors import headline
-from lanerunner.model import CaseResult, Cause, Report, Status
+from lanerunner.model import CaseResult, Cause, Report, Status, Waiver
 from lanerunner.units import plural
+
+if TYPE_CHECKING:
+    from lanerunner.checks.common.base import Check, Figure
 
 PROJECT = "(project)"
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -45,9 +46,8 @@ class Finding(NamedTuple):
         return f"{self.lane}:{self.case.case_id}"
 
     @property
-    def waiver(self) -> Mapping[str, str] | None:
-        """Its `reason` and `until`, if a waiver keeps the case from counting."""
-        return None if self.case.status is Status.PASS else self.case.details.get(WAIVED)
+    def waiver(self) -> Waiver | None:
+        return self.case.waiver
 
     @property
     def standing(self) -> str:
@@ -60,13 +60,19 @@ class Finding(NamedTuple):
 
     @property
     def score(self) -> str | None:
-        case = self.case
-        return check_named(case.check).score(case.details) if case.details and case.check in MODULES else None
+        return check.score(self.case.details) if (check := self._check) else None
 
     @property
-    def figures(self) -> Iterable[Figure]:
-        case = self.case
-        return check_named(case.check).figures(case.details) if case.details and case.check in MODULES else ()
+    def figures(self) -> "Iterable[Figure]":
+        return check.figures(self.case.details) if (check := self._check) else ()
+
+    @property
+    def _check(self) -> "Check[Any] | None":
+        """The one that can read the case's `details`, if it has any."""
+        from lanerunner.checks import registry
+
+        known = self.case.details and self.case.check in registry.MODULES
+        return registry.check_named(self.case.check) if known else None
 
     @property
     def headline(self) -> str:
@@ -83,9 +89,7 @@ class Finding(NamedTuple):
 
     @property
     def _excuse(self) -> list[str]:
-        return (
-            [f"{self.case.status}, waived until {self.waiver['until']}: {self.waiver['reason']}"] if self.waiver else []
-        )
+        return [f"{self.case.status}, waived until {self.waiver.until}: {self.waiver.reason}"] if self.waiver else []
 
     @property
     def leads(self) -> list[str]:

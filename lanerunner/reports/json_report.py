@@ -29,7 +29,7 @@ def problem_data(problem: Problem) -> dict[str, Any]:
 
 def _case(finding: Finding) -> dict[str, Any]:
     """`waived` and `score` follow from `details`, so `parse` can pass them over."""
-    case, derived = finding.case, {"waived": finding.waiver, "score": finding.score}
+    case, derived = finding.case, {"waived": finding.waiver and finding.waiver._asdict(), "score": finding.score}
     written = {"location": case.location._asdict(), "seconds": round(case.seconds, 4)}
     return case._asdict() | written | {key: value for key, value in derived.items() if value}
 

@@ -45,7 +45,7 @@ def _result(finding: Finding) -> dict[str, Any]:
         "artifactLocation": {"uri": quote(os.fsencode(case.location.file))},
         "region": {"startLine": case.location.line},
     }
-    waiver = [{"kind": "external", "justification": printable(finding.waiver["reason"])}] if finding.waiver else None
+    waiver = [{"kind": "external", "justification": printable(finding.waiver.reason)}] if finding.waiver else None
     return {
         "ruleId": f"lanerunner/{case.status}",
         "level": "error" if finding.red else "warning",

@@ -11,6 +11,7 @@ from lanerunner.cli.next_steps import NextSteps
 from lanerunner.model import Project
 from lanerunner.reports.json_report import dumps
 from lanerunner.reports.templating import markdown_text
+from lanerunner.reports.terminal import painted
 from lanerunner.vcs import git
 from lanerunner.workflows.release import history, pin_history
 
@@ -59,7 +60,7 @@ def execute(arguments: argparse.Namespace) -> int:
                 )
                 console.say(f"{lane}: {NextSteps(arguments).as_typed(said)}")
             for case_id, text, lines in items or ():
-                console.say("\n  ".join([f"{lane}:{case_id}: {text}", *lines]))
+                console.line(painted("\n  ".join([f"{lane}:{case_id}: {text}", *lines]), console.paint))
     return 0
 
 

@@ -71,7 +71,7 @@ def _describe(project: Project, lane: Lane) -> dict[str, Any]:
         "lane": lane.name,
         **({"variant": lane.variant, "variants": list(lane.variants)} if lane.variant else {}),
         "opt_in": lane.opt_in,
-        "frozen": bool(lane.spec.get("frozen")),
+        "frozen": lane.frozen,
         "pin_sha256": store.sha256 if store.pin else None,
         "pin_fault": str(store.fault) if store.fault else None,
         "invariants": list(dict.fromkeys(name for case in lane.cases for name in case.invariants)),
