@@ -151,7 +151,9 @@ class Engine:
             result = result._replace(kept=artifacts.folders_of(task, verdict, self.executions, state.last))
         wanted = result.status.red or self._options.confirming
         output = artifacts.output_of(task, verdict, self.executions, self._scratch) if wanted else None
-        state.judged[task.case.id] = CaseRecord(result, verdict.pinned, output)
+        state.judged[task.case.id] = CaseRecord(
+            result, verdict.pinned, output, verdict.repinnable, self._options.confirming
+        )
         state.rows[task.case.id] = artifacts.rows_of(task, verdict, self.executions)
         if result.details and task.check.score(result.details) and may_hide(task.lane):
             from lanerunner.masking.results import masked_details
@@ -167,6 +169,7 @@ class Engine:
         if self._first_red:
             message = f"not started: --fail-fast stopped the run after {self._first_red.address}"
             verdict = Verdict(Status.SKIPPED, message, cause=Cause.REQUIREMENT)
+            state.last.not_started.add(task.case.id)
         elif not (failed_gate := state.failed_gate(task, self.plan) if task.case.after else None):
             return judging.unmet_requirement(task, strict=self._options.strict)
         else:

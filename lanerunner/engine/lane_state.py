@@ -40,6 +40,9 @@ class CaseRecord(NamedTuple):
     """The `details` that the case's entry in the pin would have."""
     output: Blob | None = None
     """Kept if the case is red, or is being pinned; never once it is known to hold a secret."""
+    repinnable: bool = False
+    confirmed: bool = False
+    """`pin` judged it, and so executed twice what it takes a digest of."""
 
 
 def result_of(case: Case, verdict: Verdict, seconds: float = 0.0) -> CaseResult:
@@ -148,7 +151,8 @@ class LaneState:
             from lanerunner.masking.results import masked
 
             result = masked(result, mask, {case.id for case in lane.cases if check_named(case.check).hides})
-        self.last.remember(result.cases)
+        pinnable = {name: (one.pinned, one.repinnable, one.confirmed) for name, one in self.judged.items()}
+        self.last.remember(result.cases, pinnable)
         return result
 
     def _drop_idle_warnings(self) -> None:
@@ -186,4 +190,4 @@ class LaneState:
         if (result.status.red or moved) and (place := self.last.keep_output(result.case_id, output)):
             result = result._replace(kept={"output": place, **result.kept})
         storable = result.status is Status.PASS and output.size <= MAX_STORED
-        return CaseRecord(result, judged.pinned, Output(output.read(), parts) if storable else None)
+        return judged._replace(result=result, output=Output(output.read(), parts) if storable else None)

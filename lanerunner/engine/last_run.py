@@ -3,7 +3,8 @@
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterable, Sequence
+import time
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from typing import NamedTuple
 from lanerunner.files.blob import Blob, sha256
 from lanerunner.files.scratch import remove_tree
 from lanerunner.files.writing import slug
-from lanerunner.model import STATE_FOLDER, CaseResult, Cause, Project, Status
+from lanerunner.formats.canonical import compact
+from lanerunner.model import EMPTY, STATE_FOLDER, CaseResult, Cause, Project, Spec, Status
 from lanerunner.views.contents import SUFFIX, Part, packed, parts_behind, unpacked
 
 
@@ -25,6 +27,13 @@ class Remembered(NamedTuple):
     kept: Sequence[str] = ()
     to_replace: str | None = None
     """If `pin` passed it although it differs from its entry: that entry's `stamp`. It is red while the entry stays."""
+    began: int = 0
+    ended: int = 0
+    """Of the whole run, in nanoseconds of the clock that files' times are taken from; 0 if it was stopped first."""
+    pinned: str | None = None
+    """The `details` that its entry would have, as JSON."""
+    repinnable: bool = False
+    confirmed: bool = False
 
     @property
     def failed(self) -> bool:
@@ -41,8 +50,12 @@ class LastRun:
     def __init__(self, project: Project, lane: str) -> None:
         self._root = project.root
         self._folder = f"{STATE_FOLDER}/last/{lane}"
+        self.trees_file = f"{self._folder}/trees.json"
+        self.began = time.time_ns()
         self._known: Collection[str] = ()
         self.cut_short: set[str] = set()
+        self.not_started: set[str] = set()
+        """Those of them that --fail-fast stopped."""
         self.to_replace: dict[str, str] = {}
 
     def forget(self, running: Collection[str], known: Collection[str]) -> None:
@@ -90,7 +103,9 @@ class LastRun:
             os.chmod(folder, 0o755)  # moving a folder writes to it
             shutil.move(folder, self._prepared(self.lane_out(name)))
 
-    def remember(self, results: Iterable[CaseResult]) -> None:
+    def remember(self, results: Iterable[CaseResult], pinnable: Mapping[str, tuple[Spec, bool, bool]]) -> None:
+        """`pinnable` has `pinned`, `repinnable` and `confirmed` for each case that was judged."""
+        ended = time.time_ns()
         rows = [
             Remembered(
                 case.case_id,
@@ -100,8 +115,14 @@ class LastRun:
                 case.case_id in self.cut_short or case.cause is Cause.INTERRUPT,
                 list(case.kept.values()),
                 self.to_replace.get(case.case_id),
+                self.began,
+                ended if case.cause is not Cause.INTERRUPT and case.case_id not in self.not_started else 0,
+                compact(dict(pinned)).decode() if pinned else None,
+                repinnable,
+                confirmed,
             )
             for case in results
+            for pinned, repinnable, confirmed in [pinnable.get(case.case_id, (EMPTY, False, False))]
         ]
         rows += self._others({row.case_id for row in rows if row.case_id in self._known}, self._known)
         with suppress(OSError):

@@ -22,7 +22,7 @@ def reads(project: Project, lane: Lane, uses: Collection[Use] = BY_NAME) -> list
     """Paths under `$LANE_OUT`, and those with a variable that is not set, are left out."""
     found: dict[tuple[Use, Reach], None] = {}
     for case in lane.cases:
-        places = Places.of(str(project.root), lane.folder, case.item)
+        places = Places.of(str(project.root), lane.folder, case.item, lane.variant)
         with suppress(CaseFailure, OSError):  # the case will be red, and say why
             for read in _written(lane, case, places):
                 if (read.paths or read.globs) and read.use in uses:

@@ -10,6 +10,7 @@ from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import PinStore
 from lanerunner.workflows.diagnosis.races import RaceFlags, racing
 from lanerunner.workflows.lint import warnings_for_run
+from lanerunner.workflows.pinning.last_tree import remember_tree
 
 
 def run(
@@ -24,6 +25,7 @@ def run(
     began = time.monotonic()
     with racing(project, options, races) as options:
         outcome = run_selection(project, selection, options, listener)
+    remember_tree(project, outcome.states.values())
     lanes = [lane._replace(warnings=lane.warnings + _warnings(outcome.states[lane.lane])) for lane in outcome.lanes]
     problems = [problem for state in outcome.states.values() for problem in _unreported_fault(state)]
     return summed_up(outcome._replace(lanes=tuple(lanes)), problems, began, allow_infra=allow_infra)

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from lanerunner.errors import LanerunnerError, suggest
 from lanerunner.model import Case, CaseId, Lane, Project, Selected
 from lanerunner.pins.variants import store_of
-from lanerunner.spec.lanes import load_lanes
+from lanerunner.spec.lanes import load_lanes, require_variant
 from lanerunner.spec.project import lane_names, spec_files, where_lanes_lie
 
 
@@ -109,6 +109,8 @@ def select_in(project: Project, lane: Lane, names: Collection[str] = ("",), tags
 
 
 def _selected(project: Project, lane: Lane, cases: list[Case], asked: set[str]) -> Selected:
+    if cases:
+        require_variant(lane)
     return Selected(lane, tuple(cases), _gone(project, lane, cases, asked))
 
 

@@ -17,7 +17,7 @@ EXAMPLES = """\
   lanerunner pin report
   lanerunner pin report --reason "totals now include tax"
   lanerunner pin 'report:total*' --dry-run
-  lanerunner pin report -i
+  lanerunner pin report --from-last -i
   lanerunner pin report --reference"""
 
 
@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--reason", metavar="TEXT", help="why entries move or go; kept in the pin")
     parser.add_argument("--reference", action="store_true", help="make this machine the reference of the budgets")
     parser.add_argument("--allow-infra", action="store_true", help="pin the content even if a budget is infra")
+    parser.add_argument("--from-last", action="store_true", help="pin the very bytes that the last run gave")
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument("--dry-run", action="store_true", help="show what would move, and write nothing")
     modes.add_argument("-i", "--interactive", action="store_true", help="accept or reject each change")
@@ -37,9 +38,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     if bool(arguments.names) == arguments.all:
         raise LanerunnerError("name the lanes or cases to pin, or pass --all")
+    if arguments.from_last and arguments.reference:
+        raise LanerunnerError("--reference measures anew, so it doesn't go with --from-last")
     project, console = options.project_of(arguments), Console(sys.stdout)
     reason = (arguments.reason or "").strip() or None
-    request = Request(arguments.names, reason, arguments.reference, arguments.allow_infra, arguments.dry_run)
+    request = Request(
+        arguments.names, reason, arguments.reference, arguments.allow_infra, arguments.dry_run, arguments.from_last
+    )
     reviewer = None
     if arguments.interactive:
         from lanerunner.cli.review import Review

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from lanerunner.engine.lane_state import CaseRecord
-from lanerunner.model import Case, Lane, Project, Selected
+from lanerunner.model import Lane, Project, Selected
 from lanerunner.pins.variants import store_of
 from lanerunner.workflows.selection import cases_by_lane, default_lanes, ids_named, lanes_of, select_in
 
@@ -25,10 +25,6 @@ class Candidate(NamedTuple):
     named: frozenset[str] | None
     judged: Mapping[str, CaseRecord]
     mask: "Mask | None"
-
-    def is_waived(self, case: Case) -> bool:
-        """`pin` is about to record the waiver, so it need not be recorded yet."""
-        return bool(case.waiver and case.waiver.lasts)
 
 
 def targets_of(project: Project, names: Sequence[str]) -> list[Target]:

@@ -12,13 +12,14 @@ from lanerunner.files.blob import Blob
 from lanerunner.formats.signatures import HEAD, is_archive
 from lanerunner.lane import Role
 from lanerunner.model import Status
+from lanerunner.views.show import show
 
 _LATER = Attempt(1001)
 """Starts APART after the first has ended. No `repeat` reaches its number."""
 
 
 def judge_for_pin(evidence: CaseEvidence) -> Verdict:
-    task, verdict = evidence.task, _accepted(own_verdict(evidence))
+    task, verdict = evidence.task, _accepted(evidence)
     if verdict.status is Status.PASS and task.runs and (task.demands.digested or task.demands.repeats):
         if Role.OWN in task.runs and any(is_archive(blob.head(HEAD)) for _, blob in evidence.documents()):
             verdict = _confirmed_later(verdict, evidence)
@@ -41,8 +42,23 @@ def _confirmed_later(first: Verdict, evidence: CaseEvidence) -> Verdict:
     return first if old.sha256() == new.sha256() else _unstable(first, old, new, later)
 
 
-def _accepted(verdict: Verdict) -> Verdict:
-    return verdict._replace(status=Status.PASS, message=None, next_step=None) if verdict.repinnable else verdict
+def judge_against(earlier: Verdict, evidence: CaseEvidence) -> Verdict:
+    """For `--from-last`: one more execution, which must agree with the last run's."""
+    if earlier.output:
+        return under_expect_fail(evidence.task, _confirmed(earlier, evidence))
+    verdict = under_expect_fail(evidence.task, _accepted(evidence))
+    if verdict.status is not Status.PASS or verdict.pinned == earlier.pinned:
+        return verdict
+    message = f"the last run gave {show(dict(earlier.pinned))} to pin, and this execution {show(dict(verdict.pinned))}"
+    return Verdict(Status.REGRESSION, message, "make it repeat itself, or pin without --from-last")
+
+
+def _accepted(evidence: CaseEvidence) -> Verdict:
+    """A waived case is not accepted: what it gives now is what its waiver calls wrong."""
+    verdict = own_verdict(evidence)
+    if verdict.repinnable and not evidence.task.case.is_waived:
+        return verdict._replace(status=Status.PASS, message=None, next_step=None, repinnable=False)
+    return verdict
 
 
 def _confirmed(first: Verdict, again: CaseEvidence) -> Verdict:

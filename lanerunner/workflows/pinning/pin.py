@@ -5,7 +5,9 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from lanerunner.checks.common.base import Verdict
 from lanerunner.engine.engine import Listener, Options, run_selection
+from lanerunner.engine.evidence import CaseEvidence
 from lanerunner.errors import LanerunnerError, Refusal
 from lanerunner.files.scratch import locked
 from lanerunner.model import EXIT_INFRA, Project, Report, Status
@@ -16,10 +18,11 @@ from lanerunner.pins.variants import existing_stores, store_of
 from lanerunner.pins.writing import check_place, move_pin, pending_files, write_results
 from lanerunner.units import plural
 from lanerunner.vcs import git
-from lanerunner.workflows.diagnosis.races import RaceFlags, racing
 from lanerunner.workflows.pinning import pin_files
 from lanerunner.workflows.pinning.candidates import Candidate, Target, targets_of
-from lanerunner.workflows.pinning.judging import judge_for_pin
+from lanerunner.workflows.pinning.from_last import Recalled, recall
+from lanerunner.workflows.pinning.judging import judge_against, judge_for_pin
+from lanerunner.workflows.pinning.last_tree import remember_tree
 from lanerunner.workflows.pinning.proposal import Proposal, propose, resulting_pin, resulting_record
 from lanerunner.workflows.pinning.showing import Shown, shown, summary
 from lanerunner.workflows.pinning.warnings import warnings_of
@@ -62,21 +65,31 @@ def gather(
     """Runs what is to be pinned. A lane that can't be pinned, whatever it gives, is refused without running."""
     began = time.monotonic()
     targets: list[Target] = []
+    recalled: dict[str, Recalled] = {}
     refused = []
     for target in targets_of(project, request.names):
-        store = store_of(project, target.selected.lane)
+        lane = target.selected.lane
         try:
-            _check_store(store, whole=target.named is None)
+            _check_store(store_of(project, lane), whole=target.named is None)
+            if request.from_last:
+                recalled[lane.name] = recall(project, target)
+                recalled[lane.name].wait()
+                target = target._replace(selected=target.selected._replace(cases=recalled[lane.name].unconfirmed))
             targets.append(target)
         except LanerunnerError as error:
-            refused.append(_not_pinned(store, error))
-    options = options._replace(judge=judge_for_pin, confirming=True)
-    with racing(project, options, RaceFlags(accepting=request.reference and bool(request.reason))) as options:
-        outcome = run_selection(project, [target.selected for target in targets], options, listener)
-    candidates = [
-        Candidate(project, state.selected.lane, target.named, state.judged, state.mask)
-        for target, state in zip(targets, outcome.states.values(), strict=True)
-    ]
+            refused.append(_not_pinned(store_of(project, lane), error))
+
+    def confirm(evidence: CaseEvidence) -> Verdict:
+        return judge_against(recalled[evidence.task.lane.name].verdicts[evidence.task.case.id], evidence)
+
+    options = options._replace(judge=confirm if request.from_last else judge_for_pin, confirming=True)
+    outcome = run_selection(project, [target.selected for target in targets], options, listener)
+    remember_tree(project, outcome.states.values())
+    candidates = []
+    for target, state in zip(targets, outcome.states.values(), strict=True):
+        lane = target.selected.lane
+        judged = (recalled[lane.name].records(lane) if request.from_last else {}) | state.judged
+        candidates.append(Candidate(project, lane, target.named, judged, state.mask))
     return summed_up(outcome, (), began, allow_infra=request.allow_infra), [*refused, *candidates]
 
 

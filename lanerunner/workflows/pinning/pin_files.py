@@ -5,7 +5,7 @@ from lanerunner.formats.canonical import canonical
 from lanerunner.model import Status
 from lanerunner.pins.format import VERSION, Pin
 from lanerunner.pins.recovery import Recovery
-from lanerunner.pins.store import DamagedReference, PinStore
+from lanerunner.pins.store import MAX_STORED, DamagedReference, PinStore
 from lanerunner.timing.records import Measurement, Reference
 from lanerunner.views.contents import SUFFIX, packed, parts_behind, without_secrets
 from lanerunner.workflows.pinning.candidates import Candidate
@@ -25,7 +25,7 @@ def outputs(store: PinStore, new: Pin, candidate: Candidate) -> dict[str, bytes 
         if not (digest := new.digest_of(name)):
             continue
         judged, file = candidate.judged.get(name), store.output_file(name)
-        if judged and judged.output and judged.output.sha256() == digest:
+        if judged and judged.output and judged.output.sha256() == digest and judged.output.size <= MAX_STORED:
             files[file], parts = judged.output.read(), parts_behind(judged.output)
         elif file in files and (kept := recovery.output(name, digest)) is not None:
             files[file], parts = None if mask and mask.found_in(kept) else kept, store.parts(name)
@@ -47,7 +47,7 @@ def references(
         if not replace:
             raise
         cases = {}
-    waived = {case.id for case in candidate.lane.cases if candidate.is_waived(case)}
+    waived = {case.id for case in candidate.lane.cases if case.is_waived}
     measured = {
         name: Measurement(**judged.result.details["measurement"])
         for name, judged in candidate.judged.items()

@@ -80,7 +80,7 @@ def _unseen_items(candidate: Candidate, old: Mapping[str, PinEntry]) -> dict[str
     globs = {case.written_id: case for case in lane.cases if case.item_globs and case.id in candidate.judged}
     for case in lane.cases:
         judged = candidate.judged.get(case.id)
-        if judged and judged.result.status is not Status.SKIPPED and not candidate.is_waived(case):
+        if judged and judged.result.status is not Status.SKIPPED and not case.is_waived:
             globs.pop(case.written_id, None)
     unseen: dict[str, tuple[Case, list[PinEntry]]] = {}
     for name in sorted(old.keys() - {case.id for case in lane.cases}):
@@ -98,7 +98,7 @@ def _entry(candidate: Candidate, case: Case, before: PinEntry | None) -> PinEntr
     untouched = (before.spec_sha256, before.inputs) == (entry.spec_sha256, entry.inputs)
     if untouched and not passed:
         return before
-    if candidate.is_waived(case) and before.pinned and before.check == entry.check and (untouched or not passed):
+    if case.is_waived and before.pinned and before.check == entry.check and (untouched or not passed):
         return entry._replace(pinned=True, details=before.details)  # what a mend must bring back
     return entry
 

@@ -13,7 +13,8 @@ from lanerunner.pins.format import Pin, PinEntry
 from lanerunner.pins.lane_record import record_of, weakenings
 from lanerunner.pins.store import MAX_STORED, DamagedReference, PinStore, pinned_lanes
 from lanerunner.pins.variants import existing_stores, store_of, strays_of
-from lanerunner.spec.project import lane_names
+from lanerunner.spec.lanes import load_lanes
+from lanerunner.spec.project import lane_names, with_variant
 from lanerunner.views.contents import SUFFIX
 from lanerunner.workflows.run import pin_fault
 
@@ -31,8 +32,8 @@ def stale(lane: Lane, store: PinStore, *, every_variant: bool, required: bool = 
     """A lane that isn't `required` may have no pin."""
     yield from _lane_faults(lane, store)
     for variant in lane.variants if every_variant and lane.variants else (lane.variant,):
-        one = lane._replace(variant=variant)
-        its_store = store if variant == lane.variant else store_of(store.project, one)
+        one = lane if variant == lane.variant else load_lanes(with_variant(store.project, variant), [lane.name])[0]
+        its_store = store if one is lane else store_of(store.project, one)
         if required or its_store.sha256:
             yield from _pin_faults(one, its_store)
 

@@ -106,7 +106,7 @@ def _not_reproduced(outcome: EngineResult) -> Iterator[Problem]:
     for name, state in outcome.states.items():
         lane, entries = state.selected.lane, state.store.entries
         for case in lane.cases:
-            entry, (result, pinned, _) = entries.get(case.id), state.judged[case.id]
+            entry, (result, pinned, *_) = entries.get(case.id), state.judged[case.id]
             if not entry or not entry.pinned or result.status is not Status.PASS or entry.details == pinned:
                 continue
             if entry.spec_sha256 == spec_digest(lane, case):
