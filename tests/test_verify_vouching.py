@@ -271,3 +271,15 @@ def test_fresh_has_what_a_sparse_checkout_or_a_plain_clone_lacks(project, tmp_pa
     shutil.rmtree(tmp_path / "library")
     assert "the submodule lib can't be checked out" in refused(clone, "--fresh")
     assert attested(project, "--fresh")[0]["result"] == "PASSED"
+
+
+@pytest.mark.parametrize("flags", [(), ("--fresh",)])
+def test_verify_races_the_reference_commit(project, flags):
+    project.write("app.sh", "true\n")
+    project.lane("cases: [{id: a, check: budget, run: {command: [sh, app.sh]}, slower_by: 50%}]")
+    project.cli("pin", "t")
+    reference = project.commit()
+    project.write("app.sh", "sleep 0.3\n")
+    project.commit()
+    case = project.cli("verify", "--json", *flags, code=1).cases["a"]
+    assert (case["status"], case["details"]["race"]["commit"]) == ("over_budget", reference)

@@ -14,7 +14,7 @@ from lanerunner.spec.lanes import require_variant
 from lanerunner.spec.project import lane_names
 from lanerunner.spec.strays import strays
 from lanerunner.views.show import listed
-from lanerunner.workflows.diagnosis.races import RaceFlags
+from lanerunner.workflows.diagnosis.races import RaceFlags, racing
 from lanerunner.workflows.lint import contract_problems
 from lanerunner.workflows.release.staleness import pins_without_lanes, stale
 from lanerunner.workflows.release.vouching import Vouched, Witness
@@ -68,7 +68,9 @@ def verify(
         pinned = [(lane, stores[lane.name]) for lane in chosen]
         witness = Witness(project, pinned, request.own_files, every_lane=not names, untracked=not request.fresh)
         selection = [select_in(project, lane) for lane in chosen]
-        outcome = run_selection(project, selection, options._replace(strict=True, cached=False), listener)
+        options, flags = options._replace(strict=True, cached=False), request.races._replace(reference_too=True)
+        with racing(request.checkout or project, options, flags) as options:
+            outcome = run_selection(project, selection, options, listener)
         problems += _not_reproduced(outcome)
         if isinstance(found := witness.after_run(), Vouched):
             vouched = found
