@@ -183,6 +183,44 @@ def test_several_invariants_in_the_pin_and_the_claims_table(project):
     project.cli("verify", "--static")
 
 
+BOUNDED = """
+    cases:
+    - {id: a, check: assert, file: f,
+       expect: [{path: $.rate, min: 0.9}, {path: $.ms, below: 1500}, {path: $.n, min: -2}]}
+    - {id: b, check: budget, run: {command: x}, wall: 2s, memory: 512MiB, slower_by: 5%}
+    - {id: c, check: sha_pin, file: f}
+    - id: r
+      for_each: {dev: {least: 0.8}, holdout: {least: 0.7}}
+      check: rows
+      file: f
+      key: $.id
+      stages: [{name: s, expect: [{path: $.error, absent: true}]}]
+      counts: {s: {min_pass_rate: "${LANE_ITEM.least}"}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("bullet", "warned"),
+    [
+        ("a: >= 0.90, \u2265 90 %, `>=.9`, &gt;= **0.900**, > \u22122", None),
+        ("a: red if < 0.9; takes \u2264 1,500 ms, which is < 1.5s", None),
+        ("a: 1 -> 2, x => 3, <br>, v > 3.9.1, > 2x, >= 9/10", None),
+        ("a: the rate is >= 0.95.", "a >= 0.95, but the spec has min 0.9, below 1500, min -2"),
+        ("a: \u2264 90%", "a <= 90%, but"),
+        ("b: <= 2s, <= 512 MiB, and \u2264 5% slower", None),
+        ("b: < 1GiB", "b < 1GiB, but the spec has wall 2s, memory 512MiB, slower_by 5%"),
+        ("c: >= 0.5", "c >= 0.5, but the spec has no bound"),
+        ("r: dev >= 0.8, holdout >= 70%", None),
+        ("r[holdout]: >= 0.8", "r[holdout] >= 0.8, but the spec has min_pass_rate 0.7"),
+    ],
+)
+def test_a_bound_that_is_none_of_the_cases_gets_a_warning(project, bullet, warned):
+    project.lane(BOUNDED, contract=f"## Cases\n- {bullet}\n- a\n- b\n- c\n- r")
+    [lane] = load_lanes(lanerunner.load_project(project.root), ["t"])
+    found = [f"contract.md:2: the contract gives {warned}" in warning for warning in Comparison(lane).warnings()]
+    assert (found, list(Comparison(lane).problems())) == ([True] if warned else [], [])
+
+
 PIECES = ["Cases", "## ", "\n", "\n", "- ", "•", "  ", "\t", "**", "__", "`", "```", "Invariants:", ":", ",", "a", "("]
 PIECES += ["1. ", "[x] ", "[", "](", ")", "|", "|-|"]
 

@@ -4,7 +4,13 @@ from typing import NamedTuple
 
 from lanerunner.checks.common import ratchets
 from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, named
-from lanerunner.checks.common.expect_spec import Expectation, expect_complaints, expect_rule, parse_expect
+from lanerunner.checks.common.expect_spec import (
+    Expectation,
+    expect_bounds,
+    expect_complaints,
+    expect_rule,
+    parse_expect,
+)
 from lanerunner.checks.common.expectations import Expecter
 from lanerunner.checks.common.rules import DATA_SUBJECT, choice
 from lanerunner.errors import Mismatch
@@ -54,6 +60,7 @@ CHECK: Check[Options] = Check(
     parse=lambda spec: Options(parse_expect(spec["expect"])),
     judge=judge,
     complaints=complaints,
+    bounds=lambda case: expect_bounds(case.options.expect),
     moves=ratchets.moves,
     score=ratchets.score,
 )

@@ -96,6 +96,7 @@ CHECK = Check(
     judge=judge,
     complaints=budget_spec.complaints,
     demands=lambda case: Demands(measured=True),
+    bounds=lambda case: case.options.bounds,
     moves=budget_spec.moves,
     score=_score,
     figures=_figures,

@@ -1,9 +1,9 @@
 """The keys of a `budget`, and what its pin holds of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from lanerunner.checks.common.base import Complaints, Details, Move
+from lanerunner.checks.common.base import Bound, Complaints, Details, Move
 from lanerunner.checks.common.rules import DATA_SUBJECT, Rules, choice, integer, jsonpath, list_of, record, text
 from lanerunner.formats.values import is_number
 from lanerunner.model import Case, Spec
@@ -13,6 +13,11 @@ from lanerunner.units import parse_duration, parse_percentage, parse_size, show_
 from lanerunner.views.paths import query
 
 _UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0}
+_AMOUNTS: dict[str, Callable[[str], float]] = {
+    **dict.fromkeys(("wall", "cpu", "excuse_up_to"), parse_duration),
+    "memory": parse_size,
+    "slower_by": parse_percentage,
+}
 _PINNED = {"wall_ms": "wall", "cpu_ms": "cpu", "memory_bytes": "memory", "slower_by_percent": "slower_by"}
 
 SCHEMA: Rules = {
@@ -53,6 +58,7 @@ class Budget(NamedTuple):
     slower_by: float | None
     """In percent."""
     rounds: int | None
+    bounds: tuple[Bound, ...] = ()
 
     @property
     def tags(self) -> Tags:
@@ -75,6 +81,11 @@ def parse(spec: Spec) -> Budget:
         Reported(reported["path"], _UNITS[reported["unit"]], reported.get("aggregate")) if reported else None,
         parse_percentage(spec["slower_by"]) if "slower_by" in spec else None,
         spec.get("rounds"),
+        tuple(
+            Bound("<=", amount(spec[key]), f"{key} {spec[key]}", is_time=amount is parse_duration)
+            for key, amount in _AMOUNTS.items()
+            if key in spec
+        ),
     )
 
 

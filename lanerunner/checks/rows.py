@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from lanerunner.checks.common import row_counts
-from lanerunner.checks.common.base import Check, Complaints, Demands, Evidence, Verdict
-from lanerunner.checks.common.expect_spec import expect_complaints
+from lanerunner.checks.common.base import Bound, Check, Complaints, Demands, Evidence, Verdict
+from lanerunner.checks.common.expect_spec import expect_bounds, expect_complaints
 from lanerunner.checks.common.json_schema import schema_files
 from lanerunner.checks.common.pinned import hold_to_pin
 from lanerunner.checks.common.row_counts import EXAMPLES, KINDS, Counts, Tally
@@ -164,6 +164,15 @@ def _name(value: Any) -> str:
     return compact(value, sort_keys=True).decode()
 
 
+def bounds(case: Case[Options]) -> Iterator[Bound]:
+    for counts in case.options.counts.values():
+        if counts.min_pass_rate:
+            yield Bound(">=", float(counts.min_pass_rate), f"min_pass_rate {counts.min_pass_rate}")
+        yield from (Bound("=", total, f"{kind} {total}") for kind, total in counts.exact.items())
+    for stage in case.options.stages:
+        yield from expect_bounds(stage.expect)
+
+
 def complaints(case: Case[Options]) -> Complaints:
     names = [stage.name for stage in case.options.stages]
     for index, stage in enumerate(case.options.stages):
@@ -198,6 +207,7 @@ CHECK: Check[Options] = Check(
     parse=parse,
     judge=judge,
     complaints=complaints,
+    bounds=bounds,
     demands=lambda case: Demands(digested=case.options.pin, counts_errors=True),
     moves=row_counts.moves,
     score=row_counts.score,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lanerunner.errors import suggest
 from lanerunner.model import Case, Lane, Location, Problem
-from lanerunner.spec.contract_bounds import wrong_durations
+from lanerunner.spec.contract_bounds import foreign_bounds, wrong_durations
 from lanerunner.spec.contract_text import Mention, read_contract
 
 _HINTED = 200
@@ -28,6 +28,12 @@ class Comparison:
         step = f"bring {self._lane.contract_file} and {self._lane.spec_file} to say the same"
         for line, message in (*self._cases(), *self._invariants()):
             yield Problem(self._lane.name, message, Location(self._lane.contract_file, line), step)
+
+    def warnings(self) -> Iterator[str]:
+        for mention in self._promises.cases:
+            if cases := self._cases_of(mention):
+                place = Location(self._lane.contract_file, mention.line)
+                yield from (f"{place}: {message}" for message in foreign_bounds(mention, cases))
 
     def _cases_of(self, mention: Mention) -> list[Case]:
         return self._answering.get(mention.name) or self._answering.get(mention.name.partition("[")[0], [])
@@ -61,7 +67,3 @@ class Comparison:
         for name, line, _ in self._promises.invariants:
             if name not in held:
                 yield line, f"no case holds the invariant {name}{suggest(name, held)}"
-
-
-def disagreements(lane: Lane) -> Iterator[Problem]:
-    return Comparison(lane).problems()

@@ -13,14 +13,14 @@ def contract_problems(lanes: Sequence[Lane]) -> list[Problem]:
 
 def lint_warnings(lane: Lane) -> list[str]:
     found = (run_warnings.misread_commands, run_warnings.lost_failures, run_warnings.idle_once)
-    return list(dict.fromkeys(warning for find in found for warning in find(lane)))
+    return list(dict.fromkeys([*Comparison(lane).warnings(), *(warning for find in found for warning in find(lane))]))
 
 
 def warnings_for_run(lane: Lane) -> list[str]:
     """What `run` repeats of `lint`, whose problems are only warnings there."""
     contract = Comparison(lane)
     problems = (f"{problem.location}: {problem.message}" for problem in contract.problems())
-    return list(dict.fromkeys([*problems, *run_warnings.misread_commands(lane)]))
+    return list(dict.fromkeys([*problems, *contract.warnings(), *run_warnings.misread_commands(lane)]))
 
 
 def warnings_for_pin(lane: Lane) -> list[str]:

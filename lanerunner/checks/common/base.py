@@ -150,6 +150,17 @@ class Verdict(NamedTuple):
     """The execution that differs from the first, whose folder is then named too."""
 
 
+class Bound(NamedTuple):
+    """A limit on a number, to hold against those that the contract states."""
+
+    sign: str
+    """One of `<`, `<=`, `=`, `>=` and `>`."""
+    value: float
+    written: str
+    is_time: bool = False
+    """A limit in seconds on the run's time."""
+
+
 class Move(NamedTuple):
     """One change to the `details` of a pinned entry."""
 
@@ -182,6 +193,7 @@ class Check(NamedTuple, Generic[CheckOptions]):
     """Texts that no report of the lane may show."""
     alike: Callable[[Case[CheckOptions], Evidence, Blob], bool] = lambda case, evidence, output: False
     """Whether an execution would hold if this other output were pinned, though their bytes differ."""
+    bounds: Callable[[Case[CheckOptions]], Iterable[Bound]] = lambda case: ()
     moves: Callable[[Details | None, Details], Iterable[Move]] = lambda old, new: ()
     """How an entry's `details` change, but for the output's digest. `old` is None for a new entry."""
     score: Callable[[Details], str | None] = lambda details: None

@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from lanerunner.checks.common.base import Complaints
+from lanerunner.checks.common.base import Bound, Complaints
 from lanerunner.checks.common.matchers import MATCHERS
 from lanerunner.checks.common.rules import Rule, Rules, either, flag, integer, jsonpath, list_of, number, record, text
 from lanerunner.formats.aggregates import NAMES, is_aggregate
-from lanerunner.formats.values import Tolerance
+from lanerunner.formats.values import Tolerance, is_number
 from lanerunner.model import Spec
 from lanerunner.views.paths import Steps, query
 
+_SIGNS = {"min": ">=", "above": ">", "max": "<=", "below": "<", "equals": "="}
 _AMOUNT = number(min=0, max=1e300)
 TOLERANCE = either(
     "How far numbers may differ: an amount, or `abs` and `rel` (a share of the expected number); one suffices.",
@@ -92,6 +93,15 @@ def _comparisons(entry: Spec) -> Iterator[Comparison]:
             yield Comparison(name, entry[name])
         if f"{name}_path" in entry:
             yield Comparison(name, operand_path=entry[f"{name}_path"])
+
+
+def expect_bounds(expectations: Iterable[Expectation]) -> Iterator[Bound]:
+    for entry in expectations:
+        if entry.total is not None:
+            yield Bound("=", entry.total, f"count {entry.total}")
+        for one in entry.comparisons:
+            if one.matcher in _SIGNS and is_number(one.operand) and abs(one.operand) < 1e300:
+                yield Bound(_SIGNS[one.matcher], float(one.operand), f"{one.matcher} {one.operand}")
 
 
 def expect_complaints(expectations: Iterable[Expectation], where: Steps, *, parsed: bool = False) -> Complaints:

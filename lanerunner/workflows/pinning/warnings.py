@@ -10,9 +10,9 @@ from lanerunner.pins.format import Pin
 from lanerunner.pins.store import PinStore
 from lanerunner.pins.variants import store_of
 from lanerunner.pins.waivers import excused
-from lanerunner.spec.contract import disagreements
 from lanerunner.views.contents import parts_behind
 from lanerunner.views.show import listed
+from lanerunner.workflows.lint import warnings_for_pin
 from lanerunner.workflows.pinning.candidates import Candidate
 
 
@@ -23,7 +23,7 @@ def warnings_of(candidate: Candidate, new: Pin, commit: str | None, *, reference
         if judged.result.check == "budget" and judged.result.status is not Status.PASS:
             yield f"{name} is {judged.result.status}, so its reference was not measured"
     yield from _machine_traces(candidate, commit)
-    yield from (f"{found.location}: {found.message}" for found in disagreements(lane))
+    yield from warnings_for_pin(lane)
 
 
 def _unpinned(candidate: Candidate, new: Pin, store: PinStore) -> Iterator[str]:
