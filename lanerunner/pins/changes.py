@@ -58,19 +58,19 @@ def _moves(old: PinEntry | None, new: PinEntry | None) -> Iterator[Move]:
     elif old is None or not old.pinned:
         words = ("now pinned", "still unpinned") if old else ("added", "added as unpinned")
         yield Move(words[not new.pinned], needs_reason=False)
-        yield from _own_moves(None, new) if new.pinned else ()
+        yield from own_moves(None, new) if new.pinned else ()
     elif not new.pinned:
         yield Move("no longer pinned: it changed, and gave no verdict")
     else:
         if old.digest != new.digest:
             yield Move(f"output {(old.digest or 'not pinned')[:12]} -> {(new.digest or 'not pinned')[:12]}")
-        yield from _own_moves(old if old.check == new.check else None, new)
+        yield from own_moves(old if old.check == new.check else None, new)
         yield from (Move(f"input {name} changed") for name in changed_inputs(old, new.inputs))
         if old.spec_sha256 != new.spec_sha256:
             yield Move("the case or its run changed")
 
 
-def _own_moves(old: PinEntry | None, new: PinEntry) -> list[Move]:
+def own_moves(old: PinEntry | None, new: PinEntry) -> list[Move]:
     """What the entry's check says. Details that it can't read were edited by hand, or are a later release's."""
     try:
         return (

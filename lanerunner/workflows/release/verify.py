@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lanerunner.engine.engine import EngineResult, Listener, Options, run_selection
 from lanerunner.model import EMPTY, Lane, LaneResult, Location, Problem, Project, Report, Status
+from lanerunner.pins.changes import own_moves
 from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import pinned_lanes
 from lanerunner.pins.variants import store_of
@@ -104,16 +105,21 @@ def _caveats(vouched: Vouched) -> Iterator[str]:
 
 
 def _not_reproduced(outcome: EngineResult) -> Iterator[Problem]:
-    """Entries that an unchanged, passing case would not write: edited by hand, or badly merged."""
+    """Entries that an unchanged, passing case would not write: left behind by a mend, or edited by hand."""
     for name, state in outcome.states.items():
         lane, entries = state.selected.lane, state.store.entries
         for case in lane.cases:
             entry, (result, pinned, *_) = entries.get(case.id), state.judged[case.id]
             if not entry or not entry.pinned or result.status is not Status.PASS or entry.details == pinned:
                 continue
-            if entry.spec_sha256 == spec_digest(lane, case):
-                message = f"the entry of {case.id} is not what its run gives"
-                yield Problem(name, message, Location(state.store.pin_file), "restore the pin from git")
+            if entry.spec_sha256 != spec_digest(lane, case):
+                continue
+            message, step = f"the entry of {case.id} is not what its run gives", "restore the pin from git"
+            moves = own_moves(entry, entry._replace(details=dict(pinned)))
+            if moves and not any(move.needs_reason for move in moves):
+                message = listed(f"{message}; pinning it again tightens it:", (move.text for move in moves))
+                step = f"lanerunner pin {name}"
+            yield Problem(name, message, Location(state.store.pin_file), step)
 
 
 def _every_lane(project: Project) -> list[str]:
