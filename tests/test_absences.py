@@ -97,7 +97,7 @@ def test_all_rows_count_for_a_misspelt_key(project, key, warning):
         ("a WARN", "not_contains: 'ERROR|WARN'", "as a regular expression it would be found"),
         ("fine", "not_contains: '${env:NOT_SET_HERE}'", "${env:NOT_SET_HERE} is not set"),
         ("fine", "not_contains: $PATH", "for the variable's value, write ${env:PATH}"),
-        (gzip.compress(b"ERROR " * 50, mtime=0), "not_contains: ERROR ERROR", "d is compressed"),
+        (gzip.compress(b"ERROR " * 50, mtime=0), "not_contains: ERROR ERROR", "d: it is compressed"),
     ],
 )
 def test_text(project, content, keys, warning):

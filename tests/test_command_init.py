@@ -1,5 +1,8 @@
 """`init` writes a lane that pins, passes, and still notices a real change."""
 
+import json
+import os
+
 import pytest
 
 PREAMBLE = "import datetime, json, time, uuid\nanswer = 41\n"
@@ -60,3 +63,38 @@ def test_it_never_overwrites(project, file):
     project.write(file, "mine")
     assert "never overwrites" in project.cli("init", "--example", "public_demo", code=2).err
     assert [path.read_text() for path in project.root.rglob("*") if path.is_file()] == ["mine"]
+
+
+@pytest.mark.parametrize("command", ["tar cz src", 'tar czf "$LANE_OUT/a.tgz" src', "tar cf a.tar src; echo packed"])
+def test_an_archive_is_pinned_by_its_members(project, command):
+    project.write("src/a.txt", "one\n")
+    assert "`format: archive`" in project.cli("init", "t", "--", command).out
+    project.cli("pin", "t:output_is_pinned")
+    os.utime(project / "src/a.txt", (1, 1))
+    assert project.run("t:output_is_pinned")["output_is_pinned"].status == "pass"
+    project.write("src/a.txt", "two\n")
+    assert "+two" in project.run("t:output_is_pinned")["output_is_pinned"].divergence
+
+
+def test_a_transcript_is_offered_and_works_as_written(project):
+    assert "`stream: all`" in project.cli("init", "t", "--", "echo out; echo err >&2").out
+    assert "    shell: bash" in project.read("lanes/t/cases.yaml")
+    project.replace("lanes/t/cases.yaml", "# - {id: transcript", "- {id: transcript")
+    project.cli("pin", "t:transcript_is_pinned")
+    assert "err" in next(project.root.glob("results/t/outputs/transcript*")).read_text()
+
+
+def test_keys_that_hold_the_root_or_vary_are_redacted(project):
+    project.write("r.py", "import json, os, uuid\nprint(json.dumps({os.getcwd(): {str(uuid.uuid4()): 41}}))")
+    project.cli("init", "t", "--", "python3", "r.py")
+    project.cli("pin", "t:output_is_pinned")
+    assert json.loads(next(project.root.glob("results/t/outputs/*")).read_text()) == {"<root>": {"<id>": 41}}
+
+
+def test_it_replaces_neither_a_dangling_link_nor_what_the_command_wrote(project):
+    (project / "contracts").mkdir()
+    (project / "contracts/cases.schema.json").symlink_to("elsewhere")
+    project.cli("init", "a", "--", "echo", "x")
+    assert (project / "contracts/cases.schema.json").is_symlink()
+    project.cli("init", "t", "--", "mkdir -p lanes/t; echo mine | tee lanes/t/contract.md", code=2)
+    assert project.read("lanes/t/contract.md") == "mine\n"

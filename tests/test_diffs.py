@@ -50,6 +50,12 @@ def test_a_moved_block_is_a_small_diff(size):
     assert f"\\ these 5 lines moved here from line {size - 4}" in diff
 
 
+def test_a_moved_block_longer_than_the_window():
+    lines = list(map(str, range(50_000)))
+    found = alignment.changes(lines, lines[-12_000:] + lines[:-12_000])
+    assert [(len(gone), len(come)) for gone, come in found] == [(0, 12_000), (12_000, 0)]
+
+
 @seeded
 @given(st.text("abcd", max_size=40), st.text("abcd", max_size=40))
 def test_windows_of_any_size_align_truly(old, new):

@@ -4,6 +4,7 @@ import hashlib
 
 import pytest
 from test_check_common import HOLDS, expect, judge
+from test_format_archive import zipped
 
 from lanerunner.files.blob import Blob
 from lanerunner.formats.decode import json_lines
@@ -63,3 +64,14 @@ def test_a_text_that_only_starts_like_utf_16_says_so(project):
 def test_rows_that_straddle_the_chunks_of_a_stream(line_end):
     rows = ["é" * (2**19 - 2) + "x", "y" * 2**21, "z"]
     assert list(json_lines(Blob("".join(f'"{row}"{line_end}' for row in rows).encode()))) == rows
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_the_members_of_an_archive_are_searched(project, check):
+    inner = zipped({"conf.py": LINE * 9})
+    result = judge(project, f"{check}, file: d", {"d": zipped({"lib.jar": inner})})
+    expect(result, "in its member lib.jar/conf.py")
+    clean = judge(project, f"{check}, file: d", {"d": zipped({"conf.py": "key=\n"})})
+    assert (clean.status, clean.warnings) == ("pass", ())
+    cut = judge(project, f"{check}, file: d", {"d": zipped({"lib.jar": inner[:-9]})})
+    assert "d: its member lib.jar is compressed and was not searched" in cut.warnings[0]

@@ -2,13 +2,13 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 from lanerunner.checks.common.base import Check, Evidence, Verdict, files_at_rest, refuse_empty
 from lanerunner.checks.common.rules import ALLOW_EMPTY, DATA_SUBJECT, SUBJECT, either, integer, list_of, record
-from lanerunner.checks.common.strings import compressed, strings_of, written_strings
+from lanerunner.checks.common.strings import strings_of, written_strings
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.places import Places
 from lanerunner.lane import Role
@@ -57,11 +57,11 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
         raise NoVerdict(f"no needle has at least {shortest} characters, so there is nothing to look for")
     refuse_empty(case, evidence.documents())
     finder = Finder(Needle(text, window) for _, text in needles)
-    views = evidence.views()
+    unsearched: list[str] = []
     findings = [
         f"{where} holds {'part of ' if window else ''}the needle from {needles[number][0]}"
-        for view in views
-        for number, where in _hits(finder, view).items()
+        for view in evidence.views()
+        for number, where in _hits(finder, view, unsearched.append).items()
     ]
     if findings:
         raise Mismatch(joined(findings, "leak"), "take it out of the subject; if it is a live secret, replace it too")
@@ -70,7 +70,7 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
         short
     )
     count = len(dict(needles)) if case.options.needles else len(needles)
-    return Verdict(details={"needles": count}, warnings=(*warnings, *compressed(views), *_blind_spots(case, evidence)))
+    return Verdict(details={"needles": count}, warnings=(*warnings, *unsearched[:1], *_blind_spots(case, evidence)))
 
 
 def _blind_spots(case: Case[Options], evidence: Evidence) -> Iterator[str]:
@@ -108,16 +108,17 @@ def path_mistake(case: Case[Options], places: Places) -> str | None:
     return None
 
 
-def _hits(finder: Finder, view: View) -> dict[int, str]:
+def _hits(finder: Finder, view: View, warn: Callable[[str], None]) -> dict[int, str]:
     """Where each needle that is found first stands."""
     hits: dict[int, str] = {}
-    for decodings, text in enumerate(text for one in (view.text(), *view.other_texts()) for text in readings(one)):
+    texts = (("once decoded", view.text()), *view.other_texts(warn))
+    for decodings, (where, text) in enumerate((where, text) for where, one in texts for text in readings(one)):
         line_ends: list[int] = []
         for number, start, _ in finder.find(fold(text)):
             if number in hits:
                 continue
             if decodings or view.kind == "data":
-                hits[number] = f"{view.name}, once decoded,"
+                hits[number] = f"{view.name}, {where},"
             else:
                 line_ends = line_ends or list(accumulate(len(f) + bool(f) for f in map(fold, text.split("\n"))))
                 hits[number] = f"{view.name}:{bisect_right(line_ends, start) + 1}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, files_at_rest, named
 from lanerunner.checks.common.rules import DATA_SUBJECT, SUBJECT, either, flag, list_of, record, text
-from lanerunner.checks.common.strings import compressed, strings_of, written_strings
+from lanerunner.checks.common.strings import strings_of, written_strings
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.places import Places
 from lanerunner.model import Case, Spec
@@ -44,14 +44,17 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
             raise NoVerdict("the subject of `contains` holds no strings, so there is nothing to look for")
         refuse_own_oracle(case, evidence, "contains")
     views, findings = evidence.views(), []
+    unsearched: list[str] = []
     for view in views:
-        findings += named(view, case.subject, _unmet(options, wanted, view, places))
+        findings += named(view, case.subject, _unmet(options, wanted, view, places, unsearched.append))
     if findings:
         raise Mismatch(joined(findings, "unmet expectation"))
-    return Verdict(warnings=tuple(_blind_spots(case, views, places)) if options.not_contains else ())
+    return Verdict(warnings=(*unsearched[:1], *_blind_spots(case, views, places)) if options.not_contains else ())
 
 
-def _unmet(options: Options, wanted: list[list[str]], view: View, places: Places) -> Iterator[str]:
+def _unmet(
+    options: Options, wanted: list[list[str]], view: View, places: Places, warn: Callable[[str], None]
+) -> Iterator[str]:
     """Each of `wanted` is the readings of one text."""
     actual, fold = view.text(), str.casefold if options.ignore_case else str
     folded = fold(actual)
@@ -64,12 +67,12 @@ def _unmet(options: Options, wanted: list[list[str]], view: View, places: Places
         if found.isdisjoint(map(fold, readings)):
             yield f"expected to contain {show(readings[0])}, got {show(actual)}"
     unwanted = [reading for string in options.not_contains for reading in search_readings(string, places)]
-    others = {how: fold(text) for how, text in _other_texts(view, actual, unwanted)} if unwanted else {}
+    others = [(how, fold(text)) for how, text in _other_texts(view, actual, unwanted, warn)] if unwanted else []
     for string in unwanted:
         if (at := folded.find(fold(string))) >= 0:
             line = folded.count("\n", 0, at)
             yield f"line {line + 1}: expected no {show(string)}, got {show(actual.split(chr(10))[line])}"
-        elif how := next((how for how, text in others.items() if fold(_composed(string)) in text), None):
+        elif how := next((how for how, text in others if fold(_composed(string)) in text), None):
             yield f"expected no {show(string)}, but it is there {how}"
     for pattern in options.matches:
         from lanerunner.views.patterns import Pattern
@@ -85,10 +88,11 @@ def _composed(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
-def _other_texts(view: View, actual: str, unwanted: list[str]) -> Iterator[tuple[str, str]]:
+def _other_texts(
+    view: View, actual: str, unwanted: list[str], warn: Callable[[str], None]
+) -> Iterator[tuple[str, str]]:
     """Forms of the subject that hold what its text has lost or spells otherwise."""
-    if encodings := view.other_texts():
-        yield "in another encoding", "\0".join(encodings)
+    yield from view.other_texts(warn)
     if not all(map(str.isascii, unwanted)):
         yield "with its accents composed otherwise", _composed(actual)
     if view.kind == "data":
@@ -118,7 +122,6 @@ def _out_of_order(sequence: list[list[str]], folded: str, fold: Callable[[str], 
 
 def _blind_spots(case: Case[Options], views: list[View], places: Places) -> Iterator[str]:
     """An empty stderr is what a quiet command gives, and no slip."""
-    yield from compressed(views)
     if case.subject.stream != "stderr" and case.options.equals is None and not any(map(_size, views)):
         name = views[0].name if len(views) == 1 else f"each of {len(views)} files"
         hint = "; for messages see `stream: stderr` or `stream: all`" if name == "stdout" else ""

@@ -1,6 +1,7 @@
 """Which elements of one sequence recur in another, in time proportional to their length."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, zip_longest
 
 Pair = tuple[int | None, int | None]
@@ -50,4 +51,14 @@ def _common(old: list[int], new: list[int]) -> Iterator[tuple[int, int]]:
         half = _WINDOW // 2
         end = next((at for at, (was, now) in enumerate(pairs, 1) if max(was - left, now - right) >= half), len(pairs))
         yield from pairs[:end]
-        left, right = (pairs[end - 1][0] + 1, pairs[end - 1][1] + 1) if pairs else (left + half, right + half)
+        left, right = (pairs[end - 1][0] + 1, pairs[end - 1][1] + 1) if pairs else _next_match(old, new, left, right)
+
+
+def _next_match(old: list[int], new: list[int], left: int, right: int) -> tuple[int, int]:
+    """Past a moved block that is longer than the window: the nearer place where one side's next element recurs."""
+    places = []
+    with suppress(ValueError):
+        places.append((left, new.index(old[left], right)))
+    with suppress(ValueError):
+        places.append((old.index(new[right], left), right))
+    return min(places, key=sum, default=(left + _WINDOW // 2, right + _WINDOW // 2))

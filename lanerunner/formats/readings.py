@@ -10,35 +10,40 @@ from lanerunner.formats.signatures import UTF16_MARKS, is_archive
 
 MAX_UNPACKED = 256 << 20
 _MAX_NESTING = 3
+_GZIP_AND_ZSTD = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd")
 _WIDE_RUN = re.compile(rb"(?:[\t\n\r -~]\0(?:\0\0)?){3,}[\t\n\r -~]")
 """ASCII in UTF-16 or UTF-32, as `strings -el` finds it."""
 
 
-def other_readings(data: bytes, warn: Callable[[str], None] = lambda warning: None) -> Iterator[str]:
-    """The bytes in other encodings, and the members of an archive. `warn` is told of one that can't be searched."""
-    yield from _in_other_encodings(data)
-    pending, room = [(data, 0)], MAX_UNPACKED
+def other_readings(data: bytes) -> Iterator[str]:
+    return (text for _, text in placed_readings(data, lambda warning: None))
+
+
+def placed_readings(data: bytes, warn: Callable[[str], None]) -> Iterator[tuple[str, str]]:
+    """The bytes in other encodings, and an archive's members, each with words for where it is."""
+    yield from (("in another encoding", text) for text in _in_other_encodings(data))
+    pending: list[tuple[tuple[str, ...], bytes]] = [((), data)]
+    room = MAX_UNPACKED
     while pending:
-        packed, nesting = pending.pop()
-        members = _members(packed, room) if is_archive(packed) and nesting < _MAX_NESTING else None
-        if members is None:
-            if is_archive(packed) or packed.startswith(b"\x1f\x8b"):
-                warn("what is compressed in it was not all searched: only a zip or tar within the limits is unpacked")
-            continue
-        room -= sum(map(len, members))
-        for member in members:
-            yield loose_text(member)
-            yield from _in_other_encodings(member)
-            pending.append((member, nesting + 1))
+        place, packed = pending.pop()
+        members = _members(packed, room) if is_archive(packed) and len(place) < _MAX_NESTING else None
+        if members is None and (is_archive(packed) or packed.startswith(_GZIP_AND_ZSTD)):
+            what = f"its member {'/'.join(place)}" if place else "it"
+            warn(f"{what} is compressed and was not searched, since it is no zip or tar within the limits")
+        for name, member in (members or {}).items():
+            room -= len(member)
+            pending.append(((*place, name), member))
+            for text in (name, loose_text(member), *_in_other_encodings(member)):
+                yield f"in its member {'/'.join((*place, name))}", text
 
 
-def _members(archive: bytes, room: int) -> list[bytes] | None:
+def _members(archive: bytes, room: int) -> dict[str, bytes] | None:
     from lanerunner.formats.archive import listing
 
-    members: list[bytes] = []
+    members: dict[str, bytes] = {}
     with suppress(DecodeError):
         if sum(member["bytes"] or 0 for member in listing(Blob(archive)).values()) <= room:
-            listing(Blob(archive), lambda _, content: members.append(content), room)
+            listing(Blob(archive), members.__setitem__, room)
             return members
     return None
 

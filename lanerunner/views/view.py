@@ -1,6 +1,7 @@
 """A view: what a check sees of one document."""
 
 import re
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from lanerunner.errors import Mismatch, NoVerdict
@@ -43,15 +44,17 @@ class View(NamedTuple):
             return loose_text(read_whole(Document(self.name, self.value)))
         return self.value if isinstance(self.value, str) else self.blob().read().decode()
 
-    def other_texts(self) -> list[str]:
-        """Where else a check for an absence must look, since the bytes may not be in the encoding that was taken."""
-        from lanerunner.formats.readings import other_readings
+    def other_texts(self, warn: Callable[[str], None]) -> list[tuple[str, str]]:
+        """Where else a check for an absence must look: other encodings, and an archive's members. Each says where."""
+        from lanerunner.formats.readings import placed_readings
         from lanerunner.views.reshape import redact
 
         if self.kind == "data" or self.source is None:
             return []
-        readings = other_readings(read_whole(Document(self.name, self.source)))
-        return [redact(text, self.spec.redact or (), self.places)[0] for text in readings]
+        readings = placed_readings(
+            read_whole(Document(self.name, self.source)), lambda doubt: warn(f"{self.name}: {doubt}")
+        )
+        return [(where, redact(text, self.spec.redact or (), self.places)[0]) for where, text in readings]
 
 
 def format_for(spec: ViewSpec, name: str, *, data: bool) -> str:
