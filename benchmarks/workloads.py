@@ -168,7 +168,57 @@ def measuring(folder: Path, tools: Tools) -> Iterator[Comparison]:
     yield Comparison("a 5 s run on two cores, measured", "the same, not measured", ours, theirs, 1.03)
 
 
-COMPARISONS = (one_case, many_cases, django_gate, stripped_json, gigabyte, static_verify, changed, measuring)
+_SCORED = """\
+import difflib
+def nothing(left, right):
+    return True
+def alike(left, right):
+    return difflib.SequenceMatcher(None, left, right).ratio() > 0.8
+"""
+_LOOP = """\
+import json, sys, scored
+function, passed, total = getattr(scored, sys.argv[1]), 0, 0
+for line in open("rows.jsonl"):
+    row = json.loads(line)
+    passed, total = passed + (function(row["left"], row["right"]) == row["gold"]), total + 1
+sys.exit(passed < 0.4 * total)
+"""
+
+
+def called_rows(folder: Path, tools: Tools) -> Iterator[Comparison]:
+    """`alike` is a small classifier: are two names of some 25 characters the same? `nothing` shows the overhead."""
+    chance = random.Random(1)
+    words = ["".join(chance.choices("abcdefghijklmnop", k=chance.randint(3, 8))) for _ in range(5000)]
+    with (folder / "rows.jsonl").open("w") as stream:
+        for number in range(100_000):
+            left, same = " ".join(chance.choices(words, k=4)), number % 2 == 0
+            right = left[:-1] if same else " ".join(chance.choices(words, k=4))
+            stream.write(json.dumps({"id": f"r{number}", "left": left, "right": right, "gold": same}) + "\n")
+    (folder / "scored.py").write_text(_SCORED)
+    (folder / "loop.py").write_text(_LOOP)
+    stages = (
+        "[{name: answered, expect: [{path: $.error, absent: true}]},"
+        " {name: right, expect: [{path: $.output, equals_path: $.input.gold}]}]"
+    )
+    for name, work in (("alike", "difflib on two short names"), ("nothing", "a function that does nothing")):
+        run = f"{{call: 'scored:{name}', each: rows.jsonl, args: [$.left, $.right]}}"
+        counts = "{right: {min_pass_rate: 0.4}}"
+        lane(folder, [f"{{id: a, check: rows, run: {run}, key: $.input.id, stages: {stages}, counts: {counts}}}"], name)
+        ours, theirs = [tools.lanerunner, "run", name], ["python3", "loop.py", name]
+        yield Comparison(f"100,000 rows through `call`: {work}", "a plain loop", ours, theirs, 2.0, memory=100 << 20)
+
+
+COMPARISONS = (
+    one_case,
+    called_rows,
+    many_cases,
+    django_gate,
+    stripped_json,
+    gigabyte,
+    static_verify,
+    changed,
+    measuring,
+)
 
 
 def grown_cases(folder: Path, _tools: Tools, scale: int) -> None:

@@ -25,6 +25,7 @@ TRACEBACKS = 10
 
 _PLAIN = frozenset({str, int, float, bool, type(None)})
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+_WORDS = {True: "true", False: "false", None: "null"}
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -54,6 +55,13 @@ def plain(value: Any) -> Any:
     if kind.__module__ == "numpy" and hasattr(kind, "tolist"):
         return plain(value.tolist())
     raise RowFailed(f"the result holds a value of the type {kind.__name__}, which JSON can't hold")
+
+
+def as_json(result: Any) -> str:
+    """The encoder takes microseconds to start for all but a string, which counts on many quick rows."""
+    if type(result) is bool or result is None:
+        return _WORDS[result]
+    return str(result) if type(result) is int else _encode(plain(result))
 
 
 def builder(template: list[Any]) -> Callable[[Any, Any], Any]:
@@ -152,14 +160,14 @@ def answer_rows(answer: Answer, lines: Any, output: BinaryIO) -> None:
         try:
             result = answer(row, picked)
             elapsed = perf_counter() - began
-            outcome = '"output":' + _encode(plain(result))
+            outcome = '"output":' + as_json(result)
         except Exception as error:
             elapsed = perf_counter() - began
             outcome = '"error":' + _encode(describe(error))
             if (failures := failures + 1) <= TRACEBACKS:
                 print(f"row {number}:", end=" ", file=sys.stderr)
                 print_traceback(error)
-        write(output, f'{{"input":{row},{outcome},"elapsed_ms":{round(elapsed * 1000, 3)}}}\n')
+        write(output, f'{{"input":{row},{outcome},"elapsed_ms":{int(elapsed * 1e6) / 1000}}}\n')
 
 
 def main() -> int:
@@ -175,7 +183,7 @@ def main() -> int:
             if job["each"]:
                 answer_rows(answer, lines, output)
             else:
-                write(output, _encode(plain(answer("null", ""))) + "\n")
+                write(output, as_json(answer("null", "")) + "\n")
         except BaseException as error:
             print_traceback(error)
             return 1

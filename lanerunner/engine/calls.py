@@ -13,7 +13,7 @@ from lanerunner.errors import CaseFailure, Crash, Mismatch, NoVerdict
 from lanerunner.files.blob import Blob, BlobWriter, Document
 from lanerunner.files.places import Places
 from lanerunner.formats.canonical import compact
-from lanerunner.formats.decode import DecodeError, json_lines, parse_json
+from lanerunner.formats.decode import DecodeError, lines_and_rows, parse_json
 from lanerunner.lane import RunSpec, ViewSpec
 from lanerunner.process.spawn import Command, Observation
 from lanerunner.units import plural
@@ -59,8 +59,8 @@ def job_for(spec: RunSpec, command: Command, places: Places) -> Job:
     source = places.path(spec.each) if spec.each else ""
     with open(path, "wb") as stream:
         stream.write(compact(job | {"each": bool(source)}) + b"\n")
-        for row in _rows(source, places.name(source)) if source else ():
-            stream.write(compact(row) + (_picked(picks, row) if picks else b"") + b"\n")
+        for line, row in _rows(source, places.name(source)) if source else ():
+            stream.write((line.strip().encode() or compact(row)) + (_picked(picks, row) if picks else b"") + b"\n")
             count += 1
     command, file = command._replace(argv=[*command.argv, _SCRIPT, path]), Blob(path, owned=True)
     if source and not count:
@@ -105,15 +105,15 @@ def _picked(picks: list[Query], row: Any) -> bytes:
     return _SEPARATOR + compact({str(number): value for number, value in enumerate(found) if value is not MISSING})
 
 
-def _rows(path: str, name: str) -> Iterator[Any]:
-    """JSON Lines are read a row at a time."""
+def _rows(path: str, name: str) -> Iterator[tuple[str, Any]]:
+    """JSON Lines are read a row at a time, and each comes with its line, which saves writing it again."""
     if not os.path.isfile(path):
         raise NoVerdict(f"each: there is no file {name} (paths start at the project's root)")
     try:
         if format_for(ViewSpec(), name, data=True) == "jsonl":
-            yield from json_lines(Blob(path))
+            yield from lines_and_rows(Blob(path))
         elif type(rows := view_of(Document(name, Blob(path)), ViewSpec(), data=True).value) is list:
-            yield from rows
+            yield from (("", row) for row in rows)
         elif rows is not None:
             raise NoVerdict(f"each: expected a list of rows in {name}, got {outline(rows)}")
     except (DecodeError, Mismatch) as error:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import webencodings
@@ -123,6 +124,10 @@ def _place_of_duplicate(text: str, key: str) -> tuple[int | None, int | None]:
 
 def json_lines(blob: Blob) -> Iterator[Any]:
     """The rows of a JSON Lines document, one at a time. Blank lines are no rows."""
+    return map(itemgetter(1), lines_and_rows(blob))
+
+
+def lines_and_rows(blob: Blob) -> Iterator[tuple[str, Any]]:
     with blob.open() as stream:
         try:
             chunks, _ = webencodings.iter_decode(iter(partial(stream.read, 1 << 20), b""), webencodings.UTF8, "strict")
@@ -144,10 +149,17 @@ def _lines(chunks: Iterable[str]) -> Iterator[str]:
     yield "".join(begun)
 
 
-def _rows(lines: Iterable[str]) -> Iterator[Any]:
+def _rows(lines: Iterable[str]) -> Iterator[tuple[str, Any]]:
+    """Most lines are short and sound, and need none of the care of `parse_json`."""
     for number, line in enumerate(lines, 1):
-        if line and not line.isspace():
+        try:
+            row, end = _QUICK.raw_decode(line) if len(line) <= 2 * MAX_DEPTH and "-0" not in line else (None, -1)
+        except (ValueError, _DuplicateKey, RecursionError):
+            end = -1
+        if end == len(line):
+            yield line, row
+        elif line and not line.isspace():
             try:
-                yield parse_json(line)
+                yield line, parse_json(line)
             except DecodeError as error:
                 raise type(error)(error.problem, number, error.column) from None
