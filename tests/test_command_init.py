@@ -98,3 +98,8 @@ def test_it_replaces_neither_a_dangling_link_nor_what_the_command_wrote(project)
     assert (project / "contracts/cases.schema.json").is_symlink()
     project.cli("init", "t", "--", "mkdir -p lanes/t; echo mine | tee lanes/t/contract.md", code=2)
     assert project.read("lanes/t/contract.md") == "mine\n"
+
+
+def test_the_trials_have_the_project_s_defaults(project):
+    project.write("lanerunner.toml", '[defaults.env]\nWORD = "ink"\n')
+    project.cli("init", "t", "--", "printenv", "WORD")

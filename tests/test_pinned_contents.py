@@ -117,3 +117,14 @@ def test_two_images_stand_side_by_side(project, keys):
     assert "1 of 8 pixels differ, by up to 9 of 255, within x 3 to 3 and y 1 to 1" in said
     for colour in ((0, 0, 0), (0, 9, 0)):
         assert f'<img src="data:image/png;base64,{base64.b64encode(png(colour)).decode()}"' in project.read("r.html")
+
+
+def test_release_notes_look_inside_too(project):
+    project.lane(SITE)
+    project.write("site/a", "Open\n")
+    project.cli("pin", "t")
+    commit = project.commit()
+    project.write("site/a", "Closed\n")
+    project.cli("pin", "t", "--reason", "shut")
+    said = project.cli("diff", "--since", commit).out
+    assert all(text in said for text in ("changed: site/a", "Open", "Closed"))

@@ -62,3 +62,15 @@ def test_a_rule_is_idle_only_if_it_is_so_in_every_item(project):
     )
     assert {result.warnings for result in project.run().values()} == {("the strip rule tok matches nothing",)}
     assert not project.run("t:r[b.json]")["r[b.json]"].warnings
+
+
+def test_a_flake_gets_no_advice_to_pin_again(project):
+    project.lane("""
+        runs: {r: {command: 'echo x; test ! -e flaky || echo $$'}}
+        cases: [{id: a, check: sha_pin, run: r}, {id: b, check: byte_equality, pin: true, run: r}]
+        """)
+    project.cli("pin", "t")
+    project.write("flaky", "")
+    results = project.run()
+    assert results["a"].next_step.startswith("mend b first")
+    assert "lanerunner pin" not in results["b"].next_step

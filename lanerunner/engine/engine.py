@@ -149,6 +149,8 @@ class Engine:
                 self._first_red = self._first_red or task.case
             self._red_runs.update(task.reached)
             result = result._replace(kept=artifacts.folders_of(task, verdict, self.executions, state.last))
+        if verdict.differing:
+            state.unsteady.add(task.case.id)
         wanted = result.status.red or self._options.confirming
         output = artifacts.output_of(task, verdict, self.executions, self._scratch) if wanted else None
         state.judged[task.case.id] = CaseRecord(

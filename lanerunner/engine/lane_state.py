@@ -27,7 +27,6 @@ from lanerunner.pins.store import MAX_STORED
 from lanerunner.pins.variants import store_of
 from lanerunner.units import plural
 from lanerunner.views.contents import Output, parts_behind, without_secrets
-from lanerunner.views.warnings import is_of_an_idle_rule
 
 if TYPE_CHECKING:
     from lanerunner.engine.masking import Seen
@@ -75,6 +74,8 @@ class LaneState:
         self.rows: dict[str, Blob | None] = {}
         """What red cases scored, to be kept beside their output."""
         self.judged: dict[str, CaseRecord] = {}
+        self.unsteady: set[str] = set()
+        """The cases that saw two executions differ."""
         self.needles: list[Seen] = []
         self.secrets: set[str] = set()
         self.mask: Mask | None = None
@@ -127,7 +128,7 @@ class LaneState:
             mask = self.mask = mask_for(lane, self.store, self.needles, self.secrets)
             self._purge(mask)
         results = []
-        self._drop_idle_warnings()
+        self._heed_siblings()
         for case in self.selected.cases:
             interrupted = Verdict(Status.ERROR, "interrupted before it had a verdict", cause=Cause.INTERRUPT)
             judged = self.judged.get(case.id) or CaseRecord(result_of(case, interrupted))
@@ -155,21 +156,17 @@ class LaneState:
         self.last.remember(result.cases, pinnable)
         return result
 
-    def _drop_idle_warnings(self) -> None:
-        """A view rule is idle only if it matches in no item of a `for_each`; in one that didn't run, it may."""
-        if not any(record.result.warnings for record in self.judged.values()):
+    def _heed_siblings(self) -> None:
+        if not self.unsteady and not any(record.result.warnings for record in self.judged.values()):
             return
-        items = [case for case in self.selected.lane.cases if case.item is not None]
-        everywhere: dict[str, set[str]] = {}
-        for case in items:
-            result = self.judged[case.id].result if case.id in self.judged else None
-            if result is None or result.cause in (None, Cause.CHECK, Cause.PIN):
-                warnings = set(result.warnings if result else ())
-                everywhere[case.written_id] = everywhere.get(case.written_id, warnings) & warnings
-        for case in (case for case in items if case.id in self.judged):
-            record, idle = self.judged[case.id], everywhere.get(case.written_id, set())
-            kept = tuple(one for one in record.result.warnings if one in idle or not is_of_an_idle_rule(one))
-            self.judged[case.id] = record._replace(result=record.result._replace(warnings=kept))
+        from lanerunner.engine.siblings import without_idle_warnings, without_repinning
+
+        cases = self.selected.lane.cases
+        for result in without_idle_warnings(cases, {name: one.result for name, one in self.judged.items()}):
+            self.judged[result.case_id] = self.judged[result.case_id]._replace(result=result)
+        off_the_pin = {name: one.result for name, one in self.judged.items() if one.repinnable}
+        for result in without_repinning(cases, off_the_pin, self.unsteady):
+            self.judged[result.case_id] = self.judged[result.case_id]._replace(result=result)
 
     def _hides(self, output: Blob) -> bool:
         return bool(self.mask and (output.size > MAX_DIFFED or self.mask.withholds(output.read())))

@@ -15,6 +15,7 @@ from lanerunner.pins.store import PinStore
 from lanerunner.spec.lanes import load_lanes
 from lanerunner.spec.parsing import parse_spec
 from lanerunner.vcs import git
+from lanerunner.views.contents import by_digest
 from lanerunner.views.show import bounded
 
 _LABELS = ("was", "now")
@@ -33,8 +34,10 @@ class ChangeDetails:
         with suppress(LanerunnerError):
             [lane] = load_lanes(self._store.project, [self._store.lane])
             then = parse_spec(self._earlier.read(lane.spec_file) or b"", lane.spec_file)
-            cases = tuple(lane.cases[0]._replace(id=spec["id"], spec=spec) for spec in then["cases"])
-            old = lane._replace(spec=then["lane"], cases=cases)
+            cases = tuple(
+                lane.cases[0]._replace(id=spec["id"], check=spec["check"], spec=spec) for spec in then["cases"]
+            )
+            old = lane._replace(spec=then["lane"], cases=cases, secrets=tuple(then["lane"].get("secrets", ())))
             if not may_hide(lane) and not may_hide(old):
                 return [{case.id: written_form(one, case) for case in one.cases} for one in (old, lane)]
         return []
@@ -52,8 +55,10 @@ class ChangeDetails:
         if digest and digest != old.digest:
             try:
                 outputs = self._earlier.read(self._earlier.output_file(name)), self._store.output(name, digest)
+                contents = by_digest(self._earlier.parts(name), self._store.parts(name))
             except git.NotFetched as missing:
                 yield f"no diff: {missing}"
                 return
             if outputs[0] is not None and outputs[1] is not None:
-                yield from bounded(describe_bytes(outputs[0], outputs[1], _LABELS), _LINES)
+                files = "files" in after.get(name, {}).get("case", {})
+                yield from bounded(describe_bytes(outputs[0], outputs[1], _LABELS, files=files, contents=contents))
