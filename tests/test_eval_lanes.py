@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-DEFAULT_LANES = ("offline_replay", "golden_evals", "fixture_oracles", "eval_gates")
+DEFAULT_LANES = ("offline_replay", "golden_evals", "fixture_oracles", "eval_gates", "http_service")
 LANES = (*DEFAULT_LANES, "framework_parity", "eval_live")
 CORPUS = ROOT / "lanes/offline_replay/corpus"
 GATES = ROOT / "lanes/eval_gates"
@@ -50,7 +50,8 @@ def project(tmp_path):
     copy = tmp_path / "project"
     (copy / "results").mkdir(parents=True)
     (copy / "contracts").mkdir()
-    shutil.copy(SCHEMA, copy / "contracts")
+    for schema in SCHEMA.parent.glob("*.schema.json"):
+        shutil.copy(schema, copy / "contracts")
     for lane in LANES:
         shutil.copytree(ROOT / "lanes" / lane, copy / "lanes" / lane, ignore=shutil.ignore_patterns("__pycache__"))
         for path in (ROOT / "results").glob(f"{lane}*"):
@@ -225,32 +226,62 @@ def live(stub, tmp_path):
     return {"EVAL_LIVE_ENDPOINT": stub.url, "LLAMA_CPP_DIR": converter.parents[1]}
 
 
-def triage(**variables):
-    return call(sys.executable, GATES / "triage/main.py", SCHEMA, GATES / "holdout.jsonl", **variables)
-
-
-def test_adapter_sends_the_schema_and_the_ticket_but_no_label(stub):
-    done = triage(EVAL_LIVE_ENDPOINT=stub.url + "/", EVAL_LIVE_MODEL="tiny", EVAL_LIVE_API_KEY="made-up-key")
-    answered = rows(done.stdout)
-    assert len(answered) == 20
-    for row, (path, authorization, body) in zip(answered, stub.requests, strict=True):
-        assert json.loads(row["output"]) == row["expected"]
+def test_adapter_sends_the_schema_and_the_ticket_but_no_label(project, stub, live):
+    live["EVAL_LIVE_ENDPOINT"] += "/"
+    done, _ = run(project, "eval_live", EVAL_LIVE_MODEL="tiny", EVAL_LIVE_API_KEY="made-up-key", **live)
+    assert done.returncode == 0
+    for (ticket, label), (path, authorization, body) in zip(stub.answers.items(), stub.requests, strict=True):
+        assert body["messages"][-1]["content"] == ticket
         assert (path, authorization, body["model"]) == ("/v1/chat/completions", "Bearer made-up-key", "tiny")
         assert body["response_format"]["json_schema"]["schema"] == json.loads(SCHEMA.read_text())
-        assert json.dumps(body).count(row["expected"]["order"]) == 1
+        assert json.dumps(body).count(label["order"]) == 1
 
 
-def test_adapter_records_a_failed_request_and_goes_on(stub):
+def test_a_failed_request_is_a_transport_error_and_a_refusal_is_none(project, stub, live):
     stub.replies += [(503, "busy"), (None, "hang up"), (200, "<html>"), (200, '{"choices": []}'), completion(None)]
-    answered = rows(triage(EVAL_LIVE_ENDPOINT=stub.url).stdout)
-    assert [("error" in row, "output" in row) for row in answered] == [(True, False)] * 5 + [(False, True)] * 15
-    assert "503" in answered[0]["error"]
+    refusals = {"message": {"content": None, "refusal": "No."}}, {"message": {}, "finish_reason": "content_filter"}
+    stub.replies += [(200, json.dumps({"choices": [refusal]})) for refusal in refusals]
+    score = run(project, "eval_live", **live)[1]["holdout_pass_rate"]
+    failed = {stage: counts["fail"] for stage, counts in score["details"]["counts"].items()}
+    assert failed == {"transport": 5, "schema": 2, "task": 0}
+    assert "503" in score["divergence"]
 
 
-def test_adapter_has_no_default_endpoint():
-    done = triage()
-    assert (done.returncode, done.stdout) == (1, "")
-    assert "EVAL_LIVE_ENDPOINT" in done.stderr
+def test_an_endpoint_that_is_neither_a_url_nor_a_model_is_named(project, live):
+    score = run(project, "eval_live", **{**live, "EVAL_LIVE_ENDPOINT": "localhost:8080"})[1]["holdout_pass_rate"]
+    assert score["status"] == "regression"
+    assert "EVAL_LIVE_ENDPOINT must be" in score["divergence"]
+
+
+STAND_IN_SERVER = """#!/usr/bin/env python3
+import http.server, json, sys
+
+options = dict(zip(sys.argv[1::2], sys.argv[2::2]))
+answers = {row["input"]: row["expected"] for row in map(json.loads, open(options["--model"]))}
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        ticket = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][-1]["content"]
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"choices": [{"message": {"content": json.dumps(answers[ticket])}}]}).encode())
+
+
+server = http.server.HTTPServer((options["--host"], int(options["--port"])), Handler)
+print("server is listening", flush=True)
+server.serve_forever()
+"""
+
+
+def test_a_model_file_is_served_by_the_lane(project, stub, live, tmp_path):
+    (tmp_path / "llama-server").write_text(STAND_IN_SERVER)
+    (tmp_path / "llama-server").chmod(0o755)
+    live["EVAL_LIVE_ENDPOINT"] = shutil.copy(GATES / "holdout.jsonl", tmp_path / "a model.gguf")
+    path = os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]])
+    done, cases = run(project, "eval_live", "--strict", PATH=path, **live)
+    assert (cases["holdout_pass_rate"]["details"]["counts"]["task"]["pass"], done.returncode) == (20, 0)
+    assert stub.requests == []
 
 
 @pytest.mark.parametrize(("wrong", "status"), [(0, "pass"), (4, "pass"), (5, "regression")])

@@ -25,7 +25,7 @@ cases:
     invariant: gates_only_adapters_reach_a_model
     check: import_gate
     entry: [$LANE_DIR/triage/**/*.py]
-    roots: [$LANE_DIR/triage]
+    roots: [$LANE_DIR]
     forbid: [openai, anthropic, llama_cpp, httpx, requests, urllib.request, http.client]
     except: [$LANE_DIR/triage/adapters/**]
   - id: typescript_client_only_in_adapters

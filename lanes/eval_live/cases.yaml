@@ -7,6 +7,21 @@ secrets: [EVAL_LIVE_API_KEY]
 review:
   - Are the wrong answers the model's fault, or are those tickets ambiguous?
 
+runs:
+  server:   # with a URL there is nothing to serve, and it only waits
+    command: |
+      case $EVAL_LIVE_ENDPOINT in
+        *.gguf) exec llama-server --model "$EVAL_LIVE_ENDPOINT" --host 127.0.0.1 --port "$LANE_PORT" ;;
+        *) echo "another server is listening"; exec sleep 86400 ;;
+      esac
+    ready: {log: server is listening, within: 10m}
+  answers:
+    needs: server
+    call: lanes.eval_gates.triage.main:triage
+    each: lanes/eval_gates/holdout.jsonl
+    args: [$.input, contracts/ticket.schema.json]
+    timeout: 1h
+
 cases:
   - id: holdout_is_not_in_prompts
     invariant: live_cheap_gates_come_first
@@ -33,13 +48,12 @@ cases:
     after: [holdout_is_not_in_prompts, prompts_are_locked, schema_converts_to_grammar]
     requires: {env: [EVAL_LIVE_ENDPOINT]}
     check: rows
-    run: {command: [python3, lanes/eval_gates/triage/main.py, contracts/ticket.schema.json, lanes/eval_gates/holdout.jsonl]}
-    format: jsonl
-    key: $.id
+    run: answers
+    key: $.input.id
     stages:
       - {name: transport, expect: [{path: $.error, absent: true}]}
       - {name: schema, parse: $.output, schema: contracts/ticket.schema.json}
-      - {name: task, parse: $.output, same_as: $.expected, compare: [order, product, issue, action]}
+      - {name: task, parse: $.output, same_as: $.input.expected, compare: [order, product, issue, action]}
     counts:
       transport: {pass: 20}
       task: {min_pass_rate: 0.8}
@@ -53,5 +67,5 @@ controls:
     fails: ["schema_converts_to_grammar[contracts/ticket.schema.json]"]
     message: Pattern must start with
   - id: ticket_never_sent
-    edit: {file: lanes/eval_gates/triage/main.py, replace: 'row["input"]', with: '"Order EU-00000."'}
+    edit: {file: lanes/eval_gates/triage/main.py, replace: '"content": ticket}', with: '"content": "Order EU-00000."}'}
     fails: [holdout_pass_rate]

@@ -1,10 +1,9 @@
-"""Ask a model for the four fields of each ticket, and print the rows with its answers: main.py SCHEMA TICKETS"""
+"""Asks a model for the four fields of a support ticket."""
 
 import json
-import sys
 from pathlib import Path
 
-from adapters.chat import Chat, TransportError
+from .adapters.chat import Chat
 
 PROMPTS = Path(__file__).resolve().parents[1] / "prompts"
 
@@ -17,15 +16,6 @@ def preamble() -> list[dict[str, str]]:
     return messages
 
 
-def main(schema: Path, tickets: Path) -> None:
-    chat, opening, shape = Chat.from_environment(), preamble(), json.loads(schema.read_bytes())
-    for row in map(json.loads, tickets.read_bytes().splitlines()):
-        try:
-            row["output"] = chat.ask([*opening, {"role": "user", "content": row["input"]}], shape)
-        except TransportError as error:
-            row["error"] = str(error)
-        print(json.dumps(row), flush=True)
-
-
-if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+def triage(ticket: str, schema: str) -> str:
+    messages = [*preamble(), {"role": "user", "content": ticket}]
+    return Chat.from_environment().ask(messages, json.loads(Path(schema).read_bytes()))

@@ -17,13 +17,15 @@ class Chat:
     endpoint: str
     model: str = "default"
     key: str = field(default="", repr=False)
-    timeout: float = 60
+    timeout: float = 600
 
     @classmethod
     def from_environment(cls) -> Self:
         endpoint = os.environ.get("EVAL_LIVE_ENDPOINT", "")
+        if endpoint.endswith(".gguf"):  # the lane serves this model file itself
+            endpoint = f"http://127.0.0.1:{os.environ['LANE_PORT_server']}/v1"  # noqa: SIM112
         if not endpoint.startswith(("http://", "https://")):
-            raise SystemExit("EVAL_LIVE_ENDPOINT must be a base URL, such as http://127.0.0.1:8080/v1")
+            raise SystemExit("EVAL_LIVE_ENDPOINT must be a .gguf file or a base URL, such as http://127.0.0.1:8080/v1")
         return cls(endpoint, os.environ.get("EVAL_LIVE_MODEL", cls.model), os.environ.get("EVAL_LIVE_API_KEY", ""))
 
     def ask(self, messages: list[dict[str, str]], schema: dict[str, object]) -> str:
@@ -48,9 +50,11 @@ class Chat:
         except (OSError, http.client.HTTPException) as error:
             raise TransportError(f"{type(error).__name__}: {error}") from error
         try:
-            content = json.loads(reply)["choices"][0]["message"]["content"]
-        except (LookupError, TypeError, ValueError) as error:
+            choice = json.loads(reply)["choices"][0]
+            texts = choice["message"].get("content"), choice["message"].get("refusal")
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise TransportError("the reply is not a chat completion") from error
-        if not isinstance(content, str):
-            raise TransportError("the reply has no text")
-        return content
+        # A refusal is an answer that arrived, whether it comes with words or as a filtered reply without any.
+        if any(isinstance(text, str) for text in texts) or choice.get("finish_reason") == "content_filter":
+            return next((text for text in texts if text and isinstance(text, str)), "")
+        raise TransportError("the reply has no text")
