@@ -59,8 +59,8 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
 
 def _against_pin(case: Case[Options], evidence: Evidence, actual: Any) -> Verdict:
     """While the case holds, its output is the pinned one, so that small steps within the tolerance can't add up."""
-    if actual in ("", None):
-        raise NoVerdict(f"the value is {show(actual)}, which proves nothing", "if that is right, state it as `value`")
+    if not any(document.blob.size for document in evidence.documents()):
+        raise NoVerdict("the subject is empty, which proves nothing", "if that is right, state it as `value`")
     findings: list[str] = []
 
     def compare(stored: bytes, _now: bytes) -> list[str]:

@@ -31,7 +31,7 @@ from lanerunner.formats.decode import DecodeError, json_lines, parse_json
 from lanerunner.lane import Subject
 from lanerunner.model import Case, Cause, Spec, Status
 from lanerunner.views.paths import MISSING, query
-from lanerunner.views.show import LINES, outline, show
+from lanerunner.views.show import outline, show
 from lanerunner.views.view import format_for, has_csv_input, undecodable, with_cells
 
 _MAX_REASONS = 10_000
@@ -81,15 +81,9 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
         verdict = verdict._replace(pinned={**verdict.pinned, "counts": details["counts"]})
     warnings = tuple(warning for stage in stages for warning in stage.warnings())
     verdict = verdict._replace(details={**verdict.details, **details}, warnings=warnings)
-    miscounts = [
-        miscount
-        for group, tally in groups
-        for miscount in tally.miscounts(names, options.counts, f"group {group}, " if options.group_by else "")
-    ]
+    miscounts = row_counts.miscounts(groups, names, options.counts, grouped=bool(options.group_by))
     if not miscounts:
         return verdict
-    if options.group_by and len(miscounts) > LINES:
-        miscounts[LINES:] = [f"and {len(miscounts) - LINES:,} more such; the JSON report counts every group"]
     message = "\n".join(filter(None, [*miscounts, verdict.message if verdict.cause is Cause.CHECK else None]))
     return Verdict(Status.REGRESSION, message, details=verdict.details, output=verdict.output, warnings=warnings)
 

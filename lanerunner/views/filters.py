@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-import regex  # type: ignore[import-untyped, unused-ignore]
+import regex
 from jsonpath_rfc9535 import JSONPathEnvironment, JSONPathNodeList
 from jsonpath_rfc9535.filter_expressions import ComparisonExpression, Expression, FilterContext
 from jsonpath_rfc9535.function_extensions import Match

@@ -166,6 +166,8 @@ class Move(NamedTuple):
 
     text: str
     needs_reason: bool = True
+    optional: bool = False
+    """`verify` accepts a pin that hasn't made this move."""
 
 
 class Figure(NamedTuple):

@@ -70,7 +70,7 @@ def moves(old: Details | None, new: Details) -> Iterator[Move]:
         elif ratchet != before[name]:
             tighter = ratchet.no_worse_than(before[name].value)
             change = f"from {show(before[name].value)} to {show(ratchet.value)}"
-            yield Move(f"{name} {'tightened' if tighter else 'loosened'} {change}", needs_reason=not tighter)
+            yield Move(f"{name} {'tightened' if tighter else 'loosened'} {change}", not tighter, optional=tighter)
     yield from (Move(f"{name} is no longer held") for name in before if name not in after)
 
 

@@ -6,9 +6,12 @@ from typing import NamedTuple
 from lanerunner.checks.common.base import Details, Move
 from lanerunner.formats.values import exact
 from lanerunner.units import plural
+from lanerunner.views.show import bounded
 
 KINDS = ("pass", "fail", "not_run")
 EXAMPLES = 5
+_QUOTED_GROUPS = 3
+_NAMED_GROUPS = 20
 
 
 class Counts(NamedTuple):
@@ -40,7 +43,8 @@ class Tally:
             for at, name in enumerate(names)
         }
 
-    def miscounts(self, names: Sequence[str], stated: Mapping[str, Counts], where: str) -> Iterator[str]:
+    def miscounts(self, names: Sequence[str], stated: Mapping[str, Counts], where: str) -> Iterator[list[str]]:
+        """For each stage whose counts are not the stated ones, a headline and the lines below it."""
         total = sum(self.ended)
         for (name, got), examples in zip(self.counts(names).items(), self.examples, strict=True):
             wanted = stated.get(name, NO_FAILURE)
@@ -54,7 +58,18 @@ class Tally:
                     lines.append(f"and {plural(unquoted, 'failure')} not quoted here")
                 if got["not_run"] and "rate" in faults[-1]:
                     lines.append(f"{plural(got['not_run'], 'row')} failed an earlier stage")
-                yield "\n  ".join([f"{where}stage {name}: {'; '.join(faults)}", *lines])
+                yield [f"{where}stage {name}: {'; '.join(faults)}", *lines]
+
+
+def miscounts(
+    groups: Sequence[tuple[str, Tally]], names: Sequence[str], stated: Mapping[str, Counts], *, grouped: bool
+) -> list[str]:
+    """The weakest groups come first, and only their rows are quoted."""
+    ranked = sorted(groups, key=lambda group: group[1].ended[-1] / sum(group[1].ended))
+    found = [one for name, tally in ranked for one in tally.miscounts(names, stated, f"group {name}, " * grouped)]
+    quoted = _QUOTED_GROUPS if grouped else len(found)
+    headlines = bounded((lines[0] for lines in found[quoted:]), _NAMED_GROUPS)
+    return [*("\n  ".join(lines) for lines in found[:quoted]), *headlines]
 
 
 def _rate(passed: int, total: int) -> str:

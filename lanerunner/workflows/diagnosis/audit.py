@@ -14,6 +14,7 @@ from lanerunner.model import Case, CaseResult, Cause, Lane, Project, Selected, S
 from lanerunner.spec.lanes import load_lanes
 from lanerunner.spec.project import lane_folders
 from lanerunner.vcs.trees import scratch_copy
+from lanerunner.views.patterns import Pattern
 from lanerunner.views.show import listed, show
 from lanerunner.workflows.changes import files_that_reach
 from lanerunner.workflows.diagnosis.blind_spots import Coverage, coverage
@@ -127,7 +128,8 @@ def _faults(project: Project, lane: Lane, control: Control, before: _Trial) -> l
     targets = _targets(control, lane)
     try:
         after = _tried(project, lane, control.edit, targets)
-        faults = {case.id: _survival(case.id, before, after, control.message) for case in targets}
+        places = partial(Places.of, str(project.root), lane.folder)
+        faults = {case.id: _survival(case.id, before, after, control.message, places(case.item)) for case in targets}
         if control.message is None:
             faults |= _lost_in_a_shell(project, lane, control.edit, [case for case in targets if not faults[case.id]])
     except (NoVerdict, LanerunnerError) as failure:
@@ -146,7 +148,7 @@ def _tried(project: Project, lane: Lane, edit: Edit | None, cases: list[Case], *
             return _trial(engine, outcome)
 
 
-def _survival(name: str, before: _Trial, after: _Trial, pattern: str | None) -> str | None:
+def _survival(name: str, before: _Trial, after: _Trial, pattern: str | None, places: Places) -> str | None:
     was, now = before.results.get(name), after.results.get(name)
     if was is None or was.status not in _GREEN:
         return f"is {was.status if was else 'missing'} without the edit, so it can't turn red"
@@ -158,11 +160,11 @@ def _survival(name: str, before: _Trial, after: _Trial, pattern: str | None) -> 
     if now.status not in (Status.REGRESSION, Status.OVER_BUDGET):
         return f"is {now.status}, and not red by its check: {said}"
     if pattern is not None:
-        return (
-            None
-            if re.search(pattern, now.divergence or "", re.MULTILINE)
-            else f"is red, but not with /{pattern}/: {said}"
-        )
+        try:
+            found = Pattern.of(pattern, places, re.MULTILINE).found_in(now.divergence or "")
+        except NoVerdict as failure:
+            return f"is red, but {failure}"
+        return None if found else f"is red, but not with /{pattern}/: {said}"
     if now.cause is Cause.CRASH:
         return f"{_ONLY_CRASHED}: {said}"
     if signs := after.signs[name] - before.signs[name]:

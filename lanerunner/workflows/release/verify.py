@@ -116,6 +116,8 @@ def _not_reproduced(outcome: EngineResult) -> Iterator[Problem]:
                 continue
             message, step = f"the entry of {case.id} is not what its run gives", "restore the pin from git"
             moves = own_moves(entry, entry._replace(details=dict(pinned)))
+            if moves and all(move.optional for move in moves):
+                continue
             if moves and not any(move.needs_reason for move in moves):
                 message = listed(f"{message}; pinning it again tightens it:", (move.text for move in moves))
                 step = f"lanerunner pin {name}"
