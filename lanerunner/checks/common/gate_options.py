@@ -98,18 +98,18 @@ def complaints(case: Case[GateOptions]) -> Complaints:
         ("independent", list(enumerate(options.independent))),
     ):
         for position, (index, prefix) in enumerate(prefixes):
-            if fault := _prefix_fault(prefix, key):
+            if fault := prefix_fault(prefix, key):
                 yield (key, index), fault
             elif key in ("layers", "independent") and any(prefix == other for _, other in prefixes[:position]):
                 yield (key, index), f"{prefix} is listed twice"
         if key in ("layers", "independent") and len(prefixes) == 1:
             yield (key,), f"`{key}` needs two prefixes or more: with one it can never fail"
     for index, edge in enumerate(options.ignore_imports):
-        if fault := _edge_fault(edge):
+        if fault := edge_fault(edge):
             yield ("ignore_imports", index), fault
 
 
-def _prefix_fault(prefix: str, key: str) -> str | None:
+def prefix_fault(prefix: str, key: str) -> str | None:
     plain = VARIABLE.sub("x", prefix)
     if key == "layers" and re.search(r"\s[|:]\s|\|", plain):
         return f"{prefix!r} can match no module; write siblings as a list, such as [shop.web, shop.api]"
@@ -120,7 +120,7 @@ def _prefix_fault(prefix: str, key: str) -> str | None:
     return None
 
 
-def _edge_fault(edge: str) -> str | None:
+def edge_fault(edge: str) -> str | None:
     sides = [side.strip() for side in edge.split("->")]
     if len(sides) != 2 or not all(re.fullmatch(r"\S+", side) for side in sides):
         return f"{edge!r} is no edge; write the importer and the imported, as in `shop.db -> shop.web`"

@@ -4,8 +4,9 @@ import math
 import os
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from lanerunner.diff.volatile import quoted
 from lanerunner.errors import LanerunnerError
@@ -26,25 +27,28 @@ HEADROOM = 3
 
 
 def from_command(project: Project, name: str, command: Sequence[str], exits: Sequence[int]) -> Recording:
-    folder = _new_folder(project, name)
+    folder = new_folder(project, name)
     command = command if len(command) == 1 and " " in command[0] else [_portable(word, project) for word in command]
     recording = record(project, folder, command, exits)
     values = {
-        "name": name,
         "typed": command[0] if isinstance(recording.run["command"], str) else shlex.join(command),
-        "schema": os.path.relpath(SCHEMA_FILE, folder),
         "wall": max(2, math.ceil(HEADROOM * recording.seconds)),
         "headroom": HEADROOM,
         "quoted": quoted,
         **recording._asdict(),
     }
-    _new_folder(project, name)  # the command, or its user, may have written there meanwhile
-    for file in ("contract.md", "cases.yaml"):
-        write_atomically(
-            project.root / folder / file, fill("lanerunner.workflows.init", f"{file}.j2", **values).encode()
-        )
-    _write_schema(project)
+    write_lane(project, name, "lanerunner.workflows.init", values)
     return recording
+
+
+def write_lane(project: Project, name: str, package: str, values: Mapping[str, Any]) -> None:
+    """From the templates of `package`."""
+    folder = new_folder(project, name)  # again: a command, or its user, may have written there meanwhile
+    schema = os.path.relpath(SCHEMA_FILE, folder)
+    for file in ("contract.md", "cases.yaml"):
+        text = fill(package, f"{file}.j2", name=name, schema=schema, **values)
+        write_atomically(project.root / folder / file, text.encode())
+    _write_schema(project)
 
 
 def _portable(word: str, project: Project) -> str:
@@ -56,7 +60,7 @@ def from_example(project: Project, name: str) -> None:
     """A wheel holds the examples inside the package; in a checkout they are the project's own lanes."""
     package = Path(__file__).parents[2]
     source = Project(package / "examples" if (package / "examples").is_dir() else package.parent)
-    folder, theirs, ours = _new_folder(project, name), PinStore(source, name), PinStore(project, name)
+    folder, theirs, ours = new_folder(project, name), PinStore(source, name), PinStore(project, name)
     files = list(files_under(source.root / source.lanes / name, "."))
     pinned = {
         project.results + file.removeprefix(source.results): file
@@ -70,7 +74,7 @@ def from_example(project: Project, name: str) -> None:
     _write_schema(project)
 
 
-def _new_folder(project: Project, name: str) -> str:
+def new_folder(project: Project, name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise LanerunnerError(f"{name!r} can't name a lane: use letters, digits, _, - and .")
     folder = folder_for_new_lane(project, name)

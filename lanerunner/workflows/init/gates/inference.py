@@ -1,0 +1,103 @@
+"""Gates that hold a folder's imports as they stand: its layers, what it uses, and that it has no cycle."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from lanerunner.checks.common.gate_options import prefix_fault
+from lanerunner.imports.js.packages import split
+from lanerunner.imports.model import COMPUTED, Target
+from lanerunner.imports.naming import stem_of
+from lanerunner.workflows.init.gates.drafts import Code, Draft, edge_of, target_of
+
+MOST_IGNORED = 30
+"""With more imports against the grain than this, a baseline is easier to read than a list."""
+
+_NO_LAYER = re.compile(r"index|__init__|conftest|(?:__)?tests?(?:__)?|test_.*|.*\..*")
+
+
+def inferred(code: Code, folder: str, base: str, shared: dict[str, Any]) -> Iterator[Draft]:
+    """A Python module's name starts at `base`, and any other at the project's root."""
+
+    def prefix(path: str) -> str:
+        if all(file.endswith(".py") for file in code.files(path)):
+            return os.path.relpath(stem_of(path), base).replace("/", ".")
+        return code.name(stem_of(path))
+
+    name, parts = code.name(folder), _parts(code, folder)
+    prefixes = [each for each in dict.fromkeys(map(prefix, parts)) if not prefix_fault(each, "layers")]
+    if len(prefixes) > 1:
+        yield _layers(code, prefixes, shared)
+    # No prefix stands for a root itself.
+    is_root = folder == code.root or prefix(folder) == "."
+    own = list(dict.fromkeys(re.split("[./]", each)[0] for each in prefixes)) if is_root else [prefix(folder)]
+    yield _dependencies(code, name, own, shared)
+    for keys in ({"acyclic": True}, {"acyclic": True, "type_checking": "ignore"}):
+        if not code.check(shared | keys).violations:
+            yield Draft("no_cycles", "No files import each other in a circle", shared | keys)
+            break
+
+
+def _parts(code: Code, folder: str) -> list[str]:
+    """The modules and folders in `folder`, or in its only one."""
+    inside = [file.removeprefix(f"{folder}/").partition("/")[0] for file in code.files(folder) if file != folder]
+    paths = [f"{folder}/{name}" for name in dict.fromkeys(inside) if not _NO_LAYER.fullmatch(stem_of(name))]
+    return _parts(code, paths[0]) if len(paths) == 1 and os.path.isdir(paths[0]) else paths
+
+
+def _layers(code: Code, prefixes: list[str], shared: dict[str, Any]) -> Draft:
+    found = code.check(shared | {"independent": prefixes}).violations
+    ranked = _ranked(prefixes, Counter(violation.between for violation in found if violation.between))
+    keys = shared | {"layers": [layer[0] if len(layer) == 1 else layer for layer in ranked]}
+    findings = code.check(keys)
+    upward = sorted({edge_of(violation.chain[0], findings, code) for violation in findings.violations})
+    comments = ["Highest first. The members of an inner list don't import each other today, and may not."]
+    if len(upward) > MOST_IGNORED or any(len(edge.split()) != 3 or "*" in edge for edge in upward):
+        keys["baseline"] = True
+        comments.append(f"{len(upward)} imports run upward today. The pin holds them, and no new one is accepted.")
+    elif upward:
+        keys["ignore_imports"] = upward
+        comments.append("The ignored imports run upward today. Take each out when it is mended.")
+    return Draft("layers", "No layer imports a higher one, or its siblings", keys, tuple(comments))
+
+
+def _ranked(prefixes: list[str], imports: Counter[tuple[str, str]]) -> list[list[str]]:
+    """From the bottom up. Where all that are left import another, the one that is imported most on balance is next."""
+    heights: dict[str, int] = {}
+    left = dict.fromkeys(sorted(prefixes))
+    uses = {prefix: [high for low, high in imports if low == prefix] for prefix in prefixes}
+    while left:
+        ready = [prefix for prefix in left if left.keys().isdisjoint(uses[prefix])] or [
+            min(left, key=lambda one: _outflow(one, left, imports))
+        ]
+        for prefix in ready:
+            heights[prefix] = 1 + max((heights.get(used, -1) for used in uses[prefix]), default=-1)
+            del left[prefix]
+    return [sorted(each for each in heights if heights[each] == n) for n in sorted(set(heights.values()), reverse=True)]
+
+
+def _outflow(prefix: str, left: dict[str, None], imports: Counter[tuple[str, str]]) -> float:
+    """The share of its imports, to and from those that are left, that it makes itself."""
+    made = sum(imports[prefix, other] for other in left)
+    return made / (made + sum(imports[other, prefix] for other in left))
+
+
+def _dependencies(code: Code, name: str, own: list[str], shared: dict[str, Any]) -> Draft:
+    keys = shared | {"allow": own, "transitive": False}
+    findings = code.check(keys)
+    used = [(each.chain[-1].file, target_of(each.chain[-1], findings)) for each in findings.violations]
+    outside = {_package_of(code, file, target) for file, target in used if target is not COMPUTED}
+    keys["allow"] = [*own, *sorted(each for each in outside if each and not prefix_fault(each, "allow"))]
+    keys |= {"dynamic": "ignore"} if any(target is COMPUTED for _, target in used) else {}
+    return Draft("dependencies", f"{name} imports only the standard library and the packages that it uses today", keys)
+
+
+def _package_of(code: Code, importer: str, target: Target) -> str:
+    if importer.endswith(".py"):
+        return target.label.partition(".")[0]
+    if target.module:
+        return split(target.module)[0]
+    place = code.name(target.place or importer)
+    return "/".join(stem_of(place).split("/")[:2])

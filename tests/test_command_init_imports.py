@@ -1,0 +1,156 @@
+"""`init --imports`."""
+
+import pytest
+import yaml
+
+import lanerunner
+from lanerunner.workflows.init.gates.scaffold import from_imports
+
+SHOP = {
+    "shop/__init__.py": "",
+    "shop/web.py": "import shop.db, flask",
+    "shop/api.py": "from shop import db",
+    "shop/db/__init__.py": "",
+    "shop/db/rows.py": "from sqlalchemy.orm import Session",
+}
+
+
+def init(project, files, path="shop"):
+    for name, text in files.items():
+        project.write(name, text)
+    return from_imports(lanerunner.Project(project.root), "t", path)
+
+
+def red(project):
+    return [name for name, case in project.run().items() if case.status != "pass"]
+
+
+def ini(contract, top=""):
+    lines = contract.replace("; ", "\n").replace(", ", "\n  ")
+    return f"[importlinter]\nroot_package = shop\n{top}\n[importlinter:contract:rule]\nname = A rule\n{lines}\n"
+
+
+@pytest.mark.parametrize(
+    ("contract", "harmless", "breaking"),
+    [
+        ("type = layers; layers = shop.web | shop.api, shop.db", ("web", "shop.db.rows"), ("api", "shop.web")),
+        ("type = layers; layers = shop.web : shop.api, shop.db", ("api", "shop.web"), ("db/rows", "shop.api")),
+        ("type = layers; containers = shop; layers = web, (mail), db", ("api", "shop.web"), ("db/rows", "shop.web")),
+        ("type = independence; modules = shop.web, shop.api", ("db/rows", "os"), ("db/__init__", "shop.api")),
+        (
+            "type = forbidden; source_modules = shop.api; forbidden_modules = flask",
+            ("__init__", "flask"),
+            ("db/__init__", "flask"),
+        ),
+        (
+            "type = forbidden; source_modules = shop.db; forbidden_modules = shop.*",
+            ("db/rows", "shop.db"),
+            ("db/rows", "shop.api"),
+        ),
+        (
+            "type = forbidden; source_modules = shop.api; forbidden_modules = flask; allow_indirect_imports = True",
+            ("db/__init__", "flask"),
+            ("api", "flask"),
+        ),
+        (
+            "type = forbidden; source_modules = shop; forbidden_modules = sqlalchemy; "
+            "ignore_imports = shop.db.* -> sqlalchemy",
+            ("db/more", "sqlalchemy.sql"),
+            ("api", "sqlalchemy"),
+        ),
+        (
+            "type = protected; protected_modules = shop.db; allowed_importers = shop.web, shop.api",
+            ("db/more", "shop.db.rows"),
+            ("mail", "shop.db.rows"),
+        ),
+    ],
+)
+def test_a_contract_keeps_its_meaning(project, contract, harmless, breaking):
+    assert init(project, {**SHOP, ".importlinter": ini(contract)}).origin == ".importlinter"
+    for (module, imported), expected in ((harmless, False), (breaking, True)):
+        file = f"shop/{module}.py"
+        project.write(file, f"{SHOP.get(file, '')}\nimport {imported}\n")
+        assert bool(red(project)) == expected
+
+
+def test_contracts_from_pyproject_in_a_subproject(project):
+    settings = """
+        [tool.importlinter]
+        root_packages = ["shop"]
+        exclude_type_checking_imports = true
+        [[tool.importlinter.contracts]]
+        name = "Web: above storage"
+        type = "layers"
+        layers = ["shop.web", "shop.db"]
+        [[tool.importlinter.contracts]]
+        name = "Ours"
+        type = "custom_kind"
+        """
+    typed = "import typing\nif typing.TYPE_CHECKING:\n    import shop.web"
+    for name, text in {**SHOP, "shop/db/typed.py": typed, "shop/skeleton/app.py": "import {{ name }}"}.items():
+        project.write(f"back/src/{name}", text)
+    project.write("back/pyproject.toml", settings)
+    said = project.cli("init", "t", "--imports", "back/src/shop").out
+    assert '"Ours" is not carried over: no gate is of the type custom_kind' in said
+    assert "left out back/src/shop/skeleton/app.py: line 1 has an import statement that can't be read" in said
+    assert "warning" not in project.cli("pin", "t").out
+    project.write("back/src/shop/db/typed.py", "import shop.web")
+    assert red(project) == ["web_above_storage"]
+
+
+def test_a_broken_contract_stays_broken_and_init_says_so(project):
+    lane = init(project, {**SHOP, "setup.cfg": ini("type = layers; layers = shop.db, shop.web")})
+    assert (lane.red, red(project)) == ({"rule": 1}, ["rule"])
+
+
+def test_an_import_that_import_linter_misses_is_named_and_ignored(project):
+    files = {
+        "shop/db/late.py": "import_module('shop.web')",
+        ".importlinter": ini("type = layers; layers = shop.web, shop.db"),
+    }
+    [note] = init(project, {**SHOP, **files}).notes
+    assert "import-linter doesn't see shop.db.late -> shop.web" in note
+    assert red(project) == []
+
+
+def test_from_the_graph_as_it_stands(project):
+    lane = init(project, {**SHOP, "shop/{{ app }}/x.py": "import shop.web", "shop/db/old.py": "import shop.api"})
+    assert lane.notes == ["left out shop/{{ app }}: it is a template"]
+    cases = {case["id"]: case for case in yaml.safe_load(project.read("lanes/t/cases.yaml"))["cases"]}
+    assert cases["dependencies"]["allow"] == ["shop", "flask", "sqlalchemy"]
+    assert len(cases["layers"]["ignore_imports"]) == 1
+    assert red(project) == []
+    project.write("shop/db/__init__.py", "import shop.web, requests")
+    assert red(project) == ["layers", "dependencies", "no_cycles"]
+
+
+def test_from_a_typescript_folder(project):
+    files = {
+        "tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}',
+        "src/main.ts": "import './ui/Page.vue'; import '../styles/all.css'",
+        "src/ui/Page.vue": "<script>import '@/db'; import 'vue/dist/x'</script>",
+        "src/db/index.ts": "import 'node:fs'; import '@scope/sql/x'",
+        "styles/all.css": "",
+    }
+    layers, dependencies, _ = init(project, files, "src").drafts
+    assert layers.keys["layers"] == ["src/main", "src/ui", "src/db"]
+    assert dependencies.keys["allow"] == ["src", "@scope/sql", "styles/all.css", "vue"]
+    assert red(project) == []
+    project.write("src/db/pool.ts", "import '@/ui/Page.vue'")
+    assert red(project) == ["layers"]
+
+
+@pytest.mark.parametrize(
+    ("files", "path", "says"),
+    [
+        ({}, "shop", "no package or folder shop"),
+        ({"shop/a.txt": ""}, "shop", "holds no Python"),
+        ({}, "..", "outside the project"),
+        ({**SHOP, ".importlinter": "importlinter"}, "shop", "can't be read as import-linter's settings"),
+        ({**SHOP, "lanes/t/contract.md": "mine"}, "shop", "never overwrites"),
+    ],
+)
+def test_refusals(project, files, path, says):
+    with pytest.raises(lanerunner.LanerunnerError, match=says):
+        init(project, files, path)
+    assert not (project / "lanes/t/cases.yaml").exists()
