@@ -23,7 +23,7 @@ class NextSteps:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._root = arguments.root
         given = {
-            "--root": self._root,
+            "--root": self._root if self._root and os.path.realpath(self._root) != os.path.realpath(".") else None,
             "--variant": getattr(arguments, "variant", None) or os.environ.get("LANE_VARIANT"),
         }
         self._flags = {flag: value for flag, value in given.items() if value}

@@ -145,17 +145,19 @@ def work(order: Order) -> str:
             raise LanerunnerError(f"a worker's checkout {project.root} has another spec or pin for this lane")
         flags = [f"--root={project.root}", "--json", "--annotate=none", *(f"--tag={tag}" for tag in order.tags)]
         flags += [f"--variant={order.variant}"] if order.variant else []
-        return _report_of([*flags, *order.flags, "--", *order.names], lock)
+        return _report_of([*flags, *order.flags, "--", *order.names], str(project.root), lock)
 
 
-def _report_of(arguments: list[str], lock: int) -> str:
+def _report_of(arguments: list[str], root: str, lock: int) -> str:
     """Dask can't stop a task that is running, so this one looks whether it is still wanted."""
     from distributed import get_worker
 
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
     command, pipe = [sys.executable, "-P", "-m", "lanerunner", "run", *arguments], subprocess.PIPE
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, pass_fds=[lock]) as process:
+    with subprocess.Popen(
+        command, cwd=root, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, pass_fds=[lock]
+    ) as process:
         while True:
             try:
                 report, said = process.communicate(timeout=0.5)

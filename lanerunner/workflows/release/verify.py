@@ -1,5 +1,6 @@
 """`verify`: the release gate."""
 
+import shlex
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -120,7 +121,7 @@ def _not_reproduced(outcome: EngineResult) -> Iterator[Problem]:
                 continue
             if moves and not any(move.needs_reason for move in moves):
                 message = listed(f"{message}; pinning it again tightens it:", (move.text for move in moves))
-                step = f"lanerunner pin {name}"
+                step = f"lanerunner pin {shlex.quote(name)}"
             yield Problem(name, message, Location(state.store.pin_file), step)
 
 
