@@ -11,6 +11,7 @@ from lanerunner.files.blob import Blob
 from lanerunner.formats.decode import DecodeError, Unexpected, Unreadable, text_of
 from lanerunner.formats.registry import Options
 from lanerunner.formats.values import Cell, DecimalCommaCell
+from lanerunner.units import plural
 
 _GUESSED = ",;\t"
 _NEARLY_A_NUMBER = re.compile(r"\s*[-+\u2212(]?[$€£¥]?\s?\d[\d.,'\s]*(?:[%$€£¥)]|-)?\s*")
@@ -50,8 +51,11 @@ def _only_reading(lines: list[str]) -> _Table:
             tables.append(_table(lines, delimiter))
         except DecodeError as fault:
             faults.append(fault)
-    if len(tables) > 1:
-        ways = " and ".join(f"as {len(table.header)} columns with {_quoted(table.delimiter)}" for table in tables)
+    tables = [table for table in tables if not _is_stray(table, lines)] or tables
+    if len(tables) > 1 and any(table.rows for table in tables):
+        ways = " and ".join(
+            f"as {plural(len(table.header), 'column')} with {_quoted(table.delimiter)}" for table in tables
+        )
         keys = " or ".join(f"`delimiter: {_quoted(table.delimiter)}`" for table in tables)
         raise Unreadable(f"reads {ways}, and no `delimiter` says which", next_step=f"add {keys}")
     if not tables:
@@ -59,10 +63,20 @@ def _only_reading(lines: list[str]) -> _Table:
     return tables[0]
 
 
+def _is_stray(table: _Table, lines: list[str]) -> bool:
+    """Whether the separator only trails the header, and stands in no row."""
+    return len(table.header) == 1 and not any(table.delimiter in lines[end - 1] for end in table.lines)
+
+
 def _header_width(lines: list[str], delimiter: str) -> int:
+    """The most cells in the header, or in an empty row above it."""
+    width = 0
     with suppress(csv.Error):
-        return next((len(cells) for cells in csv.reader(lines, delimiter=delimiter) if "".join(cells).strip()), 0)
-    return 0
+        for cells in csv.reader(lines, delimiter=delimiter):
+            width = max(width, len(cells))
+            if "".join(cells).strip():
+                break
+    return width
 
 
 def _table(lines: list[str], delimiter: str) -> _Table:
