@@ -37,9 +37,9 @@ def test_they_count_in_the_pin_as_if_written_in_the_run(project):
     """
     project.lane(spec.format(keys=""))
     plain = digests(project)
-    project.lane(spec.format(keys=", timeout: 30, inherit_env: PATH, env: {A: true, B: b}"))
+    project.lane(spec.format(keys=", timeout: 30, shell: bash, inherit_env: PATH, env: {A: true, B: b}"))
     written = digests(project)
-    project.lane(spec.format(keys="") + "    defaults: {env: {B: b}}")
+    project.lane(spec.format(keys="") + "    defaults: {env: {B: b}, shell: bash}")
     project.write("pyproject.toml", "[tool.lanerunner.defaults]\ntimeout = 30\ninherit_env = 'PATH'\nenv.A = true")
     assert digests(project) == written
     assert [one == other for one, other in zip(plain, written, strict=True)] == [False, False, True]

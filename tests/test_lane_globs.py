@@ -148,3 +148,11 @@ def test_bisect_takes_todays_spec_from_its_folder(project):
     bad = project.commit()
     lanes_in(project, "evals/math/v1", spec="cases: [{id: a, check: text, file: answer, equals: 'yes'}]")
     assert f"first red commit: {bad}" in project.cli("bisect", "math.v1", "--good", good).out
+
+
+def test_a_package_whose_lanes_the_globs_take_in_is_not_a_root(project, monkeypatch):
+    project.write("lanerunner.toml", GLOBS)
+    lanes_in(project, "packages/api/lanes/smoke", "examples/demo/lanes/own")
+    for start, root in (("packages/api/lanes/smoke", "."), ("examples/demo", "examples/demo")):
+        monkeypatch.chdir(project / start)
+        assert lanerunner.load_project().root == project / root

@@ -17,14 +17,8 @@ def merged(farther: Spec, nearer: Spec) -> dict[str, Any]:
     return both
 
 
-def run_with(defaults: Spec, run: Spec) -> Spec:
-    """`shell` goes only to a string command, and `python` only to a `call`: no other run could have them."""
-    unused = {"shell": not isinstance(run.get("command"), str), "python": "call" not in run}
-    return merged({key: value for key, value in defaults.items() if not unused.get(key)}, run)
-
-
 def runs_with(defaults: Spec, runs: Mapping[str, Spec]) -> Mapping[str, Spec]:
-    return {name: run_with(defaults, run) for name, run in runs.items()} if defaults else runs
+    return {name: merged(defaults, run) for name, run in runs.items()} if defaults else runs
 
 
 def case_with(defaults: Spec, case: Spec) -> Spec:
@@ -38,4 +32,4 @@ def case_with(defaults: Spec, case: Spec) -> Spec:
 
 
 def _subject_with(defaults: Spec, subject: Spec) -> Spec:
-    return {**subject, "run": run_with(defaults, subject["run"])} if isinstance(subject.get("run"), dict) else subject
+    return {**subject, "run": merged(defaults, subject["run"])} if isinstance(subject.get("run"), dict) else subject

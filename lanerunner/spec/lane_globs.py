@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import translate
+from itertools import takewhile
 
 from lanerunner.files.globs import NEVER_MATCHED
 
@@ -12,6 +13,11 @@ _WILDCARDS = re.compile(r"((?:[*?]|\[!?+\]?+[^\]]*\])+)")
 
 def has_wildcard(text: str) -> bool:
     return bool(_WILDCARDS.search(text))
+
+
+def fixed_part(pattern: str) -> str:
+    """The folder below which all its matches lie."""
+    return "/".join(takewhile(lambda segment: not has_wildcard(segment), pattern.split("/"))) or "."
 
 
 def is_foreign(folder: str) -> bool:

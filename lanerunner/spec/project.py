@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from lanerunner.errors import LanerunnerError, suggest
@@ -17,7 +18,17 @@ def find_project(start: Path) -> Project | None:
     """The nearest folder, from `start` upward, with lanerunner's settings or a `lanes/` folder."""
     for folder in (start, *start.parents):
         if (project := configured(folder)) or (folder / "lanes").is_dir():
-            return _with_environment(project or Project(folder))
+            return _with_environment(project or _owner_of(folder) or Project(folder))
+    return None
+
+
+def _owner_of(package: Path) -> Project | None:
+    """The project further up whose globs take in this folder's `lanes/`, as `packages/*/lanes/*` does."""
+    for folder in package.parents:
+        with suppress(LanerunnerError, OSError):  # the settings of what may be an unrelated project
+            if project := configured(folder):
+                globs, own = project.settings.lane_globs, f"{(package / 'lanes').relative_to(folder)}/"
+                return project if globs and any(one.startswith(own) for one in candidate_folders(project)) else None
     return None
 
 

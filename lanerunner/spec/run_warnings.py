@@ -26,7 +26,7 @@ def misread_commands(lane: Lane) -> Iterator[str]:
 def lost_failures(lane: Lane) -> Iterator[str]:
     """Pipelines and scripts that would succeed although a part of them failed."""
     for place, run in _runs(lane):
-        if run.shell or not (script := _script(run.command)):
+        if not (script := _script(run)):
             continue
         remedy = "add `shell: bash`, or `shell: sh` if that is meant"
         if not isinstance(run.command, str):
@@ -37,10 +37,10 @@ def lost_failures(lane: Lane) -> Iterator[str]:
             yield f"{place} carries on if `{clip(command)}` fails; {remedy}"
 
 
-def _script(command: str | tuple[str, ...]) -> str | None:
-    """The shell code of a string, or of a list that starts a shell with no option but -c."""
-    if isinstance(command, str):
-        return command
+def _script(run: RunSpec) -> str | None:
+    """The code of a string without `shell`, or of a list that starts a shell with no option but -c."""
+    if isinstance(command := run.command, str):
+        return None if run.shell else command
     starts_shell = len(command) > 2 and re.fullmatch(r"(ba|da)?sh", os.path.basename(command[0])) and command[1] == "-c"
     return command[2] if starts_shell else None
 

@@ -10,6 +10,7 @@ from lanerunner.formats.decode import text_of
 from lanerunner.model import Project, Settings
 from lanerunner.process.system import usable_cores
 from lanerunner.spec.defaults import DEFAULT_KEYS
+from lanerunner.spec.lane_globs import fixed_part
 from lanerunner.units import parse_duration
 
 SETTINGS_FILES = ("lanerunner.toml", "pyproject.toml")
@@ -54,19 +55,20 @@ def _project(root: Path, table: Any) -> Project:
     lanes = table.get("lanes", "lanes")
     if isinstance(lanes, str) and "*" in lanes and not (root / lanes).is_dir():
         lanes = [lanes]
+    globs = _lane_globs(lanes) if isinstance(lanes, list) else ()
     project = Project(
         root,
-        "lanes" if isinstance(lanes, list) else _folder("lanes", lanes),
+        fixed_part(next(glob for glob in globs if glob[0] != "!")) if globs else _folder("lanes", lanes),
         _folder("results", table.get("results", "results")),
         parse_jobs(table.get("jobs", 1)),
         _setup(table["setup"]) if "setup" in table else None,
     )
     settings = Settings(
-        lane_globs=_lane_globs(lanes) if isinstance(lanes, list) else (),
+        lane_globs=globs,
         scratch=_scratch(table["scratch"]) if "scratch" in table else None,
         defaults=_defaults(table.get("defaults", {})),
     )
-    if project.results in ([os.path.dirname(glob) for glob in settings.lane_globs] or [project.lanes]):
+    if project.results in (project.lanes, *map(fixed_part, globs)):
         raise ValueError("lanes and results must be different folders")
     return project.with_settings(settings)
 
