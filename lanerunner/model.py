@@ -159,8 +159,9 @@ class Case(NamedTuple, Generic[CheckOptions]):
     expect_fail: str | None = None
     store: bool = True
     waiver: Waiver | None = None
+    listed_items: tuple[str, ...] = ()
     item_globs: tuple[str, ...] = ()
-    """The globs of its `for_each`, if it has any."""
+    """Its `for_each`, if that is a list or has globs."""
     item: str | None = None
     problem: str | None = None
     """Why `for_each` gave no items, if it didn't."""

@@ -131,12 +131,9 @@ def build_case(lane: str, spec: Spec, location: Location, runs: Runs) -> Case:
         expect_fail=spec.get("expect_fail"),
         store=spec.get("store", True),
         waiver=Waiver(**spec["waive"]) if "waive" in spec else None,
-        item_globs=_item_globs(spec.get("for_each")),
+        listed_items=tuple(items) if isinstance(items := spec.get("for_each"), list) else (),
+        item_globs=tuple(items["glob"]) if isinstance(items, dict) else (),
     )
-
-
-def _item_globs(for_each: Any) -> tuple[str, ...]:
-    return tuple(for_each["glob"]) if isinstance(for_each, dict) else ()
 
 
 def _subject(spec: Spec, runs: Runs) -> Subject:

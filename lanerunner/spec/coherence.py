@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from graphlib import CycleError, TopologicalSorter
 
-from lanerunner.checks.common.base import Complaints, patterns_of, subjects_of
+from lanerunner.checks.common.base import Complaints
 from lanerunner.checks.registry import check_named
 from lanerunner.errors import suggest
 from lanerunner.files.places import in_lane_out
@@ -20,6 +20,16 @@ _NOT_BESIDE = {"command": ["args"], "call": ["exit", "ready"], "ready": ["each",
 
 def within(where: Steps, complaints: Complaints) -> Complaints:
     return (((*where, *place), message) for place, message in complaints)
+
+
+def subjects_of(case: Spec) -> dict[Steps, Spec]:
+    """A written case's subjects, by the keys that lead to each."""
+    key = check_named(case["check"]).second_subject
+    return {(): case, (key,): case[key]} if key and isinstance(case.get(key), dict) else {(): case}
+
+
+def _patterns(subject: Spec) -> list[str]:
+    return [subject["file"]] if "file" in subject else subject.get("files", [])
 
 
 def lane_complaints(lane: Spec, ids: Collection[str]) -> Complaints:
@@ -63,11 +73,10 @@ def case_complaints(case: Spec, runs: Spec, earlier: Collection[str]) -> Complai
     if isinstance(items := case.get("for_each"), list) and len(set(items)) < len(items):
         yield ("for_each",), "an item stands twice, which would give a duplicate id"
     yield from within(("after",), _unknown_cases(case.get("after", ()), earlier, "earlier case"))
-    for role, subject in subjects_of(case, check).items():
-        where = (role,) if role else ()
+    for where, subject in subjects_of(case).items():
         if "format" in check.schema and not any(key in subject for key in ("run", "file", "files")):
             yield where, "there is no subject to check; add `run`, `file` or `files`"
-        if "run" not in subject and "run" not in case and any(map(in_lane_out, patterns_of(subject))):
+        if "run" not in subject and "run" not in case and any(map(in_lane_out, _patterns(subject))):
             yield where, "$LANE_OUT is a run's folder, but there is no `run`"
         yield from within(where, _subject(subject, runs))
     yield from check.complaints(build_case("", case, Location(""), Runs({})))
@@ -92,7 +101,7 @@ def _subject(subject: Spec, runs: Spec) -> Complaints:
         yield ("run",), "a service is no case's run; name it under `runs`, and in the `needs` of a run that uses it"
     if "file" in subject and "files" in subject:
         yield ("files",), "give either `file` or `files`"
-    if "stream" in subject and (run is None or patterns_of(subject)):
+    if "stream" in subject and (run is None or _patterns(subject)):
         yield ("stream",), "`stream` needs a `run`, and no `file` or `files`"
     if "files" in subject and all(pattern.startswith("!") for pattern in subject["files"]):
         yield ("files",), "these globs only exclude, so they match nothing"

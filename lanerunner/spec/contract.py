@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lanerunner.errors import suggest
-from lanerunner.model import Case, Lane, Location, Problem
+from lanerunner.model import Case, CaseId, Lane, Location, Problem
 from lanerunner.spec.contract_bounds import foreign_bounds, wrong_durations
 from lanerunner.spec.contract_text import Mention, read_contract
 
@@ -36,12 +36,12 @@ class Comparison:
                 yield from (f"{place}: {message}" for message in foreign_bounds(mention, cases))
 
     def _cases_of(self, mention: Mention) -> list[Case]:
-        return self._answering.get(mention.name) or self._answering.get(mention.name.partition("[")[0], [])
+        return self._answering.get(mention.name) or self._answering.get(CaseId.parse(mention.name).written, [])
 
     def _cases(self) -> Iterator[tuple[int, str]]:
         if not (mentions := self._promises.cases):
             return
-        listed = {name for mention in mentions for name in (mention.name, mention.name.partition("[")[0])}
+        listed = {name for mention in mentions for name in (mention.name, CaseId.parse(mention.name).written)}
         unlisted = self._answering.keys() - listed
         for mention in mentions:
             name, line = mention.name, mention.line

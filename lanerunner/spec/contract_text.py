@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from lanerunner.model import CaseId
+
 _BULLET = r"([ \t]*)([-*]\s|•)\s*(\S.*)"
 _ANY_ITEM = r"([ \t]*)([-*+]\s|•|\d{1,9}[.)]\s)\s*(\S.*)"
 _TASK = r"\[[ xX]\]\s+"
@@ -117,7 +119,7 @@ def _tabled_cases(lines: list[str], start: int, ids: Collection[str]) -> Iterato
 
 
 def _name_an_id(mentions: list[Mention], ids: Collection[str]) -> bool:
-    return any(mention.name in ids or mention.name.partition("[")[0] in ids for mention in mentions)
+    return any(mention.name in ids or CaseId.parse(mention.name).written in ids for mention in mentions)
 
 
 def _case_id(text: str, ids: Collection[str]) -> str | None:
@@ -125,7 +127,7 @@ def _case_id(text: str, ids: Collection[str]) -> str | None:
     link = re.match(_LINK, text[:1000])
     name = (_id(link[2]) or link[2]) if link else _id(text)
     is_phrase = name and " " in name and not (link[2] if link else text).lstrip("*").startswith("`")
-    return None if name and is_phrase and name not in ids and name.partition("[")[0] not in ids else name
+    return None if name and is_phrase and name not in ids and CaseId.parse(name).written not in ids else name
 
 
 def _items(lines: list[str], label_end: int, start: int, pattern: str, *, of_cases: bool) -> tuple[list[_Item], int]:

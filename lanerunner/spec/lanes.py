@@ -8,7 +8,7 @@ from lanerunner.files.cache import Cache
 from lanerunner.files.places import Places
 from lanerunner.formats.canonical import compact
 from lanerunner.formats.decode import DecodeError, parse_json, text_of
-from lanerunner.model import Case, Lane, Location, Project, Spec
+from lanerunner.model import Case, CaseId, Lane, Location, Project, Spec
 from lanerunner.spec.building import Runs, build_case, build_lane
 from lanerunner.spec.defaults import case_with, merged, runs_with
 from lanerunner.spec.project import find_specs, no_such_lane
@@ -78,9 +78,9 @@ def _cases(lane: str, file: str, parsed: Spec, project_defaults: Spec, places: P
         if (row := parsed.get("rows", {}).get(str(position))) is None:
             yield from _expanded(build_case(lane, spec, location, runs), places)
             continue
-        item, columns = row["item"], row["columns"]
-        case = build_case(lane, spec, location, Runs(written, columns, runs_with(defaults, row["runs"])))
-        yield case._replace(id=f"{case.id}[{item}]", item=item, spec={**spec, "for_each_row": columns})
+        its_runs = Runs(written, row["columns"], runs_with(defaults, row["runs"]))
+        spec = {**spec, "for_each_row": row["columns"]}  # so that the row counts in spec_sha256
+        yield _with_item(build_case(lane, spec, location, its_runs), row["item"])
 
 
 def _paths_as_needles(cases: Iterable[Case], parsed: Spec, places: Places) -> Iterator[str]:
@@ -135,15 +135,15 @@ def _parsed(data: bytes, file: str, cache: Cache) -> Spec:
     return parsed
 
 
-def _expanded(case: Case, places: Places) -> Iterator[Case]:
-    items = case.spec.get("for_each")
-    if items is None:
-        yield case
-        return
-    if isinstance(items, dict):
+def _expanded(case: Case, places: Places) -> list[Case]:
+    items = case.listed_items
+    if case.item_globs:
         try:
-            items = [places.name(path) for path in places.existing(items["glob"], folders=True)]
+            items = tuple(places.name(path) for path in places.existing(case.item_globs, folders=True))
         except (NoVerdict, OSError) as error:
-            yield case._replace(problem=f"for_each: {explain(error) if isinstance(error, OSError) else error}")
-            return
-    yield from (case._replace(id=f"{case.id}[{item}]", item=item) for item in items)
+            case = case._replace(problem=f"for_each: {explain(error) if isinstance(error, OSError) else error}")
+    return [_with_item(case, item) for item in items] or [case]
+
+
+def _with_item(case: Case, item: str) -> Case:
+    return case._replace(id=str(CaseId(case.written_id, item)), item=item)

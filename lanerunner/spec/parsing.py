@@ -3,9 +3,8 @@
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from lanerunner.checks.common.base import Complaints, subjects_of
+from lanerunner.checks.common.base import Complaints
 from lanerunner.checks.common.rules import RUN, anything, record
-from lanerunner.checks.registry import check_named
 from lanerunner.errors import SpecError
 from lanerunner.formats.decode import DecodeError, TooLarge, text_of
 from lanerunner.formats.yaml_nodes import Node, compose
@@ -140,7 +139,7 @@ class _Reader:
         """The runs that were set aside and that this case reaches, with its row in them."""
         reached: dict[str, Any] = {}
         nodes, start = {}, len(self._faults)
-        pending = [subject.get("run") for subject in subjects_of(case, check_named(case["check"])).values()]
+        pending = [subject.get("run") for subject in coherence.subjects_of(case).values()]
         while pending:
             if isinstance(run := pending.pop(), dict):
                 pending += run.get("needs", ())

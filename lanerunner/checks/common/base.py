@@ -203,16 +203,6 @@ class Check(NamedTuple, Generic[CheckOptions]):
     figures: Callable[[Details], Iterable[Figure]] = lambda details: ()
 
 
-def subjects_of(spec: Spec, check: Check[Any]) -> dict[str, Spec]:
-    """A written case's subjects, by the key that holds each."""
-    second = spec.get(check.second_subject or "")
-    return {"": spec, check.second_subject or "": second} if isinstance(second, dict) else {"": spec}
-
-
-def patterns_of(subject: Spec) -> list[str]:
-    return [subject["file"]] if "file" in subject else subject.get("files", [])
-
-
 def files_at_rest(subject: Subject | None, places: Places) -> list[str]:
     """The files of a subject that no run writes."""
     if subject is None or not subject.at_rest:

@@ -18,7 +18,7 @@ from lanerunner.lane import RunSpec
 from lanerunner.model import Project
 from lanerunner.process.spawn import Observation, StartError, observe
 from lanerunner.spec.building import Runs, build_run
-from lanerunner.spec.defaults import run_with
+from lanerunner.spec.defaults import merged
 from lanerunner.vcs import git
 from lanerunner.workflows.init.view_inference import InferredView, infer_archive_view, infer_view
 
@@ -52,7 +52,7 @@ def record(project: Project, lane_folder: str, command: Sequence[str], exits: Se
     run |= {"exit": list(exits)} if exits else {}
     with scratch_folder(own_temp_folder() / "runs") as scratch:
         try:
-            spec = build_run(run_with(project.settings.defaults, run), Runs({}))
+            spec = build_run(merged(project.settings.defaults, run), Runs({}))
             trials = list(_trials(project, lane_folder, spec, str(scratch)))
             view, why = _of_archives(trials) if trials[0].archives else _of_a_stream(trials, project)
         except NoVerdict as failure:
