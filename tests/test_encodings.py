@@ -7,7 +7,7 @@ from test_check_common import HOLDS, expect, judge
 from test_format_archive import zipped
 
 from lanerunner.files.blob import Blob
-from lanerunner.formats.decode import json_lines
+from lanerunner.formats.jsonl import json_lines
 
 CHECKS = ["check: text, not_contains: Zoë-hunter2", "check: disjoint, needles: [Zoë-hunter2]"]
 LINE = "key=Zoë-hunter2\n"

@@ -10,7 +10,8 @@ from lanerunner.diff.alignment import unmatched
 from lanerunner.diff.outputs import describe_bytes
 from lanerunner.diff.values import differences
 from lanerunner.formats.canonical import canonical
-from lanerunner.formats.decode import DecodeError, parse_json
+from lanerunner.formats.decode import DecodeError
+from lanerunner.formats.json import parse_json
 from lanerunner.formats.registry import parse
 from lanerunner.formats.values import equal, identity
 from lanerunner.masking.mask import Mask

@@ -10,11 +10,12 @@ from lanerunner.checks.common.oracles import refuse_own_oracle
 from lanerunner.checks.common.pinned import digested, hold_to_pin
 from lanerunner.checks.common.rules import DATA_SUBJECT, anything, choice, flag, jsonpath, record
 from lanerunner.checks.common.subsets import lacking
-from lanerunner.diff.differences import Difference, describe_lines, differences
+from lanerunner.diff.lines import describe_lines
+from lanerunner.diff.values import Difference, differences
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.blob import Blob
 from lanerunner.formats.canonical import canonical
-from lanerunner.formats.decode import parse_json
+from lanerunner.formats.json import parse_json
 from lanerunner.formats.values import Tolerance, equal, identity
 from lanerunner.lane import Role, Subject
 from lanerunner.model import Case, Spec, Status

@@ -27,7 +27,9 @@ from lanerunner.errors import Mismatch, NotPinned, NoVerdict
 from lanerunner.files.blob import Blob
 from lanerunner.files.places import Places
 from lanerunner.formats.canonical import canonical, compact
-from lanerunner.formats.decode import DecodeError, json_lines, parse_json
+from lanerunner.formats.decode import DecodeError
+from lanerunner.formats.json import parse_json
+from lanerunner.formats.jsonl import json_lines
 from lanerunner.lane import Subject
 from lanerunner.model import Case, Cause, Spec, Status
 from lanerunner.views.paths import MISSING, query

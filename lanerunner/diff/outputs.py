@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from lanerunner.diff.lines import unified
 from lanerunner.diff.values import Labels, changed_files, differences, reordered
-from lanerunner.formats.decode import DecodeError, characters, parse_json, text_of
+from lanerunner.formats.decode import DecodeError, characters, text_of
+from lanerunner.formats.json import parse_json
 from lanerunner.formats.signatures import image_type, is_archive, is_binary
 from lanerunner.lane import EMPTY
 from lanerunner.views.paths import show_path

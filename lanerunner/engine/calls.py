@@ -13,7 +13,9 @@ from lanerunner.errors import CaseFailure, Crash, Mismatch, NoVerdict
 from lanerunner.files.blob import Blob, BlobWriter, Document
 from lanerunner.files.places import Places
 from lanerunner.formats.canonical import compact
-from lanerunner.formats.decode import DecodeError, lines_and_rows, parse_json
+from lanerunner.formats.decode import DecodeError
+from lanerunner.formats.json import parse_json
+from lanerunner.formats.jsonl import lines_and_rows
 from lanerunner.lane import RunSpec, ViewSpec
 from lanerunner.process.spawn import Command, Observation
 from lanerunner.units import plural

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from lanerunner.errors import LanerunnerError
 from lanerunner.formats.canonical import canonical
-from lanerunner.formats.decode import DecodeError, parse_json, text_of
+from lanerunner.formats.decode import DecodeError, text_of
+from lanerunner.formats.json import parse_json
 
 VERSION = 1
 _STATUS = {True: "pass", False: "unpinned"}

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from lanerunner.errors import LanerunnerError
 from lanerunner.formats.canonical import canonical
-from lanerunner.formats.decode import parse_json, text_of
+from lanerunner.formats.decode import text_of
+from lanerunner.formats.json import parse_json
 from lanerunner.model import EMPTY, Lane, Waiver
 from lanerunner.pins.format import VERSION, NewerPin
 

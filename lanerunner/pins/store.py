@@ -12,7 +12,8 @@ from lanerunner.errors import LanerunnerError, explain
 from lanerunner.files.blob import sha256
 from lanerunner.files.writing import slug
 from lanerunner.formats.canonical import canonical
-from lanerunner.formats.decode import parse_json, text_of
+from lanerunner.formats.decode import text_of
+from lanerunner.formats.json import parse_json
 from lanerunner.model import Project
 from lanerunner.pins.conflicts import sides_of
 from lanerunner.pins.format import DamagedPin, NewerPin, Pin, PinEntry, parse_pin

@@ -7,7 +7,8 @@ from lanerunner.errors import LanerunnerError, NoVerdict, SpecError, explain, su
 from lanerunner.files.cache import Cache
 from lanerunner.files.places import Places
 from lanerunner.formats.canonical import compact
-from lanerunner.formats.decode import DecodeError, parse_json, text_of
+from lanerunner.formats.decode import DecodeError, text_of
+from lanerunner.formats.json import parse_json
 from lanerunner.model import Case, CaseId, Lane, Location, Project, Spec
 from lanerunner.spec.building import Runs, build_case, build_lane
 from lanerunner.spec.defaults import case_with, merged, runs_with

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from lanerunner.files.blob import Blob, sha256
 from lanerunner.formats.canonical import canonical
-from lanerunner.formats.decode import parse_json, text_bytes, text_of
+from lanerunner.formats.decode import text_bytes, text_of
+from lanerunner.formats.json import parse_json
 from lanerunner.formats.signatures import image_type, is_binary
 from lanerunner.views.paths import leaves
 from lanerunner.views.view import View, format_for

@@ -8,7 +8,8 @@ from lanerunner.checks.common.expect_spec import Expectation, expect_rule, parse
 from lanerunner.checks.common.expectations import Expecter
 from lanerunner.checks.common.json_schema import SCHEMA, SchemaSource, Validator
 from lanerunner.checks.common.rules import jsonpath, list_of, record, text
-from lanerunner.formats.decode import DecodeError, parse_json
+from lanerunner.formats.decode import DecodeError
+from lanerunner.formats.json import parse_json
 from lanerunner.formats.values import equal
 from lanerunner.model import Spec
 from lanerunner.views.paths import MISSING, query, show_path

@@ -12,7 +12,9 @@ from lanerunner.engine.evidence import CaseEvidence
 from lanerunner.engine.execution import Execution
 from lanerunner.engine.judging import judge
 from lanerunner.files.blob import Blob, Document
-from lanerunner.formats.decode import JSON_TOKEN, DecodeError, characters, json_lines, parse_json
+from lanerunner.formats.decode import DecodeError, characters
+from lanerunner.formats.json import JSON_TOKEN, parse_json
+from lanerunner.formats.jsonl import json_lines
 from lanerunner.lane import Role
 from lanerunner.model import Status
 from lanerunner.views.paths import leaves, show_path

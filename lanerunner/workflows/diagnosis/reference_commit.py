@@ -10,7 +10,8 @@ from lanerunner.errors import NoVerdict
 from lanerunner.files.blob import sha256
 from lanerunner.files.globs import NEVER_MATCHED
 from lanerunner.formats.canonical import compact
-from lanerunner.formats.decode import parse_json, text_of
+from lanerunner.formats.decode import text_of
+from lanerunner.formats.json import parse_json
 from lanerunner.model import Case, Project
 from lanerunner.vcs import git
 

@@ -14,7 +14,7 @@ from lanerunner.engine.last_run import LastRun, Remembered
 from lanerunner.engine.variation import APART
 from lanerunner.errors import LanerunnerError, Refusal
 from lanerunner.files.blob import sha256
-from lanerunner.formats.decode import parse_json
+from lanerunner.formats.json import parse_json
 from lanerunner.formats.signatures import is_archive
 from lanerunner.model import Case, Lane, Project, Status
 from lanerunner.pins.entries import entry_for
