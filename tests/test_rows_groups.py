@@ -38,3 +38,17 @@ def test_a_red_case_keeps_all_rows_also_beside_its_outcomes(project):
     assert json.loads(project.read(kept["rows"])) == ROWS
     assert json.loads(project.read(kept["output"]))["39"] == "failed right"
     assert f"all rows: {kept['rows']}" in project.cli("run", code=1).out
+
+
+def test_rows_without_a_key_are_numbered_and_a_long_key_is_cut(project):
+    rows = [{"id": "a long\nprompt" * 50, "ok": ok} for ok in (False, True, True)]
+    result = judge(project, KEYS.replace("key: $.id", "file: d.json"), {"d.json": rows})
+    assert result.divergence == "stage right: expected 0 fail, got 1\n  row 1: $.ok: expected true, got false"
+    result = judge(project, f"{KEYS}, file: d.json", {"d.json": rows[:1]})
+    assert [len(line) < 150 for line in result.divergence.split("\n")] == [True, True]
+
+
+def test_a_rate_under_its_bound_is_not_rounded_up_to_it(project):
+    rows = [{"id": number, "ok": number < 2} for number in range(3)]
+    keys = f"{KEYS}, file: d.json, counts: {{right: {{min_pass_rate: 0.667}}}}"
+    expect(judge(project, keys, {"d.json": rows}), "at least 0.667, got 0.6667 (2 of 3 rows)")

@@ -10,7 +10,7 @@ from lanerunner.checks.common.base import Bound, Check, Complaints, Demands, Evi
 from lanerunner.checks.common.expect_spec import expect_bounds, expect_complaints
 from lanerunner.checks.common.json_schema import schema_files
 from lanerunner.checks.common.pinned import hold_to_pin
-from lanerunner.checks.common.row_counts import EXAMPLES, KINDS, Counts, Tally
+from lanerunner.checks.common.row_counts import EXAMPLES, KINDS, Counts, Tally, row_title
 from lanerunner.checks.common.rules import (
     DATA_SUBJECT,
     STORE,
@@ -40,7 +40,7 @@ _MAX_REASONS = 10_000
 
 
 class Options(NamedTuple):
-    key: str
+    key: str | None
     stages: tuple[StageSpec, ...]
     counts: Mapping[str, Counts]
     group_by: str | None
@@ -53,7 +53,7 @@ def parse(spec: Spec) -> Options:
         for name, wanted in spec.get("counts", {}).items()
     }
     stages = tuple(map(parse_stage, spec["stages"]))
-    return Options(spec["key"], stages, counts, spec.get("group_by"), spec.get("pin", False))
+    return Options(spec.get("key"), stages, counts, spec.get("group_by"), spec.get("pin", False))
 
 
 class Scored(NamedTuple):
@@ -120,7 +120,7 @@ def _moved(before: dict[str, str], scored: Scored) -> Iterator[str]:
     reasons = {key: why for tally in scored.groups.values() for stage in tally.examples for key, why in stage.items()}
     for key in sorted(before.keys() | scored.outcomes.keys()):
         if (was := before.get(key, "absent")) != (now := scored.outcomes.get(key, "absent")):
-            yield f"row {key}: pinned {was}, now {now}" + (f" ({reasons[key]})" if key in reasons else "")
+            yield f"{row_title(key)}: pinned {was}, now {now}" + (f" ({reasons[key]})" if key in reasons else "")
 
 
 def _score(
@@ -129,15 +129,17 @@ def _score(
     """Keeps the reasons of the first few failures that the pin doesn't hold."""
     outcomes: dict[str, str] = {}
     groups: dict[str, Tally] = defaultdict(lambda: Tally(len(stages)))
-    key_path, group_path = query(options.key, places), options.group_by and query(options.group_by, places)
+    key_path, group_path = (query(path, places) if path else None for path in (options.key, options.group_by))
     ends, room = [*(f"failed {stage.name}" for stage in stages), "pass"], _MAX_REASONS
     for row in rows:
-        if (key := key_path.get(row)) is MISSING or key is None:
+        key = key_path.get(row) if key_path else len(outcomes) + 1
+        if key_path and (key is MISSING or key is None):
             raise Mismatch(f"row {len(outcomes) + 1} has no key {key_path.text}: it is {outline(row)}")
         if (key := _name(key)) in outcomes:
-            raise Mismatch(f"row {len(outcomes) + 1} has the duplicate key {show(key)}")
+            step = None if options.pin else "if rows may repeat, leave out `key`: they are then numbered"
+            raise Mismatch(f"row {len(outcomes) + 1} has the duplicate key {show(key)}", step)
         if group_path and (group := group_path.get(row)) is MISSING:
-            raise Mismatch(f"row {key} has no {group_path.text} to be grouped by: it is {outline(row)}")
+            raise Mismatch(f"{row_title(key)} has no {group_path.text} to be grouped by: it is {outline(row)}")
         tally, reached = groups[_name(group) if group_path else ""], 0
         parsed: dict[str, Any] = {}
         for stage in stages:
@@ -170,6 +172,8 @@ def bounds(case: Case[Options]) -> Iterator[Bound]:
 
 
 def complaints(case: Case[Options]) -> Complaints:
+    if case.options.pin and not case.options.key:
+        yield ("pin",), "`pin` needs `key`: by their numbers, one new row would move all that follow"
     names = [stage.name for stage in case.options.stages]
     for index, stage in enumerate(case.options.stages):
         if stage.name in names[:index]:
@@ -194,7 +198,7 @@ CHECK: Check[Options] = Check(
     schema={
         **DATA_SUBJECT,
         **STORE,
-        "key": jsonpath("What names a row; present and unique in every one.", required=True),
+        "key": jsonpath("What names a row; present and unique in every one. Default: its number."),
         "stages": list_of("A row that fails a stage is not run in the later ones.", STAGE, required=True),
         "counts": mapping("By stage; one that isn't named must have no failure.", record("", _COUNTS, empty=False)),
         "group_by": jsonpath("What names a row's group. `counts` must then hold for each group."),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lanerunner.checks.common.base import Details, Move
 from lanerunner.formats.values import exact
 from lanerunner.units import plural
-from lanerunner.views.show import bounded
+from lanerunner.views.show import WIDTH, bounded, show
 
 KINDS = ("pass", "fail", "not_run")
 EXAMPLES = 5
@@ -50,10 +50,10 @@ class Tally:
             wanted = stated.get(name, NO_FAILURE)
             faults = [f"expected {n} {kind}, got {got[kind]}" for kind, n in wanted.exact.items() if n != got[kind]]
             if got["pass"] < exact(wanted.min_pass_rate) * total:
-                rate = f"{_rate(got['pass'], total)} ({got['pass']} of {total} rows)"
+                rate = f"{_rate(got['pass'], total, wanted.min_pass_rate)} ({got['pass']} of {total} rows)"
                 faults.append(f"expected a pass rate of at least {wanted.min_pass_rate!r}, got {rate}")
             if faults:
-                lines = [f"row {key}: {reason}" for key, reason in examples.items()]
+                lines = [f"{row_title(key)}: {reason}" for key, reason in examples.items()]
                 if unquoted := got["fail"] - len(examples):
                     lines.append(f"and {plural(unquoted, 'failure')} not quoted here")
                 if got["not_run"] and "rate" in faults[-1]:
@@ -72,9 +72,16 @@ def miscounts(
     return [*("\n  ".join(lines) for lines in found[:quoted]), *headlines]
 
 
-def _rate(passed: int, total: int) -> str:
-    """Rounded down, so that a rate just under its bound doesn't look like the bound."""
-    return f"{passed * 1000 // total / 1000:.3f}"
+def row_title(key: str) -> str:
+    """A key may be a whole prompt."""
+    return f"row {key if len(key) <= WIDTH and key.isprintable() else show(key)}"
+
+
+def _rate(passed: int, total: int, bound: float = 1) -> str:
+    """With as many digits as it takes for a rate under the bound not to look like it."""
+    rate = passed / total
+    digits = next((digits for digits in range(3, 9) if rate >= bound or round(rate, digits) < bound), 9)
+    return f"{rate:.{digits}f}"
 
 
 def _passed(counts: Details) -> tuple[int, int]:
