@@ -1,8 +1,9 @@
 """How two archives differ: by member and field, and inside a member whose content changed."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from typing import Any, Protocol
 
+from lanerunner.diff.values import Labels
 from lanerunner.files.blob import Blob, sha256
 from lanerunner.formats.archive import listing
 from lanerunner.formats.decode import DecodeError
@@ -10,12 +11,23 @@ from lanerunner.views.characters import visible
 from lanerunner.views.paths import MISSING
 from lanerunner.views.show import show, show_pair
 
-if TYPE_CHECKING:
-    from lanerunner.diff.outputs import Comparison
-
 Listing = dict[str, dict[str, Any]]
 _MAX_HELD = 32 << 20
 """Of each archive's changed members, so many bytes are compared."""
+
+
+class Comparer(Protocol):
+    """What compares the contents of two members, which may be archives again."""
+
+    @property
+    def labels(self) -> Labels: ...
+
+    @property
+    def whole(self) -> bool: ...
+
+    def within(self, contents: Mapping[str, bytes]) -> "Comparer": ...
+
+    def inside(self, old: Any, new: Any) -> Iterator[str]: ...
 
 
 def listings(old: bytes, new: bytes) -> tuple[Listing, Listing] | None:
@@ -25,7 +37,7 @@ def listings(old: bytes, new: bytes) -> tuple[Listing, Listing] | None:
         return None
 
 
-def of_archives(old: bytes, new: bytes, comparison: "Comparison") -> Iterator[str]:
+def of_archives(old: bytes, new: bytes, comparison: Comparer) -> Iterator[str]:
     """Nothing, if one of the two can't be read."""
     if not (both := listings(old, new)):
         return
@@ -33,7 +45,7 @@ def of_archives(old: bytes, new: bytes, comparison: "Comparison") -> Iterator[st
     if before != after:
         names = {name for name in before.keys() | after.keys() if _digest(before, name) != _digest(after, name)}
         contents = _contents(old, names) | _contents(new, names) if names else {}
-        yield from of_listings(before, after, comparison._replace(contents=contents))
+        yield from of_listings(before, after, comparison.within(contents))
     elif list(before) != list(after):
         first, other = show_pair(*next(pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]))
         labels = comparison.labels
@@ -62,7 +74,7 @@ def _digest(members: Listing, name: str) -> Any:
     return members.get(name, {}).get("sha256")
 
 
-def of_listings(old: Listing, new: Listing, comparison: "Comparison") -> Iterator[str]:
+def of_listings(old: Listing, new: Listing, comparison: Comparer) -> Iterator[str]:
     """Members that came or went, then contents, then the other fields; a message has one line for each such field."""
     labels, shared = comparison.labels, [name for name in new if name in old and old[name] != new[name]]
     yield from (f"removed member {visible(name)}" for name in old if name not in new)

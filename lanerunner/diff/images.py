@@ -1,14 +1,12 @@
 """How two images differ."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import reduce
 
-from lanerunner.diff.outputs import as_json
-from lanerunner.diff.values import Labels, differences
+from lanerunner.diff.values import Labels
 from lanerunner.formats.decode import DecodeError
 from lanerunner.formats.image import frames
 from lanerunner.formats.registry import parse
-from lanerunner.formats.signatures import image_type
 
 
 def of_images(old: bytes, new: bytes, labels: Labels) -> Iterator[str]:
@@ -47,17 +45,3 @@ def same_pixels(old: bytes, new: bytes) -> bool:
         return bool(parse(old, "image") == parse(new, "image"))
     except DecodeError:
         return False
-
-
-def pictures(
-    old: bytes, new: bytes, contents: Mapping[str, bytes], name: str = ""
-) -> Iterator[tuple[str, bytes, bytes]]:
-    """The pairs of differing images that two outputs are or name, each with its file's name if it has one."""
-    if image_type(old) and image_type(new):
-        yield name, old, new
-    elif contents and (values := as_json(old, new)):
-        for place, before, after, _ in differences(*values):
-            if place and isinstance(before, str) and isinstance(after, str) and {before, after} <= contents.keys():
-                yield from pictures(
-                    contents[before], contents[after], contents, name or str(place[0]).removesuffix("sha256")
-                )

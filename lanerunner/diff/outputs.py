@@ -39,6 +39,20 @@ def as_json(old: bytes, new: bytes) -> tuple[Any, Any] | None:
         return None
 
 
+def pictures(
+    old: bytes, new: bytes, contents: Mapping[str, bytes], name: str = ""
+) -> Iterator[tuple[str, bytes, bytes]]:
+    """The pairs of differing images that two outputs are or name, each with its file's name if it has one."""
+    if image_type(old) and image_type(new):
+        yield name, old, new
+    elif contents and (values := as_json(old, new)):
+        for place, before, after, _ in differences(*values):
+            if place and isinstance(before, str) and isinstance(after, str) and {before, after} <= contents.keys():
+                yield from pictures(
+                    contents[before], contents[after], contents, name or str(place[0]).removesuffix("sha256")
+                )
+
+
 class Comparison(NamedTuple):
     labels: Labels
     whole: bool
@@ -55,7 +69,7 @@ class Comparison(NamedTuple):
         if is_archive(old) and is_archive(new) and self.nesting < _MAX_NESTING:
             from lanerunner.diff.archives import of_archives
 
-            lines = list(of_archives(old, new, self._replace(nesting=self.nesting + 1)))
+            lines = list(of_archives(old, new, self))
         elif image_type(old) and image_type(new):
             from lanerunner.diff.images import of_images
 
@@ -75,6 +89,10 @@ class Comparison(NamedTuple):
         for name in (name for name in names[:LINES] if name in old and name in new):
             if lines := list(self.inside(old[name], new[name])):
                 yield from [f"in {name}:"] * (len(names) > 1) + lines
+
+    def within(self, contents: Mapping[str, bytes]) -> "Comparison":
+        """For the members of an archive."""
+        return self._replace(contents=contents, nesting=self.nesting + 1)
 
     def inside(self, old: Any, new: Any) -> Iterator[str]:
         """The indented diff of what two digests stand for, if both are at hand. None stands for no file."""

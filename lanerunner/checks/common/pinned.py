@@ -103,7 +103,7 @@ def picture_details(old: bytes, new: bytes, contents: Mapping[str, bytes], label
         return {}
     from base64 import b64encode
 
-    from lanerunner.diff.images import pictures
+    from lanerunner.diff.outputs import pictures
 
     small = ((name, pair) for name, *pair in pictures(old, new, contents) if max(map(len, pair)) <= _MAX_PICTURE)
     images = [
