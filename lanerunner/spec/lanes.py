@@ -70,6 +70,14 @@ def _load(project: Project, name: str, files: list[str], cache: Cache) -> Lane:
     return build_lane(name, folder, file, parsed["lane"], cases, contract)._replace(variant=variant)
 
 
+def lane_as_written(project: Project, lane: Lane, data: bytes) -> Lane:
+    """The lane with another text of its spec, such as an earlier commit's. Raises SpecError."""
+    parsed = _parsed(data, lane.spec_file, Cache(None))
+    places = Places.of(str(project.root), lane.folder, variant=lane.variant)
+    cases = tuple(_cases(lane.name, lane.spec_file, parsed, project.settings.defaults, places))
+    return build_lane(lane.name, lane.folder, lane.spec_file, parsed["lane"], cases, lane.contract)
+
+
 def _cases(lane: str, file: str, parsed: Spec, project_defaults: Spec, places: Places) -> Iterator[Case]:
     defaults = merged(project_defaults, parsed["lane"].get("defaults", {}))
     written = runs_with(defaults, parsed["lane"].get("runs", {}))

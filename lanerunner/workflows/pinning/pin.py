@@ -18,6 +18,7 @@ from lanerunner.pins.variants import existing_stores, store_of
 from lanerunner.pins.writing import check_place, move_pin, pending_files, write_results
 from lanerunner.units import plural
 from lanerunner.vcs import git
+from lanerunner.workflows.diagnosis.races import RaceFlags, racing
 from lanerunner.workflows.pinning import pin_files
 from lanerunner.workflows.pinning.candidates import Candidate, Target, targets_of
 from lanerunner.workflows.pinning.from_last import Recalled, recall
@@ -83,7 +84,8 @@ def gather(
         return judge_against(recalled[evidence.task.lane.name].verdicts[evidence.task.case.id], evidence)
 
     options = options._replace(judge=confirm if request.from_last else judge_for_pin, confirming=True)
-    outcome = run_selection(project, [target.selected for target in targets], options, listener)
+    with racing(project, options, RaceFlags(accepting=request.reference and bool(request.reason))) as options:
+        outcome = run_selection(project, [target.selected for target in targets], options, listener)
     remember_tree(project, outcome.states.values())
     candidates = []
     for target, state in zip(targets, outcome.states.values(), strict=True):

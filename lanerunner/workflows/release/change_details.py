@@ -12,8 +12,8 @@ from lanerunner.model import CaseId, Spec
 from lanerunner.pins.entries import written_form
 from lanerunner.pins.format import PinEntry
 from lanerunner.pins.store import PinStore
-from lanerunner.spec.lanes import load_lanes
-from lanerunner.spec.parsing import parse_spec
+from lanerunner.spec.lanes import lane_as_written, load_lanes
+from lanerunner.spec.project import with_variant
 from lanerunner.vcs import git
 from lanerunner.views.contents import by_digest
 from lanerunner.views.show import bounded
@@ -32,12 +32,9 @@ class ChangeDetails:
     def _forms(self) -> list[dict[str, Spec]]:
         """The case and runs behind each id, then and now."""
         with suppress(LanerunnerError):
-            [lane] = load_lanes(self._store.project, [self._store.lane])
-            then = parse_spec(self._earlier.read(lane.spec_file) or b"", lane.spec_file)
-            cases = tuple(
-                lane.cases[0]._replace(id=spec["id"], check=spec["check"], spec=spec) for spec in then["cases"]
-            )
-            old = lane._replace(spec=then["lane"], cases=cases, secrets=tuple(then["lane"].get("secrets", ())))
+            project = with_variant(self._store.project, self._store.variant)
+            [lane] = load_lanes(project, [self._store.lane])
+            old = lane_as_written(project, lane, self._earlier.read(lane.spec_file) or b"")
             if not may_hide(lane) and not may_hide(old):
                 return [{case.id: written_form(one, case) for case in one.cases} for one in (old, lane)]
         return []
