@@ -1,0 +1,142 @@
+"""`pin -i`, through a pseudo-terminal."""
+
+import fcntl
+import os
+import select
+import subprocess
+import termios
+from contextlib import suppress
+
+import pytest
+from harness import LANERUNNER
+
+PROMPT = "quit > "
+
+
+class Terminal:
+    def __init__(self, project, *arguments):
+        self.master, self.slave = os.openpty()
+        self.screen, self._seen = "", 0
+        self.process = subprocess.Popen(
+            [*LANERUNNER, "pin", "-i", *arguments],
+            cwd=project.root,
+            env={**os.environ, "TERM": "xterm"},
+            stdin=self.slave,
+            stdout=self.slave,
+            stderr=self.slave,
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.master)
+        os.close(self.slave)
+
+    def until(self, text):
+        """What came since the last call, up to this text."""
+        while (at := self.screen.find(text, self._seen)) < 0:
+            assert select.select([self.master], [], [], 60)[0], self.screen
+            with suppress(OSError):
+                self.screen += os.read(self.master, 65536).decode(errors="replace")
+        new, self._seen = self.screen[self._seen : at], at + len(text)
+        return new
+
+    def type(self, keys):
+        os.write(self.master, keys.encode())
+
+    def answer(self, *keys):
+        for key in keys:
+            self.until(PROMPT)
+            self.type(key)
+
+    @property
+    def code(self):
+        code = self.process.wait(60)
+        assert termios.tcgetattr(self.slave)[3] & termios.ECHO, "the terminal was not restored"
+        return code
+
+
+@pytest.fixture(autouse=True)
+def changed(project):
+    project.lane("cases: [{id: o, for_each: [a, b, c], check: sha_pin, file: $LANE_ITEM}]")
+    for name in "abc":
+        project.write(name, f"old {name}\n")
+    project.cli("pin", "t")
+    for name in "abc":
+        project.write(name, f"new {name}\n")
+
+
+def reasons(project):
+    return [entry["reason"] for entry in project.pin()["cases"]]
+
+
+def test_one_coloured_change_at_a_time_one_key_and_then_the_reason(project):
+    with Terminal(project, "t") as terminal:
+        first = terminal.until(PROMPT)
+        assert "change 1 of 3" in first and "\x1b[31m  -old a" in first and "\x1b[32m  +new a" in first
+        assert "new b" not in first
+        terminal.type("a")
+        terminal.answer("\x1b[Axr", "a")
+        terminal.until("Reason")
+        terminal.type("\n")
+        terminal.until("Reason")
+        terminal.type("größer\n")
+        terminal.until("1 change not accepted")
+        assert terminal.code == 0
+    assert reasons(project) == ["größer", None, "größer"]
+    assert [case.status for case in project.run().values()] == ["pass", "regression", "pass"]
+    project.cli("verify", "--static")
+
+
+def test_quitting_keeps_what_was_accepted(project):
+    with Terminal(project, "t", "--reason", "given") as terminal:
+        terminal.answer("accept\n", "q")
+        assert terminal.code == 0
+    assert reasons(project) == ["given", None, None]
+
+
+@pytest.mark.parametrize(("keys", "code"), [(["q"], 0), (["r", "r", "r"], 0), (["a", "\x03"], 130), (["a", "\x04"], 2)])
+def test_nothing_is_written_without_an_accepted_change_or_after_an_interrupt(project, keys, code):
+    before = project.read("results/t.json")
+    with Terminal(project, "t", "--reason", "given") as terminal:
+        terminal.answer(*keys)
+        assert terminal.code == code
+    assert project.read("results/t.json") == before
+
+
+def test_a_pin_that_moves_during_the_review_is_not_overwritten(project):
+    with Terminal(project, "t", "--reason", "mine") as terminal:
+        terminal.answer("a", "a")
+        project.cli("pin", "t:o[a]", "--reason", "theirs")
+        terminal.answer("a")
+        assert terminal.code == 2
+    assert reasons(project) == ["theirs", None, None]
+
+
+def test_a_weakening_and_a_new_output_are_reviewed_too_and_secrets_are_masked(project, monkeypatch):
+    monkeypatch.setenv("TOKEN", "swordfish-123")
+    project.write("d", "first \x1b[2J\n")
+    project.write("a", "key swordfish-123\n")
+    project.lane("opt_in: true\nsecrets: [TOKEN]\n" + project.read("lanes/t/cases.yaml").replace("c]", "c, d]"))
+    with Terminal(project, "t") as terminal:
+        assert "opt_in added" in terminal.until(PROMPT)
+        terminal.type("r")
+        terminal.answer(*"rrr")
+        assert "+first \\x1b[2J" in terminal.until(PROMPT)
+        terminal.type("a")
+        terminal.until("pinned in")
+        assert terminal.code == 0 and "swordfish" not in terminal.screen
+    assert "opt_in added" in project.cli("verify", "t", "--static", code=1).said
+
+
+def test_answers_may_come_from_a_pipe_but_not_from_nowhere(project):
+    assert "--dry-run" in project.cli("pin", "t", "-i", code=2).err
+    for answers, code in ((b"a\nr\n", 2), (b"maybe\n", 2), (b"r\naccept\nr\nmeant", 0)):
+        done = subprocess.run([*LANERUNNER, "pin", "t", "-i"], cwd=project.root, input=answers, capture_output=True)
+        assert done.returncode == code
+    assert reasons(project) == [None, "meant", None]
