@@ -109,7 +109,9 @@ def test_the_unchecked_command_is_named():
         ("echo '&> {1..3} [[' \"<(a) $'\" source # &>", None),
         ("work & >log wait", None),
         ("find . -exec cat {} + ; awk '{print $1,$2}' ${x:-a,b}", None),
-        ("grep 'a$' file", None),
+        ("grep 'a$' file ${x}'b'", None),
+        ("x=$(work &> log)", "&>"),
+        ("echo -e 'a\\tb'", "echo -e"),
     ],
 )
 def test_bashisms(script, found):

@@ -141,13 +141,13 @@ def unchecked_command(script: str) -> str | None:
     return None
 
 
-def bashism_in(script: str) -> str | None:
+def bashism_in(script: str, depth: int = 3) -> str | None:
     """The first piece of syntax that bash has and a plain sh, such as dash, reads otherwise."""
     for kind, text in _tokens(script):
         if text in _BASH_ONLY:
             return text
-        if kind == "word" and ("{" in text or "$'" in text) and not text.startswith(("$(", "`")):
-            bare = re.sub(rf"{_QUOTED}|\$\{{[^}}]*\}}", lambda found: found[0][0], text)
+        if kind == "word" and ("{" in text or "$'" in text) and "$(" not in text and "`" not in text:
+            bare = re.sub(rf"{_QUOTED}|\$\{{[^}}]*\}}", lambda found: found[0][0].replace("$", "_"), text)
             if found := re.search(r"\$'|\{[^{}]*(?:,|\w\.\.\w)[^{}]*\}", bare):
                 return "$'...'" if found[0] == "$'" else found[0]
     for _, words, _ in _commands(script):
@@ -157,4 +157,9 @@ def bashism_in(script: str) -> str | None:
             return "(("
         if words[:1] in (["["], ["test"]) and "==" in words:
             return "=="
+        if words[:2] == ["echo", "-e"]:
+            return "echo -e"
+        for inner in _substitutions(words) if depth else ():
+            if inside := bashism_in(inner, depth - 1):
+                return inside
     return None
