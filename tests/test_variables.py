@@ -129,3 +129,10 @@ def test_a_bare_path_is_no_needle(project, written):
         f"cases.yaml:2:42: `needles` is the path of a file; for the texts in it write {{file: {written}}}"
         in project.cli("run", code=2).said
     )
+
+
+def test_a_column_in_a_path_stays_a_name(project):
+    project.write("d.json", '{"a.b": {"bad": true}, "a": {"b": {}}}')
+    keys = "check: assert, file: d.json, expect: {path: '$.${LANE_ITEM.key}.bad', absent: true}"
+    project.lane(f"cases: {{id: a, for_each: {{one: {{key: a.b}}}}, {keys}}}")
+    expect(project.run()["a[one]"], "$['a.b'].bad: expected nothing")

@@ -7,8 +7,8 @@ from collections.abc import Callable, Hashable
 
 from lanerunner.engine.executions import Executions
 from lanerunner.engine.plan import Task
+from lanerunner.process.regex_workers import stop_workers
 from lanerunner.process.tracker import GRACE
-from lanerunner.views.patterns import stop_workers
 
 
 def run_tasks(executions: Executions, work: Callable[[Task], None], jobs: int, halt: threading.Event) -> None:

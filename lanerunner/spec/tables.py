@@ -1,7 +1,6 @@
 """Tables in `for_each`: puts a row's columns into the YAML of a case or a run, before that is validated."""
 
 import copy
-import json
 import re
 from collections.abc import Callable, Iterator
 
@@ -11,11 +10,13 @@ from lanerunner.files import globs
 from lanerunner.formats.decode import DecodeError, TooLarge
 from lanerunner.formats.yaml_nodes import Node
 from lanerunner.spec.validation import option_for
+from lanerunner.views.reshape import is_path
+from lanerunner.views.variables import filled_path
 
 MAX_FILLED = 2_000_000
+_ESCAPES: dict[str | None, Callable[[str], str]] = {"regex": re.escape, "glob": globs.escape}
 MARK = "${LANE_ITEM."
 _COLUMN = re.compile(r"(\$?)\$\{LANE_ITEM\.([^{}]*)\}")
-_ENDS_IN_QUOTES = re.compile(r"""(?:[^'"]|'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")*+(['"])""")
 
 
 def is_table(for_each: Node | None) -> bool:
@@ -113,8 +114,10 @@ class Filler:
                 self._refuse(node, f"the column {found[2]} is a list or a mapping, so it can only be a whole value")
                 return found[0]
             self._spend(node, len(column.value) // 64)
-            return _escaped(column.value, form, node.value[: found.start()])
+            return _ESCAPES.get(form, str)(column.value)
 
+        if form in ("jsonpath", "strip_rule") and is_path(node.value):
+            return filled_path(node.value, _COLUMN.pattern, value)
         return _COLUMN.sub(value, node.value)
 
     def _column(self, node: Node, name: str) -> Node | None:
@@ -133,14 +136,3 @@ class Filler:
 
     def _refuse(self, node: Node, message: str) -> None:
         self._complain(DecodeError(message, node.line, node.column))
-
-
-def _escaped(value: str, form: str | None, before: str) -> str:
-    if form == "regex":
-        return re.escape(value)
-    if form == "glob":
-        return globs.escape(value)
-    if form in ("jsonpath", "strip_rule") and (quote := _ENDS_IN_QUOTES.match(before)):
-        inside = json.dumps(value, ensure_ascii=False)[1:-1]
-        return inside if quote[1] == '"' else inside.replace('\\"', '"').replace("'", "\\'")
-    return value

@@ -4,17 +4,13 @@
 could backtrack for long goes to a worker process, which runs the same `re` and can be killed.
 """
 
-import atexit
-import marshal
 import re
-import sys
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import lru_cache
 
 from lanerunner.errors import NoVerdict
 from lanerunner.files.places import Places
-from lanerunner.views import pattern_worker
+from lanerunner.process import regex_worker
 from lanerunner.views.variables import pattern_readings
 
 SECONDS = 10.0
@@ -52,23 +48,20 @@ class Pattern:
         """What the first reading makes of each text in which it is found."""
         compiled, safe = self._readings[0]
         distinct = set(texts)
-        changed = {text: pattern_worker.answer(compiled, replacement, text) for text in distinct if len(text) <= safe}
+        changed = {text: regex_worker.answer(compiled, replacement, text) for text in distinct if len(text) <= safe}
         if long := [text for text in distinct if len(text) > safe]:
             changed.update(zip(long, self._ask(compiled, replacement, long), strict=True))
         return {old: new for old, new in changed.items() if new is not None}
 
     def _ask(self, compiled: re.Pattern[str], replacement: str | None, texts: list[str]) -> list[str | None]:
+        from lanerunner.process.regex_workers import ask
+
         try:
-            worker = _idle.pop()
-        except IndexError:
-            worker = _Worker()
-        try:
-            answers = worker.ask((compiled.pattern, int(compiled.flags), replacement, list(map(str, texts)), SECONDS))
-        except BaseException as failure:
-            worker.stop()
-            raise (too_slow(self.name) if isinstance(failure, EOFError) else failure) from None
-        _idle.append(worker)
-        return answers
+            return ask(compiled, replacement, texts, SECONDS)
+        except TimeoutError:
+            raise too_slow(self.name) from None
+        except ChildProcessError:
+            raise NoVerdict(f"the process that ran the regular expression /{self.name}/ was killed") from None
 
 
 @lru_cache(maxsize=1024)
@@ -80,41 +73,3 @@ def _longest_safe_text(pattern: str) -> int:
     branches = len(re.findall(r"\||(?<![(])\?|\\\(\?", pattern))
     size = len(pattern) + sum(int(times) for times in re.findall(r"\{(\d+)", pattern)) + 1
     return int((_STEPS_IN_PROCESS // size >> branches) ** (1 / (repeats + 1)))
-
-
-class _Worker:
-    def __init__(self) -> None:
-        from subprocess import DEVNULL, PIPE, Popen
-
-        command = [sys.executable, "-I", "-S", pattern_worker.__file__]
-        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
-        _workers.add(self)
-
-    def ask(self, request: tuple[str, int, str | None, list[str], float]) -> list[str | None]:
-        assert self._process.stdin and self._process.stdout
-        marshal.dump(request, self._process.stdin)
-        self._process.stdin.flush()
-        answers: list[str | None] = marshal.load(self._process.stdout)
-        return answers
-
-    def kill(self) -> None:
-        self._process.kill()
-
-    def stop(self) -> None:
-        _workers.discard(self)
-        with suppress(OSError), self._process:
-            self.kill()
-
-
-_workers: set[_Worker] = set()
-_idle: list[_Worker] = []
-
-
-@atexit.register
-def stop_workers() -> None:
-    """Also frees each thread that waits for a pattern."""
-    with suppress(IndexError):
-        while True:
-            _idle.pop().stop()
-    for worker in list(_workers):
-        worker.kill()

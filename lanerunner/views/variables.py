@@ -15,7 +15,7 @@ from lanerunner.files.places import VARIABLE, Places
 
 _USE = rf"\$?(?:{VARIABLE.pattern})"
 _IN_PATTERN = rf"(?s)\\.|(?P<set>\[\^?\]?(?:\\.|[^\]\\])*+\])|(?P<use>{_USE})"
-_IN_PATH = rf"""(?P<quoted>'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")|(?P<dots>\.\.?)(?P<name>(?:\w|{_USE})+)|{_USE}"""
+_QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
 _JSON_LITERAL = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?|true|false|null"
 
 
@@ -93,23 +93,27 @@ def pattern_readings(pattern: str, places: Places) -> list[str]:
 
 
 def path_readings(path: str, places: Places | None) -> list[str]:
-    """In quotes a value is part of that string, after a dot it is a name, and elsewhere a number or a string."""
-    return _both(_filled_path, path, places)
+    return _both(lambda text, given: filled_path(text, _USE, lambda use: _value(use[0], given)), path, places)
 
 
-def _filled_path(path: str, places: Places | None) -> str:
+def filled_path(path: str, use: str, value_of: Callable[[re.Match[str]], str]) -> str:
+    """Puts a value for each match of `use`.
+
+    In quotes it is part of that string, after a dot it is a name, and elsewhere a number or a string.
+    """
+
     def token(found: re.Match[str]) -> str:
-        if not has_variable(found[0]):
+        if not re.search(use, found[0]):
             return found[0]
         if found["quoted"]:
-            is_pattern = re.search(r"(?:match|search)\([^()]*,\s*$", path[: found.start()])
-            return _filled(found[0], places, lambda value: _inside(found[0][0], value, bool(is_pattern)))
-        value = _filled(found["name"] or found[0], places)
+            is_pattern = bool(re.search(r"(?:match|search)\([^()]*,\s*$", path[: found.start()]))
+            return re.sub(use, lambda one: _inside(found[0][0], value_of(one), is_pattern), found[0])
+        value = re.sub(use, value_of, found["name"] or found[0])
         if found["dots"]:
             return f"{'..' * (found['dots'] == '..')}[{json.dumps(value, ensure_ascii=False)}]"
         return value if re.fullmatch(_JSON_LITERAL, value) else json.dumps(value, ensure_ascii=False)
 
-    return re.sub(_IN_PATH, token, path)
+    return re.sub(rf"(?P<quoted>{_QUOTED})|(?P<dots>\.\.?)(?P<name>(?:\w|{use})+)|{use}", token, path)
 
 
 def _inside(quote: str, value: str, is_pattern: bool) -> str:

@@ -1,4 +1,4 @@
-"""A program that runs regular expressions for `patterns.py`. An alarm kills it if one takes too long."""
+"""A program that runs regular expressions for `regex_workers.py`. An alarm kills it if one takes too long."""
 
 import marshal
 import re
