@@ -225,15 +225,6 @@ class Lane(NamedTuple):
         return f"{self.folder}/contract.md"
 
 
-class Selected(NamedTuple):
-    """The cases of one lane that are to run."""
-
-    lane: Lane
-    cases: tuple[Case, ...]
-    gone: tuple[str, ...] = ()
-    """Ids that the pin holds and the spec no longer does."""
-
-
 class CaseResult(NamedTuple):
     case_id: str
     check: str

@@ -11,8 +11,9 @@ from typing import Any
 import pytest
 
 from lanerunner.engine.engine import Options
+from lanerunner.engine.plan import Selected
 from lanerunner.errors import LanerunnerError
-from lanerunner.model import Problem, Project, Report, Selected, Status
+from lanerunner.model import Problem, Project, Report, Status
 from lanerunner.reports.common import Finding, everything, inert
 from lanerunner.spec.project import SPEC_NAMES, find_project, lane_folders, load_project
 from lanerunner.workflows.run import run, with_missing_lanes

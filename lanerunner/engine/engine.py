@@ -16,13 +16,13 @@ from lanerunner.engine.lane_state import CaseRecord, LaneState, may_hide, result
 from lanerunner.engine.last_run import stamp
 from lanerunner.engine.listener import Listener as Listener
 from lanerunner.engine.oracles import Oracles
-from lanerunner.engine.plan import Run, Task, make_plan
+from lanerunner.engine.plan import Run, Selected, Task, make_plan
 from lanerunner.engine.waiving import under_waiver
 from lanerunner.errors import Interrupted
 from lanerunner.files.cache import Cache
 from lanerunner.files.scratch import make_ignored, runs_folder, scratch_folder
 from lanerunner.lane import Role
-from lanerunner.model import Case, Cause, Lane, LaneResult, Project, Selected, Status
+from lanerunner.model import Case, Cause, Lane, LaneResult, Project, Status
 from lanerunner.process.tracker import TRACKER
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from lanerunner.checks.common.base import Verdict
 from lanerunner.checks.common.pinned import MAX_DIFFED
 from lanerunner.checks.registry import check_named
 from lanerunner.engine.last_run import LastRun
-from lanerunner.engine.plan import Gate, Plan, Task
+from lanerunner.engine.plan import Gate, Plan, Selected, Task
 from lanerunner.files.blob import Blob
 from lanerunner.model import (
     EMPTY,
@@ -19,12 +19,10 @@ from lanerunner.model import (
     LaneResult,
     Location,
     Project,
-    Selected,
     Spec,
     Status,
 )
 from lanerunner.pins.store import MAX_STORED
-from lanerunner.pins.variants import store_of
 from lanerunner.units import plural
 from lanerunner.views.contents import Output, parts_behind, without_secrets
 
@@ -69,7 +67,7 @@ def may_hide(lane: Lane) -> bool:
 class LaneState:
     def __init__(self, project: Project, selected: Selected) -> None:
         self.selected = selected
-        self.store = store_of(project, selected.lane)
+        self.store = selected.store
         self.last = LastRun(project, self.store.name)
         self.rows: dict[str, Blob | None] = {}
         """What red cases scored, to be kept beside their output."""

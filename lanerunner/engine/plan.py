@@ -11,10 +11,21 @@ from lanerunner.errors import NoVerdict
 from lanerunner.files import globs
 from lanerunner.files.places import Places
 from lanerunner.lane import Role, RunSpec, Subject, in_lane_out
-from lanerunner.model import Case, Lane, Selected
+from lanerunner.model import Case, Lane
+from lanerunner.pins.store import PinStore
 
 Gate = tuple[str, str]
 """A lane, and a name that `after` gives in it."""
+
+
+class Selected(NamedTuple):
+    """The cases of one lane that are to run, and its pin, which is read once for all of them."""
+
+    lane: Lane
+    cases: tuple[Case, ...]
+    store: PinStore
+    gone: tuple[str, ...] = ()
+    """Ids that the pin holds and the spec no longer does."""
 
 
 class Watched(NamedTuple):

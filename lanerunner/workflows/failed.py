@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from lanerunner.engine.last_run import LastRun, stamp
-from lanerunner.model import Project, Selected
-from lanerunner.pins.variants import store_of
+from lanerunner.engine.plan import Selected
+from lanerunner.model import Project
 from lanerunner.workflows.selection import select_in
 
 
 def only_failed(project: Project, selection: Sequence[Selected]) -> Iterator[Selected]:
     """The cases that were red, cut short or never run, with those that they come `after`."""
     for selected in selection:
-        lane, store = selected.lane, store_of(project, selected.lane)
+        lane, store = selected.lane, selected.store
         settled = {
             one.case_id
             for one in LastRun(project, store.name).recall() or ()

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from lanerunner.engine.engine import EngineResult, Listener, Options, run_selection
 from lanerunner.engine.lane_state import LaneState
-from lanerunner.model import LaneResult, Location, Problem, Project, Report, Selected, exit_code_of, statuses_that_count
+from lanerunner.engine.plan import Selected
+from lanerunner.model import LaneResult, Location, Problem, Project, Report, exit_code_of, statuses_that_count
 from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import PinStore
 from lanerunner.workflows.diagnosis.races import RaceFlags, racing
@@ -68,7 +69,7 @@ def _unreported_fault(state: LaneState) -> Iterable[Problem]:
 
 
 def _warnings(state: LaneState) -> tuple[str, ...]:
-    (lane, cases, _), entries = state.selected, state.store.entries
+    lane, cases, entries = state.selected.lane, state.selected.cases, state.store.entries
     warnings = warnings_for_run(lane)
     edited = [
         case.id for case in cases if case.id in entries and entries[case.id].spec_sha256 != spec_digest(lane, case)

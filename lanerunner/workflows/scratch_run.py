@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 from lanerunner.engine.commands import inherited_environment, last_words
 from lanerunner.engine.engine import Options, run_selection
+from lanerunner.engine.plan import Selected
 from lanerunner.errors import LanerunnerError, explain
 from lanerunner.files.scratch import make_ignored
-from lanerunner.model import CONTRACTS_FOLDER, REPOSITORY_VARIABLES, CaseResult, Lane, Project, Selected
+from lanerunner.model import CONTRACTS_FOLDER, REPOSITORY_VARIABLES, CaseResult, Lane, Project
 from lanerunner.pins.variants import places_of
 from lanerunner.process.spawn import Command, StartError, observe
 from lanerunner.spec.lanes import load_lanes

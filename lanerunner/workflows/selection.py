@@ -5,8 +5,10 @@ import shlex
 from collections.abc import Callable, Collection, Sequence
 from fnmatch import fnmatchcase
 
+from lanerunner.engine.plan import Selected
 from lanerunner.errors import LanerunnerError, suggest
-from lanerunner.model import Case, CaseId, Lane, Project, Selected
+from lanerunner.model import Case, CaseId, Lane, Project
+from lanerunner.pins.store import PinStore
 from lanerunner.pins.variants import store_of
 from lanerunner.spec.lanes import load_lanes, require_variant
 from lanerunner.spec.project import lane_names, spec_files, where_lanes_lie
@@ -111,7 +113,8 @@ def select_in(project: Project, lane: Lane, names: Collection[str] = ("",), tags
 def _selected(project: Project, lane: Lane, cases: list[Case], asked: set[str]) -> Selected:
     if cases:
         require_variant(lane)
-    return Selected(lane, tuple(cases), _gone(project, lane, cases, asked))
+    store = store_of(project, lane)
+    return Selected(lane, tuple(cases), store, _gone(store, lane, cases, asked))
 
 
 def _cases_named(lane: Lane, names: Collection[str], tags: Collection[str]) -> tuple[list[Case], set[str]]:
@@ -134,9 +137,9 @@ def _cases_named(lane: Lane, names: Collection[str], tags: Collection[str]) -> t
     return cases[::-1], asked
 
 
-def _gone(project: Project, lane: Lane, cases: list[Case], asked: set[str]) -> tuple[str, ...]:
+def _gone(store: PinStore, lane: Lane, cases: list[Case], asked: set[str]) -> tuple[str, ...]:
     """Pinned entries without a case: all, for a whole lane; else those of the `for_each` cases that run whole."""
-    gone = sorted(store_of(project, lane).entries.keys() - {case.id for case in lane.cases})
+    gone = sorted(store.entries.keys() - {case.id for case in lane.cases})
     if "" in asked and len(cases) == len(lane.cases):
         return tuple(gone)
     families = {case.written_id for case in cases if "" in asked or case.written_id in asked}

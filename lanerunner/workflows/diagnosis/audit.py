@@ -7,10 +7,11 @@ from functools import partial
 from typing import NamedTuple
 
 from lanerunner.engine.engine import Engine, EngineResult, Options, open_engine
+from lanerunner.engine.plan import Selected
 from lanerunner.errors import LanerunnerError, NoVerdict, headline
 from lanerunner.files.places import Places
 from lanerunner.lane import Control, Edit
-from lanerunner.model import Case, CaseResult, Cause, Lane, Project, Selected, Status
+from lanerunner.model import Case, CaseResult, Cause, Lane, Project, Status
 from lanerunner.spec.lanes import load_lanes
 from lanerunner.spec.project import lane_folders
 from lanerunner.vcs.trees import scratch_copy

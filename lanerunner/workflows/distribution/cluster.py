@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 from lanerunner.checks.common.base import Verdict
 from lanerunner.engine.engine import EngineResult, Listener, Options
 from lanerunner.engine.lane_state import result_of
+from lanerunner.engine.plan import Selected
 from lanerunner.errors import Interrupted, LanerunnerError
 from lanerunner.files.scratch import locked, own_temp_folder
-from lanerunner.model import Cause, Lane, LaneResult, Problem, Project, Report, Selected, Status
+from lanerunner.model import Cause, Lane, LaneResult, Problem, Project, Report, Status
 from lanerunner.reports import json_report
 from lanerunner.spec.project import find_project, load_project, spec_files, with_variant
 from lanerunner.vcs import git
@@ -63,7 +64,7 @@ def run_on_cluster(
         pending = {}
         for selected in selection:
             own = [name for name in names if name.partition(":")[0] == selected.lane.name] or [selected.lane.name]
-            order = Order(own, tags, flags, str(project.root), commit, fingerprint(project, [selected]))
+            order = Order(own, tags, flags, str(project.root), commit, fingerprint([selected]))
             pending[client.submit(work, order._replace(variant=selected.lane.variant), pure=False)] = selected
         try:
             for selected, result in _collect(client, pending):
@@ -141,7 +142,7 @@ def work(order: Order) -> str:
             raise LanerunnerError(
                 f"a worker's checkout {project.root} is at commit {commit[:12]}, not {order.commit[:12]}"
             )
-        if fingerprint(project, select(project, order.names, order.tags)) != order.fingerprint:
+        if fingerprint(select(project, order.names, order.tags)) != order.fingerprint:
             raise LanerunnerError(f"a worker's checkout {project.root} has another spec or pin for this lane")
         flags = [f"--root={project.root}", "--json", "--annotate=none", *(f"--tag={tag}" for tag in order.tags)]
         flags += [f"--variant={order.variant}"] if order.variant else []

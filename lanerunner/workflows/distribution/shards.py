@@ -4,29 +4,28 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from lanerunner.engine.plan import make_plan
+from lanerunner.engine.plan import Selected, make_plan
 from lanerunner.errors import LanerunnerError
 from lanerunner.files.blob import sha256
 from lanerunner.formats.canonical import compact
-from lanerunner.model import LaneResult, Location, Problem, Project, Report, Selected, Status, statuses_that_count
+from lanerunner.model import LaneResult, Location, Problem, Project, Report, Status, statuses_that_count
 from lanerunner.pins.entries import spec_digest
-from lanerunner.pins.variants import store_of
 from lanerunner.spec.project import lane_folders
 from lanerunner.vcs import git
 from lanerunner.workflows.run import report_of
 
 
-def fingerprint(project: Project, selection: Sequence[Selected]) -> str:
+def fingerprint(selection: Sequence[Selected]) -> str:
     """The same wherever the same cases are selected, with the same specs, variants and pins."""
     lanes = [
         [
             lane.name,
             lane.variant,
-            store_of(project, lane).sha256,
+            store.sha256,
             gone,
             [[case.id, spec_digest(lane, case)] for case in cases],
         ]
-        for lane, cases, gone in sorted(selection, key=lambda selected: selected.lane.name)
+        for lane, cases, store, gone in sorted(selection, key=lambda selected: selected.lane.name)
     ]
     return sha256(compact(lanes))
 
@@ -50,13 +49,14 @@ def split(
             for case, group in zip(selected.cases, _groups(project, selected), strict=True)
             if mine(lane.name, group)
         )
-        part.append(Selected(lane, tuple(cases), tuple(name for name in selected.gone if mine(lane.name, name))))
-    whole = {lane.name: [*(case.id for case in cases), *gone] for lane, cases, gone in selection}
+        gone = tuple(name for name in selected.gone if mine(lane.name, name))
+        part.append(selected._replace(cases=tuple(cases), gone=gone))
+    whole = {lane.name: [*(case.id for case in cases), *gone] for lane, cases, _, gone in selection}
     about = {
         "index": index,
         "count": count,
         "commit": git.head(project.root),
-        "selection": fingerprint(project, selection),
+        "selection": fingerprint(selection),
     }
     return [selected for selected in part if selected.cases or selected.gone], {**about, "cases": whole}
 

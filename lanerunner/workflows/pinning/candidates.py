@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from lanerunner.engine.lane_state import CaseRecord
-from lanerunner.model import Lane, Project, Selected
+from lanerunner.engine.plan import Selected
+from lanerunner.model import Lane, Project
 from lanerunner.pins.variants import store_of
 from lanerunner.workflows.selection import cases_by_lane, default_lanes, ids_named, lanes_of, select_in
 

@@ -49,7 +49,7 @@ class Recalled(NamedTuple):
 
 def recall(project: Project, target: Target) -> Recalled:
     """Raises LanerunnerError unless the last run still speaks for the tree."""
-    lane, store = target.selected.lane, store_of(project, target.selected.lane)
+    lane, store = target.selected.lane, target.selected.store
     cases = [case for case in target.selected.cases if target.named is None or case.id in target.named]
     last = LastRun(project, store.name)
     results = {one.case_id: one for one in last.recall() or ()}

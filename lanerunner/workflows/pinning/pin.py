@@ -69,16 +69,16 @@ def gather(
     recalled: dict[str, Recalled] = {}
     refused = []
     for target in targets_of(project, request.names):
-        lane = target.selected.lane
+        lane, store = target.selected.lane, target.selected.store
         try:
-            _check_store(store_of(project, lane), whole=target.named is None)
+            _check_store(store, whole=target.named is None)
             if request.from_last:
                 recalled[lane.name] = recall(project, target)
                 recalled[lane.name].wait()
                 target = target._replace(selected=target.selected._replace(cases=recalled[lane.name].unconfirmed))
             targets.append(target)
         except LanerunnerError as error:
-            refused.append(_not_pinned(store_of(project, lane), error))
+            refused.append(_not_pinned(store, error))
 
     def confirm(evidence: CaseEvidence) -> Verdict:
         return judge_against(recalled[evidence.task.lane.name].verdicts[evidence.task.case.id], evidence)

@@ -75,12 +75,12 @@ def _entries(candidate: Candidate, old: Mapping[str, PinEntry]) -> Iterator[PinE
 
 
 def _unseen_items(candidate: Candidate, old: Mapping[str, PinEntry]) -> dict[str, tuple[Case, list[PinEntry]]]:
-    """By written id, the entries whose files a `for_each` glob didn't find here. If it gave no verdict, they stay."""
+    """By written id, the entries whose files a `for_each` glob didn't find here. If it was skipped, they stay."""
     lane = candidate.lane
     globs = {case.written_id: case for case in lane.cases if case.item_globs and case.id in candidate.judged}
     for case in lane.cases:
         judged = candidate.judged.get(case.id)
-        if judged and judged.result.status is not Status.SKIPPED and not case.is_waived:
+        if judged and judged.result.status is not Status.SKIPPED:
             globs.pop(case.written_id, None)
     unseen: dict[str, tuple[Case, list[PinEntry]]] = {}
     for name in sorted(old.keys() - {case.id for case in lane.cases}):
