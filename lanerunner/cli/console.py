@@ -1,7 +1,6 @@
 """Writing to the terminal or a log."""
 
 import os
-import select
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -40,7 +39,9 @@ class Console:
             try:
                 data = data[os.write(self._descriptor, data) :]
             except BlockingIOError:  # some CI runners hand over a non-blocking pipe
-                select.select([], [self._descriptor], [])
+                from lanerunner.process.system import wait_until_writable
+
+                wait_until_writable(self._descriptor)
             except OSError as error:
                 Console.lost = Console.lost if isinstance(error, BrokenPipeError) else error
                 return

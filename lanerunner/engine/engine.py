@@ -20,9 +20,10 @@ from lanerunner.engine.plan import Run, Selected, Task, make_plan
 from lanerunner.engine.waiving import under_waiver
 from lanerunner.errors import Interrupted
 from lanerunner.files.cache import Cache
-from lanerunner.files.scratch import make_ignored, runs_folder, scratch_folder
+from lanerunner.files.scratch import make_ignored
 from lanerunner.lane import Role
 from lanerunner.model import Case, Cause, Lane, LaneResult, Project, Status
+from lanerunner.process.scratch import runs_folder, scratch_folder
 from lanerunner.process.tracker import TRACKER
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ import threading
 from pathlib import Path
 
 from lanerunner.checks.common.base import Attempt
-from lanerunner.files.scratch import own_temp_folder
 from lanerunner.model import Project
 from lanerunner.process import factors
+from lanerunner.process.scratch import own_temp_folder
 from lanerunner.units import show_size
 from lanerunner.vcs import git
 from lanerunner.vcs.mirror import MAX_BYTES, MAX_FILES, Mirror

@@ -1,14 +1,9 @@
-"""Folders for work in progress. Each is locked by its owner, so the next process can clear what a killed one left."""
+"""Making and removing lanerunner's own folders."""
 
-import fcntl
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-
-from lanerunner.errors import LanerunnerError, explain
-from lanerunner.model import STATE_FOLDER, Project
 
 
 def make_ignored(folder: Path) -> Path:
@@ -18,27 +13,6 @@ def make_ignored(folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         ignore.write_bytes(b"*\n")
     return folder
-
-
-def own_temp_folder() -> Path:
-    """This user's folder in the system's place for temporary files."""
-    import tempfile
-
-    folder = Path(tempfile.gettempdir()).resolve() / f"lanerunner-{os.getuid()}"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    if folder.lstat().st_uid != os.getuid():
-        raise LanerunnerError(f"{folder} belongs to another user; remove it, or set TMPDIR")
-    return folder
-
-
-def runs_folder(project: Project) -> Path:
-    """Where each $LANE_OUT is made. In a folder that the user names, lanerunner keeps to one of its own."""
-    if not project.settings.scratch:
-        return own_temp_folder() / "runs"
-    try:
-        return make_ignored((project.root / project.settings.scratch).resolve() / STATE_FOLDER) / "runs"
-    except OSError as error:
-        raise LanerunnerError(f"the setting scratch: can't use {explain(error)}") from None
 
 
 def remove_tree(path: str | Path) -> None:
@@ -60,37 +34,3 @@ def _make_writable(folder: str) -> None:
         for entry in list(os.scandir(folder)):
             if entry.is_dir(follow_symlinks=False):
                 _make_writable(entry.path)
-
-
-@contextmanager
-def locked(folder: Path, *, wait: bool = True) -> Iterator[int]:
-    """Hold an exclusive lock on a folder; the kernel drops it when the process ends, however it ends."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except OSError:
-            if not wait:  # a waiter fails only where the file system has no locks, and then goes on without
-                raise
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-@contextmanager
-def scratch_folder(parent: Path) -> Iterator[Path]:
-    """A new folder under `parent`, gone afterwards. Its siblings that nobody holds any more go first."""
-    parent.mkdir(parents=True, exist_ok=True)
-    folder = parent / os.urandom(4).hex()
-    hold = locked(folder)
-    with locked(parent):
-        for sibling in parent.iterdir():
-            with suppress(OSError), locked(sibling, wait=False):
-                remove_tree(sibling)
-        folder.mkdir()
-        hold.__enter__()
-    try:
-        yield folder
-    finally:
-        remove_tree(folder)
-        hold.__exit__(None, None, None)

@@ -1,6 +1,7 @@
 """The seam to the operating system: every Linux-only call is here, and each says when it isn't available."""
 
 import os
+import select
 import signal
 import sys
 import time
@@ -71,6 +72,14 @@ def describe_machine() -> str:
     lines = _read(f"{_PROC}/cpuinfo").decode(errors="replace").splitlines()
     model = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), None)
     return ", ".join(filter(None, [f"{system.sysname} {system.machine}", model]))
+
+
+def user_id() -> int:
+    return os.getuid()
+
+
+def wait_until_writable(descriptor: int) -> None:
+    select.select([], [descriptor], [])
 
 
 def become_reaper() -> bool:

@@ -7,8 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lanerunner.files.globs import NEVER_MATCHED
-from lanerunner.files.scratch import own_temp_folder, remove_tree, scratch_folder
+from lanerunner.files.scratch import remove_tree
 from lanerunner.model import Project
+from lanerunner.process.scratch import own_temp_folder, scratch_folder
 from lanerunner.vcs import borrowing, git
 
 

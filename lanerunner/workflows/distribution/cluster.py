@@ -14,8 +14,8 @@ from lanerunner.engine.engine import EngineResult, Listener, Options
 from lanerunner.engine.lane_state import result_of
 from lanerunner.engine.plan import Selected
 from lanerunner.errors import Interrupted, LanerunnerError
-from lanerunner.files.scratch import locked, own_temp_folder
 from lanerunner.model import Cause, Lane, LaneResult, Problem, Project, Report, Status
+from lanerunner.process.scratch import locked, own_temp_folder
 from lanerunner.reports import json_report
 from lanerunner.spec.project import find_project, load_project, spec_files, with_variant
 from lanerunner.vcs import git

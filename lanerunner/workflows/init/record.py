@@ -12,10 +12,10 @@ from lanerunner.engine.commands import command_for, inherited_environment, last_
 from lanerunner.errors import NoVerdict, Refusal, explain
 from lanerunner.files.blob import Blob, Document
 from lanerunner.files.places import Places
-from lanerunner.files.scratch import own_temp_folder, scratch_folder
 from lanerunner.formats.signatures import HEAD, is_archive
 from lanerunner.lane import RunSpec
 from lanerunner.model import Project
+from lanerunner.process.scratch import own_temp_folder, scratch_folder
 from lanerunner.process.spawn import Observation, StartError, observe
 from lanerunner.spec.building import Runs, build_run
 from lanerunner.spec.defaults import merged

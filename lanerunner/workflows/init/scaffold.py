@@ -10,11 +10,11 @@ from typing import Any
 
 from lanerunner.diff.volatile import quoted
 from lanerunner.errors import LanerunnerError
-from lanerunner.files.scratch import locked
 from lanerunner.files.writing import write_atomically
 from lanerunner.model import CONTRACTS_FOLDER, Project
 from lanerunner.pins.store import PinStore
 from lanerunner.pins.writing import write_results
+from lanerunner.process.scratch import locked
 from lanerunner.reports.templating import fill
 from lanerunner.spec.json_schema import cases_schema_text
 from lanerunner.spec.project import SPEC_NAMES, folder_for_new_lane

@@ -1,6 +1,5 @@
 """The view under which a few outputs of one command agree, with what was seen for each of its rules."""
 
-import os
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +16,7 @@ from lanerunner.formats.decode import DecodeError, loose_text
 from lanerunner.formats.registry import parse
 from lanerunner.formats.signatures import is_binary
 from lanerunner.lane import Redaction, ViewSpec
+from lanerunner.process.system import user_id
 from lanerunner.spec.building import build_view
 from lanerunner.views.paths import MISSING, Steps, leaves, show_path
 from lanerunner.views.reshape import ROOT, redact
@@ -49,7 +49,7 @@ def infer_archive_view(executions: list[list[Document]]) -> InferredView:
     why = {"mtime": "is the time of a build or a checkout"}
     try:
         members = [one for archive in executions[0] for one in view_of(archive, ViewSpec("archive")).value.values()]
-        if any(str(member["owner"]).startswith(f"{os.getuid()}:") for member in members):
+        if any(str(member["owner"]).startswith(f"{user_id()}:") for member in members):
             why["owner"] = "is whoever runs the command"
         spec = ViewSpec("archive", strip=tuple(why))
         for first, *others in zip(*executions, strict=True):

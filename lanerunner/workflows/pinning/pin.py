@@ -9,13 +9,13 @@ from lanerunner.checks.common.base import Verdict
 from lanerunner.engine.engine import Listener, Options, run_selection
 from lanerunner.engine.evidence import CaseEvidence
 from lanerunner.errors import LanerunnerError, Refusal
-from lanerunner.files.scratch import locked
 from lanerunner.model import EXIT_INFRA, Project, Report, Status
 from lanerunner.pins.changes import Change, Topic
 from lanerunner.pins.format import NewerPin
 from lanerunner.pins.store import PinStore
 from lanerunner.pins.variants import existing_stores, store_of
 from lanerunner.pins.writing import check_place, move_pin, pending_files, write_results
+from lanerunner.process.scratch import locked
 from lanerunner.units import plural
 from lanerunner.vcs import git
 from lanerunner.workflows.diagnosis.races import RaceFlags, racing
