@@ -162,7 +162,7 @@ def test_opt_in_lanes_are_left_out_aloud_and_need_a_pin_only_when_named(released
     released.write("lanes/draft/contract.md", "# Some day\n")
     released.commit()
     out = released.cli("verify").out
-    assert "left out (opt-in, or not named): live" in out and "lanes/draft has a contract.md" in out
+    assert "left out (opt-in, not named, or another variant): live" in out and "lanes/draft has a contract.md" in out
     assert attested(released)["predicate"]["result"] == "WARNED"
     assert "has no pin" in released.cli("verify", "live", "--static", code=1).out
 

@@ -141,6 +141,14 @@ def test_any_other_file_that_the_commit_lacks_is_listed_and_attested(project, ki
     assert file in said
 
 
+def test_of_the_ignored_modules_under_a_gate_s_root_only_those_that_it_follows_are_listed(project):
+    project.write("app.py", "import made_version\n")
+    project.write("made_version.py", "1\n")
+    project.write("made_unused.py", "2\n")
+    release(project, "check: import_gate, entry: app.py, forbid: os", ignore="made_*\n")
+    assert products(attested(project)[0]) == {"made_version.py": ONE}
+
+
 HIDING = {
     "glob": ("check: text, files: ['**/*.txt'], not_contains: TODO", True),
     "forbidden": ("check: tree, forbidden: ['**/*.bak']", True),

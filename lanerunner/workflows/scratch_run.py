@@ -24,7 +24,7 @@ class SetupFailed(LanerunnerError):
 
 
 def setup_hint(project: Project) -> str:
-    """For a lane that fares otherwise in a scratch tree than the user expects."""
+    """The next step for a lane that is red, or has no verdict, in a scratch tree."""
     if project.setup is None:
         return "if it needs something that git ignores, `setup` in the project's settings can build it there"
     return "see that `setup` builds what that commit needs, from that commit's files and not the checkout's"
