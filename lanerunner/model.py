@@ -10,8 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self
 
-from lanerunner.lane import EMPTY as EMPTY
-from lanerunner.lane import Control, Requires, Role, RunSpec, Subject
+from lanerunner.lane import EMPTY, Control, Requires, Role, RunSpec, Subject
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar

@@ -3,7 +3,7 @@
 import pytest
 from test_check_common import HOLDS, expect, judge
 
-from lanerunner.diff.advice import steadying
+from lanerunner.diff.advice import flake_advice
 from lanerunner.lane import Subject
 from lanerunner.spec.building import build_view
 
@@ -51,7 +51,7 @@ def test_pin_advises_what_the_case_lacks(project, rules, advice):
     ],
 )
 def test_advice_for_two_executions(old, new, view, advice):
-    assert steadying(old, new, Subject(view=build_view(view))).endswith(advice)
+    assert flake_advice(old, new, Subject(view=build_view(view))).endswith(advice)
 
 
 def test_a_rule_is_idle_only_if_it_is_so_in_every_item(project):

@@ -122,14 +122,14 @@ def _compared(left: View, right: View) -> tuple[bytes, bytes, dict[str, bytes]]:
 
 
 def _remedy(old: bytes, new: bytes, view: View, subject: Subject) -> str:
-    from lanerunner.diff.advice import steadying
+    from lanerunner.diff.advice import flake_advice
     from lanerunner.diff.outputs import as_json
 
     if old == new:
         return "if the order of keys doesn't matter, add `key_order: ignore`"
     if view.kind != "data" and (values := as_json(old, new)) and not any(differences(*values)):
         return "if only the data matters, give the case `format: json` and `key_order: ignore`"
-    return steadying(old, new, subject._replace(file=view.name, files=None))
+    return flake_advice(old, new, subject._replace(file=view.name, files=None))
 
 
 def _paired(first: list[View], other: list[View]) -> Iterator[tuple[View, View]]:

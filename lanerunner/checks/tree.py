@@ -13,7 +13,8 @@ from lanerunner.checks.common.rules import RUN_KEY, globs, path
 from lanerunner.diff.values import changed_files
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.blob import Blob
-from lanerunner.files.places import Places, in_lane_out
+from lanerunner.files.places import Places
+from lanerunner.lane import in_lane_out
 from lanerunner.model import Case
 from lanerunner.views.show import joined
 

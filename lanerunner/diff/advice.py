@@ -18,7 +18,7 @@ STEADY = "make the output deterministic"
 _METADATA = ("mtime", "owner", "mode")
 
 
-def steadying(old: bytes, new: bytes, subject: Subject, contents: Mapping[str, bytes] = EMPTY) -> str:
+def flake_advice(old: bytes, new: bytes, subject: Subject, contents: Mapping[str, bytes] = EMPTY) -> str:
     """For two executions that differ. Pinning again would not help."""
     old, new, subject = _first_changed_file(old, new, subject, contents)
     if subject.files:

@@ -9,8 +9,8 @@ from lanerunner.checks.registry import check_named
 from lanerunner.engine.last_run import LastRun
 from lanerunner.engine.plan import Gate, Plan, Selected, Task
 from lanerunner.files.blob import Blob
+from lanerunner.lane import EMPTY
 from lanerunner.model import (
-    EMPTY,
     Case,
     CaseId,
     CaseResult,
@@ -99,8 +99,8 @@ class LaneState:
             else:
                 globs.discard(name)
         return [
-            skipped[family]._replace(case_id=name)
-            if (family := CaseId.parse(name).written) in globs
+            skipped[written_id]._replace(case_id=name)
+            if (written_id := CaseId.parse(name).written) in globs
             else self.gone(name)
             for name in self.selected.gone
         ]

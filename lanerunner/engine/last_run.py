@@ -13,7 +13,8 @@ from lanerunner.files.blob import Blob, sha256
 from lanerunner.files.scratch import remove_tree
 from lanerunner.files.writing import slug
 from lanerunner.formats.canonical import compact
-from lanerunner.model import EMPTY, STATE_FOLDER, CaseResult, Cause, Project, Spec, Status
+from lanerunner.lane import EMPTY
+from lanerunner.model import STATE_FOLDER, CaseResult, Cause, Project, Spec, Status
 from lanerunner.views.contents import SUFFIX, Part, packed, parts_behind, unpacked
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from lanerunner.errors import NoVerdict
 from lanerunner.files import globs
-from lanerunner.lane import in_lane_out as in_lane_out
 
 _NAME = r"LANE_(?:ROOT|DIR|ITEM|VARIANT|(?:OUT|PORT)(?:_\w+)?)"
 VARIABLE = re.compile(rf"\$(?:({_NAME})\b|\{{({_NAME})\}}|\{{env:([^}}]+)\}})")

@@ -35,7 +35,7 @@ def read(blob: Blob, options: Options) -> list[dict[str, Any]]:
     lines = re.findall(r".*\n|.+", text)
     stated = options.delimiter or (declared[1] if declared else None)
     table = _table(lines, stated) if stated else _only_reading(lines)
-    for warning in _doubts(table, text):
+    for warning in _warnings(table, text):
         options.warn(warning)
     if options.numbers:
         _read_numbers(table, options)
@@ -119,7 +119,7 @@ def _remedy(table: _Table, line: str) -> str | None:
     return None
 
 
-def _doubts(table: _Table, text: str) -> Iterator[str]:
+def _warnings(table: _Table, text: str) -> Iterator[str]:
     spaced = table.delimiter + " "
     if len(table.header) > 1 and spaced in text and spaced in re.sub(r'"[^"]*"', '""', text):
         yield f"spaces after a separator are kept in its cells; `delimiter: {_quoted(spaced)}` drops them"

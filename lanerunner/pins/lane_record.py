@@ -7,7 +7,8 @@ from lanerunner.errors import LanerunnerError
 from lanerunner.formats.canonical import canonical
 from lanerunner.formats.decode import text_of
 from lanerunner.formats.json import parse_json
-from lanerunner.model import EMPTY, Lane, Waiver
+from lanerunner.lane import EMPTY
+from lanerunner.model import Lane, Waiver
 from lanerunner.pins.format import VERSION, NewerPin
 
 MARKS = ("opt_in", "waivers")

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from lanerunner.checks.common.base import Complaints
 from lanerunner.checks.registry import check_named
 from lanerunner.errors import suggest
-from lanerunner.files.places import in_lane_out
+from lanerunner.lane import in_lane_out
 from lanerunner.model import CaseId, Location, Spec
 from lanerunner.spec.building import Runs, build_case
 from lanerunner.views.paths import Steps, leaves, query

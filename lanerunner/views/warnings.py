@@ -4,14 +4,14 @@ import re
 
 from lanerunner.views.view import View
 
-_MAX_DOUBTS = 10
+_MAX_WARNINGS = 10
 
 
 def warnings_of(views: list[View]) -> list[str]:
     """A rule is idle only if it matches nothing in any of a subject's documents."""
     idle = sorted(frozenset.intersection(*(view.idle for view in views)))
-    doubts = [warning for view in views for warning in view.warnings]
-    return [*(f"the {rule} matches nothing" for rule in idle), *doubts[:_MAX_DOUBTS]]
+    warnings = [warning for view in views for warning in view.warnings]
+    return [*(f"the {rule} matches nothing" for rule in idle), *warnings[:_MAX_WARNINGS]]
 
 
 def is_of_an_idle_rule(warning: str) -> bool:

@@ -12,10 +12,11 @@ from lanerunner.checks.common.rules import either, mapping, path
 from lanerunner.checks.common.schema_slips import draft_of, keyword_slips, misfits
 from lanerunner.errors import CaseFailure, NoVerdict, explain
 from lanerunner.files.blob import Blob, Document
-from lanerunner.files.places import Places, in_lane_out
+from lanerunner.files.places import Places
 from lanerunner.formats.decode import DecodeError
 from lanerunner.formats.registry import format_of, parse
 from lanerunner.formats.values import Cell, Spelled, exact
+from lanerunner.lane import in_lane_out
 from lanerunner.views.paths import leaves, show_path
 from lanerunner.views.show import bounded, clip, show
 from lanerunner.views.variables import strings_in

@@ -86,7 +86,7 @@ def hold_to_pin(
 
 def instability(first: Blob, second: Blob, subject: Subject) -> tuple[str, str]:
     """The message and next step for an output that two executions gave differently."""
-    from lanerunner.diff.advice import STEADY, steadying
+    from lanerunner.diff.advice import STEADY, flake_advice
     from lanerunner.diff.outputs import describe_bytes
 
     headline = "the output differs between two executions, so it can't be pinned"
@@ -94,7 +94,7 @@ def instability(first: Blob, second: Blob, subject: Subject) -> tuple[str, str]:
         return headline, STEADY
     old, new, contents = first.read(), second.read(), by_digest(parts_behind(first), parts_behind(second))
     lines = describe_bytes(old, new, ("first", "then"), files=bool(subject.files), contents=contents)
-    return listed(headline, lines), steadying(old, new, subject, contents)
+    return listed(headline, lines), flake_advice(old, new, subject, contents)
 
 
 def picture_details(old: bytes, new: bytes, contents: Mapping[str, bytes], labels: tuple[str, str]) -> Details:

@@ -84,8 +84,8 @@ def _unseen_items(candidate: Candidate, old: Mapping[str, PinEntry]) -> dict[str
             globs.pop(case.written_id, None)
     unseen: dict[str, tuple[Case, list[PinEntry]]] = {}
     for name in sorted(old.keys() - {case.id for case in lane.cases}):
-        if family := globs.get(CaseId.parse(name).written):
-            unseen.setdefault(family.written_id, (family, []))[1].append(old[name])
+        if glob_case := globs.get(CaseId.parse(name).written):
+            unseen.setdefault(glob_case.written_id, (glob_case, []))[1].append(old[name])
     return unseen
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lanerunner.engine.engine import EngineResult, Listener, Options, run_selection
-from lanerunner.model import EMPTY, Lane, LaneResult, Location, Problem, Project, Report, Status
+from lanerunner.lane import EMPTY
+from lanerunner.model import Lane, LaneResult, Location, Problem, Project, Report, Status
 from lanerunner.pins.changes import own_moves
 from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import pinned_lanes

@@ -11,7 +11,8 @@ from lanerunner.files import globs
 from lanerunner.files.blob import Blob
 from lanerunner.files.reach import Reach, through_links
 from lanerunner.formats.registry import format_of
-from lanerunner.model import CONTRACTS_FOLDER, EMPTY, Lane, Project
+from lanerunner.lane import EMPTY
+from lanerunner.model import CONTRACTS_FOLDER, Lane, Project
 from lanerunner.pins.store import PinStore
 from lanerunner.spec.project import lane_folders
 from lanerunner.spec.settings import SETTINGS_FILES, settings_files
