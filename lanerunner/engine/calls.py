@@ -24,7 +24,7 @@ from lanerunner.views.reshape import is_path
 from lanerunner.views.show import clip, outline, show
 from lanerunner.views.view import format_for, undecodable, view_of
 
-_SCRIPT = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "caller", "script.py")
+CALLER = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "caller", "script.py")
 _SEPARATOR = b"\x1e"
 _ELAPSED = b',"elapsed_ms":'
 
@@ -64,7 +64,7 @@ def job_for(spec: RunSpec, command: Command, places: Places) -> Job:
         for line, row in _rows(source, places.name(source)) if source else ():
             stream.write((line.strip().encode() or compact(row)) + (_picked(picks, row) if picks else b"") + b"\n")
             count += 1
-    command, file = command._replace(argv=[*command.argv, _SCRIPT, path]), Blob(path, owned=True)
+    command, file = command._replace(argv=[*command.argv, CALLER, path]), Blob(path, owned=True)
     if source and not count:
         raise NoVerdict(f"each: {places.name(source)} has no rows, and no rows prove nothing")
     return Job(command, file, count, places.name(source)) if source else Job(command, file)

@@ -8,8 +8,11 @@ from lanerunner.engine.lane_state import LaneState
 from lanerunner.engine.plan import Selected
 from lanerunner.model import LaneResult, Location, Problem, Project, Report, exit_code_of, statuses_that_count
 from lanerunner.pins.entries import spec_digest
-from lanerunner.pins.store import PinStore
-from lanerunner.workflows.diagnosis.races import RaceFlags, racing
+from lanerunner.pins.store import PinStore, pinned_lanes
+from lanerunner.pins.variants import existing_stores
+from lanerunner.spec.project import lane_names
+from lanerunner.workflows.diagnosis.races import racing
+from lanerunner.workflows.diagnosis.rivals import RaceFlags
 from lanerunner.workflows.lint import warnings_for_run
 from lanerunner.workflows.pinning.last_tree import remember_tree
 
@@ -35,7 +38,6 @@ def run(
 def with_missing_lanes(project: Project, report: Report) -> Report:
     """For a run without names: a pin whose lane is gone is a problem, and a spec that is no lane's gets a warning."""
     from lanerunner.spec.strays import strays
-    from lanerunner.workflows.release.staleness import pins_without_lanes
 
     gone = tuple(pins_without_lanes(project))
     return report._replace(
@@ -43,6 +45,13 @@ def with_missing_lanes(project: Project, report: Report) -> Report:
         problems=(*report.problems, *gone),
         warnings=(*report.warnings, *strays(project)),
     )
+
+
+def pins_without_lanes(project: Project) -> Iterable[Problem]:
+    for name in pinned_lanes(project, but=set(lane_names(project))):
+        for store in existing_stores(project, name):
+            step = f"restore the lane; if it is meant to go, remove {store.pin_file} and {store.folder}/ too"
+            yield Problem(name, f"{store.pin_file} is the pin of no lane", Location(store.pin_file), step)
 
 
 def summed_up(outcome: EngineResult, problems: Sequence[Problem], began: float, *, allow_infra: bool) -> Report:

@@ -11,7 +11,7 @@ from lanerunner.cli.publishing import Publisher
 from lanerunner.engine.engine import Listener, Options
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import Lane, Project, Report
-from lanerunner.workflows.diagnosis.races import RaceFlags
+from lanerunner.workflows.diagnosis.rivals import RaceFlags
 from lanerunner.workflows.run import run, with_missing_lanes
 from lanerunner.workflows.selection import select
 

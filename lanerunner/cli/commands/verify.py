@@ -13,7 +13,7 @@ from lanerunner.errors import LanerunnerError
 from lanerunner.model import EXIT_INFRA, Problem, Report, Status
 from lanerunner.reports import attestation
 from lanerunner.reports.common import WAIVED, standings, tally
-from lanerunner.workflows.diagnosis.races import RaceFlags
+from lanerunner.workflows.diagnosis.rivals import RaceFlags
 from lanerunner.workflows.release.fresh import verify_fresh
 from lanerunner.workflows.release.verify import Request, Verification, verify
 

@@ -3,15 +3,15 @@
 import itertools
 import os
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import lanerunner
 from lanerunner.checks.common.base import Attempt, Evidence
+from lanerunner.engine.calls import CALLER
 from lanerunner.engine.evidence import CaseEvidence
 from lanerunner.engine.execution import Execution, Prepared
 from lanerunner.errors import CaseFailure, LanerunnerError, NoVerdict, TimedOut
@@ -25,21 +25,11 @@ from lanerunner.timing.race import FIRST_LOOK, Clock, Race, Round, Solo, decide
 from lanerunner.timing.race_text import summary
 from lanerunner.vcs import git, trees
 from lanerunner.workflows.diagnosis import same_program
-from lanerunner.workflows.diagnosis.races import Rivals
 from lanerunner.workflows.diagnosis.reference_commit import code_at, reference_commit
-from lanerunner.workflows.scratch_run import move_to, setup_hint
+from lanerunner.workflows.diagnosis.rivals import Rivals
+from lanerunner.workflows.scratch_run import setup_hint
 
 Reader = Callable[[Evidence], float]
-
-
-@contextmanager
-def tree_at(checkout: Project, commit: str, lanes: Iterable[str]) -> Iterator[Project]:
-    with trees.scratch_tree(checkout, commit) as tree:
-        try:
-            move_to(tree, checkout, commit, *lanes)
-        except LanerunnerError as error:
-            raise NoVerdict(f"{commit[:7]} can't be raced: {error}", setup_hint(checkout)) from None
-        yield tree
 
 
 class CaseRaces:
@@ -131,7 +121,7 @@ class _Track:
         own = (
             Path(self._executions.scratch),
             trees.top_of(self._then.tree.root),
-            Path(lanerunner.__file__).parent / "caller",
+            Path(CALLER).parent,
         )
         if program := same_program.from_checkout(profiler.programs, git.top_of(self._checkout.root), own):
             self._refuse(f"{self._then.name} the run starts {program} from your checkout")

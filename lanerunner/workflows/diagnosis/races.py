@@ -1,48 +1,13 @@
-"""What the races of one command share: its flags, and a scratch tree for each commit."""
+"""Lets an engine's cases race other commits."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
 
 from lanerunner.checks.common.base import Races
 from lanerunner.engine.engine import Options
 from lanerunner.engine.evidence import CaseEvidence
-from lanerunner.errors import NoVerdict
 from lanerunner.model import Project
-
-
-class RaceFlags(NamedTuple):
-    against: str | None = None
-    settle: bool = False
-    reference_too: bool = False
-    accepting: bool = False
-    """As in `Races`."""
-
-
-class Rivals:
-    """The commits that today's code races. Races run one at a time, since nothing starts beside a measured run."""
-
-    def __init__(self, checkout: Project, flags: RaceFlags, stack: ExitStack) -> None:
-        self.checkout, self.flags, self._stack = checkout, flags, stack
-        self._trees: dict[str, Project | NoVerdict] = {}
-        self.against = None
-        if flags.against is not None:
-            from lanerunner.vcs import git
-
-            self.against = git.commit_of(checkout.root, flags.against)
-
-    def tree(self, commit: str, lanes: Iterable[str]) -> Project:
-        """Checked out and set up once, for the cases of all these lanes. Raises NoVerdict."""
-        if commit not in self._trees:
-            from lanerunner.workflows.diagnosis.race_track import tree_at
-
-            try:
-                self._trees[commit] = self._stack.enter_context(tree_at(self.checkout, commit, lanes))
-            except NoVerdict as failure:
-                self._trees[commit] = failure
-        if isinstance(tree := self._trees[commit], NoVerdict):
-            raise tree
-        return tree
+from lanerunner.workflows.diagnosis.rivals import RaceFlags, Rivals
 
 
 @contextmanager

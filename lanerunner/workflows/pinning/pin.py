@@ -18,7 +18,8 @@ from lanerunner.pins.writing import check_place, move_pin, pending_files, write_
 from lanerunner.process.scratch import locked
 from lanerunner.units import plural
 from lanerunner.vcs import git
-from lanerunner.workflows.diagnosis.races import RaceFlags, racing
+from lanerunner.workflows.diagnosis.races import racing
+from lanerunner.workflows.diagnosis.rivals import RaceFlags
 from lanerunner.workflows.pinning import pin_files
 from lanerunner.workflows.pinning.candidates import Candidate, Target, targets_of
 from lanerunner.workflows.pinning.from_last import Recalled, recall

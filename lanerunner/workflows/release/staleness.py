@@ -5,27 +5,20 @@ from collections.abc import Iterator
 
 from lanerunner.checks.registry import check_named
 from lanerunner.engine.lane_state import may_hide
-from lanerunner.model import Case, Lane, Location, Problem, Project
+from lanerunner.model import Case, Lane, Location, Problem
 from lanerunner.pins import waivers
 from lanerunner.pins.changes import lane_changes
 from lanerunner.pins.entries import changed_inputs, head_of, input_digests, spec_digest
 from lanerunner.pins.format import Pin, PinEntry
 from lanerunner.pins.lane_record import record_of, weakenings
-from lanerunner.pins.store import MAX_STORED, DamagedReference, PinStore, pinned_lanes
-from lanerunner.pins.variants import existing_stores, store_of, strays_of
+from lanerunner.pins.store import MAX_STORED, DamagedReference, PinStore
+from lanerunner.pins.variants import store_of, strays_of
 from lanerunner.spec.lanes import load_lanes
-from lanerunner.spec.project import lane_names, with_variant
+from lanerunner.spec.project import with_variant
 from lanerunner.views.contents import SUFFIX
 from lanerunner.workflows.run import pin_fault
 
 _FROZEN = "undo it: the lane is frozen, and is never pinned again"
-
-
-def pins_without_lanes(project: Project) -> Iterator[Problem]:
-    for name in pinned_lanes(project, but=set(lane_names(project))):
-        for store in existing_stores(project, name):
-            step = f"restore the lane; if it is meant to go, remove {store.pin_file} and {store.folder}/ too"
-            yield Problem(name, f"{store.pin_file} is the pin of no lane", Location(store.pin_file), step)
 
 
 def stale(lane: Lane, store: PinStore, *, every_variant: bool, required: bool = True) -> Iterator[Problem]:

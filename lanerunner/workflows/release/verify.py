@@ -17,11 +17,12 @@ from lanerunner.spec.lanes import require_variant
 from lanerunner.spec.project import lane_names
 from lanerunner.spec.strays import strays
 from lanerunner.views.show import listed
-from lanerunner.workflows.diagnosis.races import RaceFlags, racing
+from lanerunner.workflows.diagnosis.races import racing
+from lanerunner.workflows.diagnosis.rivals import RaceFlags
 from lanerunner.workflows.lint import contract_problems
-from lanerunner.workflows.release.staleness import pins_without_lanes, stale
+from lanerunner.workflows.release.staleness import stale
 from lanerunner.workflows.release.vouching import Vouched, Witness
-from lanerunner.workflows.run import summed_up
+from lanerunner.workflows.run import pins_without_lanes, summed_up
 from lanerunner.workflows.selection import default_lanes, lanes_of, select_in
 
 

@@ -1,0 +1,53 @@
+"""What the races of one command share: its flags, and a scratch tree for each commit."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from lanerunner.errors import LanerunnerError, NoVerdict
+from lanerunner.model import Project
+
+
+class RaceFlags(NamedTuple):
+    against: str | None = None
+    settle: bool = False
+    reference_too: bool = False
+    accepting: bool = False
+    """As in `Races`."""
+
+
+class Rivals:
+    """The commits that today's code races. Races run one at a time, since nothing starts beside a measured run."""
+
+    def __init__(self, checkout: Project, flags: RaceFlags, stack: ExitStack) -> None:
+        self.checkout, self.flags, self._stack = checkout, flags, stack
+        self._trees: dict[str, Project | NoVerdict] = {}
+        self.against = None
+        if flags.against is not None:
+            from lanerunner.vcs import git
+
+            self.against = git.commit_of(checkout.root, flags.against)
+
+    def tree(self, commit: str, lanes: Iterable[str]) -> Project:
+        """Checked out and set up once, for the cases of all these lanes. Raises NoVerdict."""
+        if commit not in self._trees:
+            try:
+                self._trees[commit] = self._stack.enter_context(_tree_at(self.checkout, commit, lanes))
+            except NoVerdict as failure:
+                self._trees[commit] = failure
+        if isinstance(tree := self._trees[commit], NoVerdict):
+            raise tree
+        return tree
+
+
+@contextmanager
+def _tree_at(checkout: Project, commit: str, lanes: Iterable[str]) -> Iterator[Project]:
+    from lanerunner.vcs import trees
+    from lanerunner.workflows.scratch_run import move_to, setup_hint
+
+    with trees.scratch_tree(checkout, commit) as tree:
+        try:
+            move_to(tree, checkout, commit, *lanes)
+        except LanerunnerError as error:
+            raise NoVerdict(f"{commit[:7]} can't be raced: {error}", setup_hint(checkout)) from None
+        yield tree
