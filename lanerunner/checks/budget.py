@@ -12,6 +12,7 @@ from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.formats.aggregates import aggregate
 from lanerunner.formats.values import is_number
 from lanerunner.model import Case, Status
+from lanerunner.timing.records import Measurement
 from lanerunner.timing.verdict import BudgetVerdict, rule, spending
 from lanerunner.units import show_duration
 from lanerunner.views.paths import query, show_path
@@ -100,4 +101,5 @@ CHECK = Check(
     moves=budget_spec.moves,
     score=_score,
     figures=_figures,
+    measured=lambda details: Measurement(**details["measurement"]),
 )

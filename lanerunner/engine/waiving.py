@@ -13,7 +13,8 @@ def under_waiver(verdict: Verdict, case: Case, store: PinStore, *, pinning: bool
     if verdict.status is Status.PASS:
         return verdict._replace(warnings=(*verdict.warnings, "it passes, so its `waive` can go"))
     if waivers.counts(store, case) or (pinning and waiver.lasts):
-        return verdict._replace(details={**verdict.details, "waived": waiver._asdict()})
+        step = "mend it; if the change is meant, remove `waive` and pin" if verdict.repinnable else verdict.next_step
+        return verdict._replace(details={**verdict.details, "waived": waiver._asdict()}, next_step=step)
     if not waiver.lasts:
         why, step = f"its waiver ran out on {waiver.until}: {waiver.reason}", verdict.next_step
     elif waivers.needs_recording(store, case):

@@ -201,6 +201,8 @@ class Check(NamedTuple, Generic[CheckOptions]):
     score: Callable[[Details], str | None] = lambda details: None
     """A few words that reports show beside the case, also when it is green."""
     figures: Callable[[Details], Iterable[Figure]] = lambda details: ()
+    measured: Callable[[Details], Measurement] | None = None
+    """For a check whose cases have a reference: what a pass would make it."""
 
 
 def files_at_rest(subject: Subject | None, places: Places) -> list[str]:

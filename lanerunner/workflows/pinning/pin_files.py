@@ -6,7 +6,7 @@ from lanerunner.model import Status
 from lanerunner.pins.format import VERSION, Pin
 from lanerunner.pins.recovery import Recovery
 from lanerunner.pins.store import MAX_STORED, DamagedReference, PinStore
-from lanerunner.timing.records import Measurement, Reference
+from lanerunner.timing.records import Reference
 from lanerunner.views.contents import SUFFIX, packed, parts_behind, without_secrets
 from lanerunner.workflows.pinning.candidates import Candidate
 
@@ -49,10 +49,11 @@ def references(
         cases = {}
     waived = {case.id for case in candidate.lane.cases if case.is_waived}
     measured = {
-        name: Measurement(**judged.result.details["measurement"])
+        name: read(judged.result.details)
         for name, judged in candidate.judged.items()
         if judged.result.status is Status.PASS
-        and "measurement" in judged.result.details
+        and judged.result.details
+        and (read := check_named(judged.result.check).measured)
         and name in new.entries
         and (candidate.named is None or name in candidate.named)
         and (name not in cases or (replace and name not in waived))

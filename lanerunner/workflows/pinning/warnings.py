@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 
+from lanerunner.checks.registry import check_named
 from lanerunner.formats.signatures import is_binary
 from lanerunner.model import Status
 from lanerunner.pins.format import Pin
@@ -20,7 +21,7 @@ def warnings_of(candidate: Candidate, new: Pin, commit: str | None, *, reference
     lane = candidate.lane
     yield from _unpinned(candidate, new, store_of(candidate.project, lane))
     for name, judged in candidate.judged.items() if reference else ():
-        if judged.result.check == "budget" and judged.result.status is not Status.PASS:
+        if check_named(judged.result.check).measured and judged.result.status is not Status.PASS:
             yield f"{name} is {judged.result.status}, so its reference was not measured"
     yield from _machine_traces(candidate, commit)
     yield from warnings_for_pin(lane)
