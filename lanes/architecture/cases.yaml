@@ -1,149 +1,94 @@
 # yaml-language-server: $schema=../../contracts/cases.schema.json
-# An entry may always be imported, so the four modules at the bottom are entries of each layer above them.
-x-bottom:
-  - &model lanerunner/model.py
-  - &errors lanerunner/errors.py
-  - &units lanerunner/units.py
-  - &version lanerunner/version.py
-x-layer: &layer {check: import_gate, invariant: imports_run_downward, transitive: false}
+x-gate: &gate {check: import_gate, entry: lanerunner/**/*.py, invariant: imports_run_downward}
 
 cases:
-  - <<: *layer
-    id: cli
-    entry: [lanerunner/cli/**/*.py, *model, *errors, *units, *version]
-    allow:
-      [lanerunner.cli, lanerunner.workflows, lanerunner.reports, lanerunner.engine, lanerunner.pins, lanerunner.vcs,
-       lanerunner.spec, lanerunner.process.tracker, lanerunner.views, lanerunner.files, tabulate]
-    dynamic: ignore  # its registry imports its own modules by name
+  - <<: *gate
+    id: layers
+    layers:
+      - [lanerunner.cli, lanerunner.api, lanerunner.pytest_items]
+      - lanerunner.workflows
+      - [lanerunner.engine, lanerunner.reports]
+      - [lanerunner.pins, lanerunner.spec]
+      - [lanerunner.checks, lanerunner.vcs]
+      - [lanerunner.diff, lanerunner.masking]
+      - lanerunner.views
+      - [lanerunner.formats, lanerunner.process]
+      - [lanerunner.files, lanerunner.timing]
+      - lanerunner.model
+      - [lanerunner.lane, lanerunner.errors, lanerunner.units, lanerunner.version,
+         lanerunner.imports, lanerunner.caller]
 
-  - <<: *layer
-    id: workflows
-    entry: [lanerunner/workflows/**/*.py, *model, *errors, *units, *version]
-    allow:
-      [lanerunner.workflows, lanerunner.reports, lanerunner.engine, lanerunner.pins, lanerunner.vcs,
-       lanerunner.spec, lanerunner.checks, lanerunner.process, lanerunner.timing, lanerunner.views,
-       lanerunner.files, distributed]
+  - {<<: *gate, id: no_cycles, acyclic: true}
 
-  - <<: *layer
-    id: reports
-    entry: [lanerunner/reports/**/*.py, *model, *errors, *units, *version]
-    allow: [lanerunner.reports, lanerunner.timing, lanerunner.files, jinja2, markdown_it, markupsafe]
-    dynamic: ignore  # its registry imports its own modules by name
+  - <<: *gate
+    id: libraries
+    invariant: each_library_has_its_folders
+    allow: [lanerunner]
+    dynamic: ignore  # the registries import their own modules by name
+    ignore_imports:
+      - lanerunner.pytest_items -> pytest
+      - lanerunner.pytest_plugin -> pytest
+      - lanerunner.cli.** -> tabulate
+      - lanerunner.workflows.distribution.** -> distributed
+      - lanerunner.workflows.init.** -> yaml
+      - lanerunner.workflows.init.** -> webencodings
+      - lanerunner.reports.** -> jinja2
+      - lanerunner.reports.** -> markdown_it
+      - lanerunner.reports.** -> markupsafe
+      - lanerunner.spec.** -> cerberus
+      - lanerunner.spec.** -> cerberus.**
+      - lanerunner.checks.** -> jsonschema_rs
+      - lanerunner.diff.** -> PIL.**
+      - lanerunner.diff.** -> rapidfuzz.**
+      - lanerunner.masking.** -> ahocorasick_rs
+      - lanerunner.views.** -> jsonpath_rfc9535
+      - lanerunner.views.** -> jsonpath_rfc9535.**
+      - lanerunner.views.** -> regex
+      - lanerunner.formats.** -> PIL.**
+      - lanerunner.formats.** -> webencodings
+      - lanerunner.formats.** -> yaml
+      - lanerunner.process.** -> psutil
+      - lanerunner.model -> typing_extensions
+      - lanerunner.imports.js.** -> json5
+      - lanerunner.imports.js.** -> tree_sitter
+      - lanerunner.imports.js.** -> tree_sitter_javascript
+      - lanerunner.imports.js.** -> tree_sitter_typescript
+      - lanerunner.imports.js.** -> webencodings
+      - lanerunner.imports.js.** -> yaml
 
-  - <<: *layer
-    id: engine
-    entry: [lanerunner/engine/**/*.py, *model, *errors, *units, *version]
-    allow:
-      [lanerunner.engine, lanerunner.pins, lanerunner.checks.common, lanerunner.checks.registry,
-       lanerunner.process, lanerunner.timing, lanerunner.views, lanerunner.files]
-
-  - <<: *layer
-    id: pins
-    entry: [lanerunner/pins/**/*.py, *model, *errors, *units, *version]
-    allow: [lanerunner.pins, lanerunner.checks, lanerunner.timing, lanerunner.views, lanerunner.files]
-
-  - <<: *layer
-    id: vcs
-    entry: [lanerunner/vcs/**/*.py, *model, *errors, *units, *version]
-    allow: [lanerunner.vcs, lanerunner.files]
-
-  - <<: *layer
-    id: spec
-    entry: [lanerunner/spec/**/*.py, *model, *errors, *units, *version]
-    allow:
-      [lanerunner.spec, lanerunner.checks, lanerunner.process.system, lanerunner.views, lanerunner.files, cerberus]
-
-  - <<: *layer
-    id: checks
-    entry: [lanerunner/checks/**/*.py, *model, *errors, *units, *version]
-    allow:
-      [lanerunner.checks, lanerunner.timing, lanerunner.imports, lanerunner.views, lanerunner.files, jsonschema_rs]
-    dynamic: ignore  # its registry imports its own modules by name
-
-  - <<: *layer
-    id: process
-    entry: [lanerunner/process/**/*.py, *model, *errors, *units, *version]
-    allow: [lanerunner.process, lanerunner.timing, lanerunner.files, psutil]
-
-  - <<: *layer
-    id: timing
-    entry: [lanerunner/timing/**/*.py, *model, *errors, *units, *version]
-    allow: [lanerunner.timing]
-
-  - <<: *layer
-    id: imports
-    entry: [lanerunner/imports/**/*.py]
-    allow: [lanerunner.imports, tree_sitter, tree_sitter_javascript, tree_sitter_typescript]
-
-  - <<: *layer
-    id: views
-    entry: [lanerunner/views/**/*.py, *model, *errors, *units, *version]
-    allow: [lanerunner.views, lanerunner.files, yaml, jsonpath_rfc9535]
-
-  - <<: *layer
-    id: files
-    entry: [lanerunner/files/**/*.py, *model, *errors, *units, *version]
-    allow: [lanerunner.files]
-
-  - <<: *layer
-    id: bottom
-    entry: [*model, *errors, *units, *version]
-    allow: []
-
-  - id: no_cycles
-    invariant: imports_run_downward
-    check: import_gate
-    entry: lanerunner/**/*.py
-    acyclic: true
-    type_checking: ignore
-
-  - id: only_process_starts_commands
+  - <<: *gate
+    id: only_process_starts_commands
     invariant: commands_start_in_one_place
-    check: import_gate
-    entry: lanerunner/**/*.py
-    forbid: [subprocess, multiprocessing, psutil]
-    except: [lanerunner/process/*.py, lanerunner/vcs/git.py, lanerunner/workflows/distribution/cluster.py]
+    forbid: [subprocess, multiprocessing, pty]
+    except:
+      [lanerunner/process/*.py, lanerunner/vcs/git.py, lanerunner/caller/script.py,
+       lanerunner/workflows/distribution/cluster.py]
+
+  - <<: *gate
+    id: judges_start_nothing
+    invariant: commands_start_in_one_place
+    entry: [lanerunner/checks/**/*.py, lanerunner/reports/**/*.py]
+    forbid: [lanerunner.process]
+    transitive: false
 
 controls:
-  - id: cli_imports_checks
-    edit: {file: lanerunner/cli/console.py, append: "import lanerunner.checks.registry\n"}
-    fails: [cli]
-  - id: workflows_imports_cli
-    edit: {file: lanerunner/workflows/run.py, append: "import lanerunner.cli.console\n"}
-    fails: [workflows]
-  - id: reports_imports_engine
-    edit: {file: lanerunner/reports/common.py, append: "import lanerunner.engine.engine\n"}
-    fails: [reports]
-  - id: engine_imports_a_check
-    edit: {file: lanerunner/engine/engine.py, append: "import lanerunner.checks.budget\n"}
-    fails: [engine]
-  - id: pins_imports_engine
-    edit: {file: lanerunner/pins/store.py, append: "import lanerunner.engine.engine\n"}
-    fails: [pins]
-  - id: vcs_imports_pins
-    edit: {file: lanerunner/vcs/git.py, append: "import lanerunner.pins.store\n"}
-    fails: [vcs]
-  - id: spec_imports_engine
-    edit: {file: lanerunner/spec/lanes.py, append: "import lanerunner.engine.engine\n"}
-    fails: [spec]
-  - id: checks_imports_process
-    edit: {file: lanerunner/checks/text.py, append: "import lanerunner.process.spawn\n"}
-    fails: [checks]
-  - id: process_imports_checks
-    edit: {file: lanerunner/process/spawn.py, append: "import lanerunner.checks.registry\n"}
-    fails: [process]
-  - id: timing_imports_process
-    edit: {file: lanerunner/timing/verdict.py, append: "import lanerunner.process.system\n"}
-    fails: [timing]
-  - id: imports_imports_views
-    edit: {file: lanerunner/imports/gate.py, append: "import lanerunner.views.view\n"}
-    fails: [imports]
-  - id: views_imports_checks
-    edit: {file: lanerunner/views/view.py, append: "import lanerunner.checks.registry\n"}
-    fails: [views]
-  - id: files_imports_views
+  - id: files_imports_a_higher_layer
     edit: {file: lanerunner/files/blob.py, append: "import lanerunner.views.view\n"}
-    fails: [files, no_cycles]
-  - id: model_starts_a_process
-    edit: {file: lanerunner/model.py, append: "import psutil\n"}
-    fails: [bottom, only_process_starts_commands]
+    fails: [layers, no_cycles]
+  - id: reports_imports_its_sibling
+    edit: {file: lanerunner/reports/common.py, append: "import lanerunner.engine.engine\n"}
+    fails: [layers]
+  - id: a_cycle_of_types_in_one_layer
+    edit:
+      file: lanerunner/imports/model.py
+      append: "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import lanerunner.imports.graph\n"
+    fails: [no_cycles]
+  - id: engine_takes_the_library_of_reports
+    edit: {file: lanerunner/engine/engine.py, append: "import jinja2\n"}
+    fails: [libraries]
+  - id: engine_starts_a_command
+    edit: {file: lanerunner/engine/engine.py, append: "import subprocess\n"}
+    fails: [only_process_starts_commands]
+  - id: a_check_imports_process
+    edit: {file: lanerunner/checks/text.py, append: "import lanerunner.process.spawn\n"}
+    fails: [judges_start_nothing]
