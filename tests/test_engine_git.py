@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from lanerunner.model import REPOSITORY_VARIABLES
 
 
@@ -54,3 +56,33 @@ def test_scratch_puts_lane_out_in_the_project_where_git_still_finds_nothing(proj
     project.commit()
     assert [case.status for case in project.run().values()] == ["pass", "pass"]
     assert project.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("workspace", ["task", "tmp"])
+def test_a_temporary_folder_inside_the_checkout_leads_git_nowhere(project, workspace):
+    run = f"{{workspace: {workspace}, command: git reset --hard}}"
+    project.lane(f"cases: {{id: a, check: text, run: {run}, contains: HEAD}}")
+    for name in ("task/a", "tmp/a", "notes.txt"):
+        project.write(name, "one\n")
+    project.commit()
+    project.write("notes.txt", "a day of work\n")
+    assert "not a git repository" in project.cli("run", env={"TMPDIR": str(project / "tmp")}, code=1).out
+    assert project.read("notes.txt") == "a day of work\n"
+
+
+def test_the_copy_of_a_repository_forgets_where_its_work_tree_was(project):
+    project.lane("cases: {id: a, check: text, run: {workspace: ., command: git reset -q --hard; cat f}, equals: one}")
+    project.write("f", "one\n")
+    project.commit()
+    project.git("config", "core.worktree", str(project.root))
+    project.write("f", "a day of work\n")
+    assert project.run()["a"].status == "pass"
+    assert project.read("f") == "a day of work\n"
+
+
+def test_links_in_a_workspace_lead_to_the_copy_whichever_way_they_go(project):
+    project.write("task/a", "one\n")
+    (project / "task/here").symlink_to(".")
+    (project / "task/round").symlink_to("../task/a")
+    project.lane('cases: {id: a, check: text, run: {workspace: task, command: cat round here/a}, equals: "one\\none"}')
+    assert project.run()["a"].divergence is None

@@ -1,9 +1,11 @@
 """The files around a run: its workspace, and subjects as they lie or as it has just written them."""
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterable
+from pathlib import Path
 
 from lanerunner.engine.plan import Watched
 from lanerunner.errors import NotWritten, NoVerdict
@@ -95,9 +97,14 @@ def copy_workspace(source: str, target: str, places: Places) -> None:
             if entry.name == STATE_FOLDER or (entry.name == ".git" and not entry.is_dir()):
                 continue
             real, new = os.path.realpath(entry.path), f"{into}/{entry.name}"
-            inner = entry.is_symlink() and real.startswith(top) and not os.path.isabs(os.readlink(entry.path))
+            if real == os.path.dirname(target):  # TMPDIR lies in the workspace
+                continue
+            link = os.readlink(entry.path) if entry.is_symlink() else "/"
+            inner = f"{real}/".startswith(top) and Path(os.path.normpath(Path(into, link))).is_relative_to(target)
             if inner or not os.path.exists(real):
-                os.symlink(os.readlink(entry.path), new)
+                os.symlink(link, new)
+            elif new.endswith("/.git/config"):  # core.worktree would lead git back to the user's files
+                Path(new).write_bytes(re.sub(rb"(?mi)^\s*worktree\s*=.*", b"", Path(real).read_bytes()))
             elif not entry.is_dir():
                 os.chmod(shutil.copy2(real, new), entry.stat().st_mode | 0o200)
             elif real in above:

@@ -6,6 +6,8 @@ import re
 import shutil
 import signal
 from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
 
 from lanerunner.checks.common.base import Attempt
 from lanerunner.errors import CaseFailure, Crash, NoVerdict, TimedOut, explain
@@ -44,8 +46,7 @@ def command_for(
     env = _environment(spec, places, inherited, cwd)
     if project.python_path:
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [*project.python_path, env.get("PYTHONPATH")]))
-    if project.settings.scratch:  # it may lie in the checkout, which git must not find from there
-        ceiling = os.path.dirname(places.variables["LANE_OUT"])
+    if _in_a_repository(ceiling := os.path.dirname(places.variables["LANE_OUT"])):
         env["GIT_CEILING_DIRECTORIES"] = os.pathsep.join(filter(None, [ceiling, env.get("GIT_CEILING_DIRECTORIES")]))
     argv = _words(spec, places)
     command = Command(
@@ -62,6 +63,12 @@ def command_for(
 
         command = varied(command, factor, setting, os.path.dirname(places.variables["LANE_OUT"]))
     return command
+
+
+@lru_cache(maxsize=8)
+def _in_a_repository(folder: str) -> bool:
+    """`scratch` or TMPDIR may lie in a checkout, which git must not find from there."""
+    return any((parent / ".git").exists() for parent in Path(folder).parents)
 
 
 def _words(spec: RunSpec, places: Places) -> list[str]:
