@@ -1,6 +1,5 @@
 """Warnings about runs that are valid, and don't do what their author meant."""
 
-import os
 import re
 from collections.abc import Iterator
 
@@ -9,14 +8,22 @@ from lanerunner.model import Lane
 from lanerunner.spec import shell
 from lanerunner.views.show import clip
 
+_SHELL_IN_A_LIST = r"(?:^|[/\0])((?:ba|da)?sh)\0((?:(?:-[\w-]+|pipefail|errexit)\0)*?-\w*c\w*)\0([^\0]*)"
+"""In words joined by NUL: a shell, its options up to -c, and its code."""
+
 
 def misread_commands(lane: Lane) -> Iterator[str]:
     """Syntax that whatever starts the command takes for something else."""
     for place, run in _runs(lane):
-        if isinstance(run.command, str):
-            if run.shell != "bash" and (found := shell.bashism_in(run.command)):
-                yield f"{place} has {clip(found)}, which is bash's syntax and not sh's; add `shell: bash`"
-        elif run.command and (word := shell.operator_in(run.command)):
+        if run.workspace and run.cwd and not run.cwd.startswith(("$", "/")):
+            yield (
+                f"{place} starts in the checkout and not in its workspace, since `cwd` starts at the root; "
+                f"write $LANE_OUT/{run.cwd}, or $LANE_ROOT/{run.cwd} if that is meant"
+            )
+        program, script = _script(run)
+        if program != "bash" and (found := shell.bashism_in(script)):
+            yield f"{place} has {clip(found)}, which is bash's syntax and not sh's; {_use_bash(run)}"
+        if not isinstance(run.command, str) and run.command and (word := shell.operator_in(run.command)):
             yield (
                 f"{place} is a list, so no shell reads {clip(word)} and the program gets it as an argument; "
                 f"{'use `stdin`, or ' if word.startswith('<') else ''}write the command as one string"
@@ -26,23 +33,29 @@ def misread_commands(lane: Lane) -> Iterator[str]:
 def lost_failures(lane: Lane) -> Iterator[str]:
     """Pipelines and scripts that would succeed although a part of them failed."""
     for place, run in _runs(lane):
-        if not (script := _script(run)):
-            continue
-        remedy = "add `shell: bash`, or `shell: sh` if that is meant"
-        if not isinstance(run.command, str):
-            remedy = "write the command as one string, with `shell: bash`"
+        is_string = isinstance(run.command, str)
+        script = "" if is_string and run.shell else _script(run)[1]
+        remedy = _use_bash(run) + ", or `shell: sh` if that is meant" * is_string
         if shell.loses_pipeline_failure(script):
             yield f"{place} has a pipeline, of which only the last part can fail it; {remedy}"
         elif command := shell.unchecked_command(script):
             yield f"{place} carries on if `{clip(command)}` fails; {remedy}"
 
 
-def _script(run: RunSpec) -> str | None:
-    """The code of a string without `shell`, or of a list that starts a shell with no option but -c."""
-    if isinstance(command := run.command, str):
-        return None if run.shell else command
-    starts_shell = len(command) > 2 and re.fullmatch(r"(ba|da)?sh", os.path.basename(command[0])) and command[1] == "-c"
-    return command[2] if starts_shell else None
+def _use_bash(run: RunSpec) -> str:
+    return (
+        "add `shell: bash`" if isinstance(run.command, str) else "write the command as one string, with `shell: bash`"
+    )
+
+
+def _script(run: RunSpec) -> tuple[str, str]:
+    """The shell that a run starts, if any, and its code. The options in a list become a first line."""
+    if isinstance(run.command, str):
+        return run.shell or "sh", run.command
+    if not any(word.endswith("sh") for word in run.command):
+        return "", ""
+    started = re.search(_SHELL_IN_A_LIST, "\0".join(run.command))
+    return (started[1], f"set {started[2].replace(chr(0), ' ')}\n{started[3]}") if started else ("", "")
 
 
 def idle_once(lane: Lane) -> Iterator[str]:

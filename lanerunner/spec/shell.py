@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-_OPERATOR_WORD = r"\d?(?:<{1,3}|>>?)|&>>?|\|[|&]?|&&|;|\d?>&\d|\d>>?\S+|(?:<|>>?)(?:/dev/|\$\{?LANE_)\S+"
+_OPERATOR_WORD = (
+    r"\d?(?:<{1,3}|>>?)|&>>?|\|[|&]?|&&|;|\d?>&\d|\d>>?\S+|(?:<|&?>>?)(?:(?:/dev/|\$\{?LANE_)\S+|[\w./-]+\.[a-z]\w*)"
+)
 _TAKES_OPERATORS = {"expr", "test", "[", "tr"}
 _SEPARATOR_OPTIONS = {"cut": "-d", "paste": "-d", "awk": "-F", "sort": "-t", "join": "-t", "column": "-s"}
 
