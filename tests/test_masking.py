@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import shlex
 import textwrap
 from urllib.parse import quote, quote_plus
 
@@ -41,6 +42,15 @@ def files_of(project):
         (TOKEN, "Basic " + encoded(f"ann:{TOKEN}"), encoded(f"ann:{TOKEN}")[8:16]),
         (TOKEN, "Basic " + encoded(f"anna:{TOKEN}"), encoded(f"anna:{TOKEN}")[8:16]),
         (TOKEN, textwrap.fill(encoded(TOKEN), 8), encoded(TOKEN)[8:16]),
+        ("sk-zqvk-48213377-xw", "key sk-zqvk-\x1b[1;36m48213377\x1b[0m-xw", "zqvk"),
+        ("sk-zqvk-48213377-xw", json.dumps("key sk-zqvk-\x1b[1;36m48213377\x1b[0m-xw"), "zqvk"),
+        ("sk-zqvk-48213377-xw", "INFO key sk-zqvk-48\n     213377-xw", "zqvk"),
+        ("postgres://app:zqvk%2B4711@db/shop", "password zqvk+4711 refused", "zqvk"),
+        ("A=1\nDB_PASS=zqvk-4711", '{"DB_PASS": "zqvk-4711"}', "zqvk"),
+        ("Server=db;Password=zqvk-4711;", "got zqvk-4711", "zqvk"),
+        ("zqvk'47ä11", repr("zqvk'47ä11".encode()), "zqvk"),
+        ("zqvk'4711", shlex.quote("zqvk'4711"), "zqvk"),
+        ("zqvk'4711", "<a>zqvk&apos;4711</a>", "zqvk"),
         ("???>>>???>>>", encoded("???>>>???>>>", altchars=b"-_"), "Pz8_"),
     ],
 )

@@ -2,6 +2,9 @@
 
 import webencodings
 
+COLOUR = r"\x1b\[[0-9;:]*[mK]"
+"""What a logger puts around a word to colour it, perhaps in the middle of a text that is searched for."""
+
 
 class DecodeError(ValueError):
     """Bytes that don't parse. Lines and columns count from 1."""

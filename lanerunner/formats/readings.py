@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from lanerunner.files.blob import Blob
-from lanerunner.formats.decode import DecodeError, loose_text
+from lanerunner.formats.decode import COLOUR, DecodeError, loose_text
 from lanerunner.formats.signatures import UTF16_MARKS, is_archive
 
 MAX_UNPACKED = 256 << 20
@@ -20,8 +20,10 @@ def other_readings(data: bytes) -> Iterator[str]:
 
 
 def placed_readings(data: bytes, warn: Callable[[str], None]) -> Iterator[tuple[str, str]]:
-    """The bytes in other encodings, and an archive's members, each with words for where it is."""
+    """The bytes in other encodings or without colours, and an archive's members, each with words for where it is."""
     yield from (("in another encoding", text) for text in _in_other_encodings(data))
+    if b"\x1b[" in data:
+        yield "once its colours are taken out", re.sub(COLOUR, "", loose_text(data))
     pending: list[tuple[tuple[str, ...], bytes]] = [((), data)]
     room = MAX_UNPACKED
     while pending:

@@ -36,7 +36,8 @@ class Mask:
             if self._needles
             else ()
         )
-        return any(next(self._whole.find(fold(one)), None) for text in texts for one in {text, text.replace("\n", "")})
+        forms = (one for text in texts for one in {text, text.replace("\n", ""), _unwrapped(text)})
+        return any(next(self._whole.find(fold(form)), None) for form in forms)
 
     def withholds(self, data: bytes) -> bool:
         """Whether these bytes may not be kept. Compressed ones can't be searched."""
@@ -132,6 +133,10 @@ class Mask:
         while end < min(len(flat), cut + RUN) and flat[cut + 1 : end + 1] in self._joined:
             end += 1
         yield from ((left, right) for left, right in ((start, cut), (cut + 1, end)) if right - left >= 3)
+
+
+def _unwrapped(text: str) -> str:
+    return "".join(map(str.strip, text.split("\n")))
 
 
 def _trimmed(hits: list[tuple[int, int]], flat: str) -> Iterator[tuple[int, int]]:

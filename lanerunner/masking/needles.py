@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate, islice
 from typing import NamedTuple
 
+from lanerunner.formats.decode import COLOUR
+
 _HEAD = 24
 _SLICE = 1 << 18
 """Characters searched at a time, which bounds the list of hits."""
@@ -32,6 +34,7 @@ def readings(text: str) -> Iterator[str]:
     yield text
     for _ in range(4):
         decoded = re.sub(_ESCAPE, lambda escape: json.loads(f'"{escape[0]}"'), text) if "\\" in text else text
+        decoded = re.sub(COLOUR, "", decoded) if decoded != text else text
         if decoded == text:
             return
         yield (text := decoded)

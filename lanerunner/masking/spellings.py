@@ -1,4 +1,4 @@
-"""A text without its case, width, wrapping and escapes, and the way back to the original."""
+"""A text without its case, width, wrapping, colours and escapes, and the way back to the original."""
 
 import re
 import unicodedata
@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from lanerunner.units import CUT
 
-_ESCAPED = r"(?P<space>(?:\s|\\++[nrt]){2,}|[^\S ]|\\++[nrt])|\\++u(?P<code>[0-9a-fA-F]{4})|\\+"
+_COLOUR = r"(?:\x1b|\\++(?:u001[bB]|x1[bB]|033))\[[0-9;:]*[mK]|"
+_ESCAPED = _COLOUR + r"(?P<space>(?:\s|\\++[nrt]){2,}|[^\S ]|\\++[nrt])|\\++u(?P<code>[0-9a-fA-F]{4})|\\+"
 _LITERAL = r"(?P<space>\s{2,}|[^\S ])|\\+"
 _UNWRAPPED = r"(?:[\r\n]|\\++[nr])+[ \t]*[-+]?|" + _ESCAPED
 

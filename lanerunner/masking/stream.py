@@ -3,12 +3,12 @@
 import codecs
 import re
 
+from lanerunner.formats.decode import COLOUR
 from lanerunner.masking.mask import MASK, Mask
 
 _CONTEXT = 256
 """How far back a secret that ends in new text is looked for."""
 _LONGEST_LINE = 1 << 16
-_COLOUR = r"\x1b\[[0-9;]*[mK]"
 
 
 class LineStream:
@@ -24,7 +24,7 @@ class LineStream:
         if self._mask.unread:
             told, self._shown = self._shown, self._mask.why_withheld
             return [self._shown] if chunk and not told else []
-        text = re.sub(_COLOUR, "", self._waiting + self._decoder.decode(chunk, final=not chunk))
+        text = re.sub(COLOUR, "", self._waiting + self._decoder.decode(chunk, final=not chunk))
         ready = self._ready(text) if chunk else len(text)
         self._waiting = text[ready:]
         return self._masked(text, ready).splitlines() if ready else []
