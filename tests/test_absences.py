@@ -57,6 +57,10 @@ DATA = {
         ("$.runs[?@.ok == 'false']", "count: 0", "compares with text, and $.runs[*].ok is true or false"),
         ("$.runs[?match(@.n, '5.*')]", "count: 0", "compares with text"),
         ("$.runs[?@.code == '$LANE_ITEM']", "count: 0", "$LANE_ITEM is not set"),
+        ("$.runs[?@.n > @.limit]", "count: 0", "nothing at $.runs[*] has the key limit"),
+        ("$[?@ == 'FINE']", "count: 0", 'compares with "FINE", and $[*] has "fine"'),
+        ("$.runs[?match(@.code, '2')]", "count: 0", "search() would find a part"),
+        ("$.runs[?match(@.code, '5..')]", "count: 0", QUIET),
         ("$.code", "not_equals: 500", QUIET),
         ("$.code", "not_equals: null", QUIET),
         ("$.none", "not_equals: bad", QUIET),
@@ -108,6 +112,7 @@ def test_text(project, content, keys, warning):
     ("content", "keys", "message"),
     [
         ("a\r\nb", 'not_contains: "\\r"', "before line ends are made LF"),
+        ("\x1b[31mERROR\x1b[0m: disk", "not_contains: 'ERROR: disk'", "once its colours are taken out"),
         ("\ufeffa", 'not_contains: "\\ufeff"', "the BOM is dropped"),
         ("cafe\u0301", "not_contains: caf\u00e9", "with its accents composed otherwise"),
         ("caf\u00e9", "not_contains: cafe\u0301", "with its accents composed otherwise"),
@@ -169,6 +174,7 @@ DRAFT_7 = "$schema: 'http://json-schema.org/draft-07/schema#'"
         ("properties: {tags: {prefixItems: [true]}}", QUIET),
         (DRAFT_7 + ", properties: {tags: {prefixItems: [false]}}", "draft 7 has no keyword `prefixItems`"),
         (DRAFT_7 + ", $ref: '#/definitions/a', definitions: {a: true}, required: [b]", "ignores `required` beside"),
+        ("title: t, $defs: {order: {type: array}}", "accepts any value"),
         ("then: false", "ignored without `if`"),
         ("properties: {tags: {required: [a]}}", "`required` applies only to the type object, and $.tags is a list"),
         ("properties: {total: {minimum: 100}}", '$.total is "12"; add `type: number`'),
@@ -196,3 +202,13 @@ def test_schema(project, schema, warning):
 def test_an_oracle_is_not_the_subject(project, keys, message):
     (project / "link.json").symlink_to("d.json")
     expect(judge(project, keys, {"d.json": {"a": "one", "b": "two"}}), message)
+
+
+def test_a_key_that_the_view_strips_could_not_have_been_found(project):
+    keys = "check: assert, file: d.json, strip: note, expect: {path: $..note, absent: true}"
+    warns(judge(project, keys, {"d.json": DATA}), "`strip` drops it first")
+
+
+def test_forbidden_says_that_it_missed_what_the_run_left_in_its_workspace(project):
+    keys = "check: tree, run: {workspace: task, command: touch x.tmp}, forbidden: '**/*.tmp'"
+    warns(judge(project, keys, {"task/a": ""}), "miss $LANE_OUT/x.tmp; add `dir: $LANE_OUT`")

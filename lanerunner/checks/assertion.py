@@ -1,5 +1,6 @@
 """`assert`: paths in the data meet their matchers."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from lanerunner.checks.common import ratchets
@@ -41,7 +42,15 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     if findings:
         raise Mismatch(joined(findings, "unmet expectation"))
     verdict = ratchets.hold_ratchets(case, evidence, numbers) if numbers else Verdict()
-    return verdict._replace(warnings=tuple(warning for expecter in expecters for warning in expecter.warnings()))
+    warnings = (warning for expecter in expecters for warning in expecter.warnings())
+    return verdict._replace(warnings=(*_stripped(case), *warnings))
+
+
+def _stripped(case: Case[Options]) -> Iterator[str]:
+    rules = case.subject.view.strip or ()
+    for entry in case.options.expect:
+        if entry.wants_nothing and (entry.path in rules or entry.path.rpartition(".")[2] in rules):
+            yield f"{entry.path} could not have been found: `strip` drops it first"
 
 
 def complaints(case: Case[Options]) -> Complaints:

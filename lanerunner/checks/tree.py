@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -54,7 +54,14 @@ def _look(case: Case[Options], places: Places) -> Seen:
     faults = [f"required, but missing{where}: {pattern}" for pattern in absent]
     faults += [f"forbidden, but present: {places.name(found)}" for found in present]
     warnings = () if faults else tuple(glob_warnings(spec.forbidden, folder, places))
+    if case.subject.run and case.subject.run.workspace and spec.dir == "." and not faults:
+        warnings += tuple(_in_the_workspace(spec, places))
     return Seen(faults, _digests(places.glob(spec.unchanged, folder).paths, places), warnings)
+
+
+def _in_the_workspace(spec: Options, places: Places) -> Iterator[str]:
+    for found in places.glob(spec.forbidden, places.variables["LANE_OUT"], folders=True, tools=True).paths[:1]:
+        yield f"forbidden: its globs start at the root, and so miss {places.name(found)}; add `dir: $LANE_OUT`"
 
 
 def _originals(spec: Options, places: Places) -> dict[str, str]:

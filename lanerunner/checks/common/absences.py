@@ -9,6 +9,7 @@ from lanerunner.errors import suggest
 from lanerunner.files.places import Places
 from lanerunner.formats.values import as_number
 from lanerunner.views.paths import MISSING, query
+from lanerunner.views.show import show
 from lanerunner.views.variables import strings_in, unreplaced
 
 _MAX_KEYS = 2000
@@ -70,9 +71,10 @@ class PathWatch:
     """For `absent` and `count: 0`: each step of the path must fit the values that the steps before it lead to."""
 
     def __init__(self, path: str, places: Places) -> None:
-        self._text, self._unreplaced = query(path, places).text, list(unreplaced(path, places))
+        self._text, self._slips = query(path, places).text, list(unreplaced(path, places))
         self._probes = list(_probes(self._text))
         self._matched = False
+        self._searching = query(self._text.replace("match(", "search(")) if "match(" in self._text else None
 
     def see(self, value: Any, matched: bool) -> None:
         if matched or self._matched:
@@ -80,10 +82,13 @@ class PathWatch:
             return
         for probe in self._probes:
             probe.see(value)
+        if self._searching and self._searching.find(value):
+            self._slips.append("match() takes only a whole text; search() would find a part")
+            self._searching = None
 
     def warnings(self) -> Iterator[str]:
         if not self._matched and any(probe.kinds for probe in self._probes):
-            slips = [*self._unreplaced, *filter(None, (probe.slip() for probe in self._probes))]
+            slips = [*self._slips, *filter(None, (probe.slip() for probe in self._probes))]
             yield from (f"{self._text} could not have been found: {slip}" for slip in slips[:1])
 
 
@@ -111,19 +116,28 @@ def _filter_probes(elements: str, step: str) -> Iterator["_Probe"]:
     for use in re.finditer(_IN_FILTER, step):
         if field := use["field"] or use["left"]:
             literal = use["literal"] or use["right"] or ("''" if use["call"] else "")
+            compared = (
+                literal
+                or re.search(r"(==|[<>]=?)\s*$", step[: use.start()])
+                or re.match(r"\s*(==|[<>])", step[use.end() :])
+            )
             prefix = elements
             for inner in filter(None, _segments(field)):
-                yield _Probe(prefix, inner, must_exist=bool(literal))
+                yield _Probe(prefix, inner, must_exist=bool(compared))
                 prefix += inner
             if literal:
                 kind = "text" if literal[0] in "'\"" else "true or false" if literal[0] in "tf" else "a number"
-                yield _Probe(prefix, "", compared_with=kind)
+                yield _Probe(prefix, "", compared_with=kind, text=literal[1:-1] if kind == "text" else "")
 
 
 class _Probe:
     """What has stood at `prefix`, to which `step` is applied."""
 
-    def __init__(self, prefix: str, step: str, *, must_exist: bool = False, compared_with: str = "") -> None:
+    def __init__(
+        self, prefix: str, step: str, *, must_exist: bool = False, compared_with: str = "", text: str = ""
+    ) -> None:
+        """`text` is what a filter compares with."""
+        self._text, self._near_text = text, ""
         self._prefix, self._step, self._must_exist, self._compared_with = prefix, step, must_exist, compared_with
         self._query = query(prefix)
         self._deep = step.startswith("..")
@@ -143,6 +157,8 @@ class _Probe:
             holders = [found for _, found in self._query.find(value)]
         for holder in holders:
             self.kinds |= kinds_of(holder)
+            if self._text and isinstance(holder, str) and holder != self._text:
+                self._near_text = holder if holder.strip().casefold() == self._text.casefold() else self._near_text
             if type(holder) is dict and len(self._keys) < _MAX_KEYS:
                 self._keys.update(holder)
                 self._last = holder.keys()
@@ -151,10 +167,10 @@ class _Probe:
 
     def slip(self) -> str | None:
         place, name, kinds = self._prefix, self._name, self.kinds - {"null"}
-        if not self.kinds:
-            return None
         if not kinds:
             return None
+        if self._near_text:
+            return f"its filter compares with {show(self._text)}, and {place} has {show(self._near_text)}"
         if self._compared_with:
             fits = self._compared_with in kinds
             return None if fits else f"its filter compares with {self._compared_with}, and {place} is {_either(kinds)}"

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from lanerunner.checks.common.rules import either, mapping, path
-from lanerunner.checks.common.schema_slips import draft_of, keyword_slips, misfits
+from lanerunner.checks.common.schema_slips import asks_nothing, draft_of, keyword_slips, misfits
 from lanerunner.errors import CaseFailure, NoVerdict, explain
 from lanerunner.files.blob import Blob, Document
 from lanerunner.files.places import Places
@@ -83,6 +83,8 @@ class Validator:
         draft = draft_of(self._schema)
         slips = [f"{name}: {slip}" for name, part in self._parts.items() for slip in keyword_slips(part, draft)]
         slips += [f"{self._name}: {slip}" for slip in (*misfits(self._schema, self._sample), *self._formats(draft))]
+        if asks_nothing(self._schema):
+            slips.append(f"{self._name} accepts any value; to apply a definition, name it in a `$ref` at the top")
         return bounded(slips, _MAX_WARNINGS)
 
     def _formats(self, draft: int) -> Iterator[str]:

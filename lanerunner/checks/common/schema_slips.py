@@ -33,6 +33,18 @@ _FOR_TYPE = {
     "string": ("pattern", "minLength", "maxLength"),
 }
 _TYPED_BY = {"type", "enum", "const", "$ref", "allOf", "anyOf", "oneOf"}
+_ANNOTATIONS = {
+    "$schema",
+    "$id",
+    "id",
+    "$comment",
+    "title",
+    "description",
+    "default",
+    "examples",
+    "definitions",
+    "$defs",
+}
 _SAMPLE = 200
 
 
@@ -46,6 +58,11 @@ def _keywords(draft: int) -> set[str]:
         {word for at in table if at <= draft for word in table[at].split()} for table in (_ADDED, _DROPPED)
     )
     return added - dropped
+
+
+def asks_nothing(schema: Any) -> bool:
+    """Whether every value is valid, as under a file that only holds definitions for others."""
+    return schema is True or (isinstance(schema, dict) and schema.keys() <= _ANNOTATIONS)
 
 
 def keyword_slips(schema: Any, draft: int, place: Steps = ()) -> Iterator[str]:
