@@ -291,3 +291,16 @@ def test_verify_races_the_reference_commit(project, flags):
     project.commit()
     case = project.cli("verify", "--json", *flags, code=1).cases["a"]
     assert (case["status"], case["details"]["race"]["commit"]) == ("over_budget", reference)
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "{env: {F: $LANE_DIR/a.out}, command: wc -c < $F}",
+        "{call: 'os.path:getsize', args: {filename: $LANE_DIR/a.out}}",
+    ],
+)
+def test_a_fixture_that_env_or_args_names_must_be_committed(project, run):
+    project.write("lanes/t/a.out", "x")
+    release(project, f"check: text, run: {run}, equals: '1'")
+    assert "lanes/t/a.out: ignored by git" in refused(project)

@@ -13,6 +13,7 @@ from lanerunner.files.places import Places
 from lanerunner.files.reach import Reach
 from lanerunner.lane import Role, RunSpec
 from lanerunner.model import Case, Lane, Project
+from lanerunner.views.variables import strings_in
 
 BY_NAME = frozenset(Use) - {Use.IMPORTED}
 """The uses that take no scan of source code to know."""
@@ -72,7 +73,9 @@ def _of_run(run: RunSpec) -> Iterator[Read]:
 
 
 def _words(run: RunSpec) -> Iterator[str]:
-    """Those that may be paths. Of `--input=data.csv` that is the value."""
+    """Those of its command, `env` and `args` that may be paths. Of `--input=data.csv` that is the value."""
+    yield from (value for value in run.env.values() if value)
+    yield from strings_in(run.args)
     if isinstance(run.command, str):
         yield from re.findall(r"[^\s;|&<>()=]+", re.sub("[\"']", "", run.command))
     else:
