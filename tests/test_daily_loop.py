@@ -128,3 +128,14 @@ def test_failed_still_runs_a_case_whose_change_was_not_pinned_and_keeps_variants
     project.write("x", "two")
     project.cli("pin", "t", "--dry-run")
     assert project.cli("run", "--failed", "--json", code=1).statuses == {"p": "regression"}
+
+
+def test_failed_runs_a_skipped_case_once_it_has_what_it_requires(project):
+    project.lane("""
+        cases:
+          - {id: a, check: text, run: {command: echo a}, equals: a}
+          - {id: b, check: text, run: {command: echo a}, equals: b, requires: {env: KEY}}
+    """)
+    project.cli("run")
+    assert "Nothing to run" in project.cli("run", "--failed").out
+    assert project.cli("run", "--failed", "--json", env={"KEY": "1"}, code=1).statuses == {"b": "regression"}
