@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from lanerunner.engine.engine import Options
 from lanerunner.errors import LanerunnerError, SpecError
 from lanerunner.model import CaseResult, Cause, LaneResult, Location, Problem, Project, Report, Status
+from lanerunner.process.signals import deferred_death
 from lanerunner.reports import registry
 from lanerunner.spec.project import load_project
 from lanerunner.workflows.run import run, with_missing_lanes
@@ -30,7 +31,8 @@ def run_lanes(
     Red cases are in the report. A mistake in a spec or the selection raises LanerunnerError.
     """
     names, tags = ([one] if isinstance(one, str) else one for one in (names, tags))
-    report = run(project, select(project, names, tags), Options(jobs, strict), allow_infra=allow_infra)
+    with deferred_death():
+        report = run(project, select(project, names, tags), Options(jobs, strict), allow_infra=allow_infra)
     if report.interrupted:
         raise KeyboardInterrupt
     return report if names else with_missing_lanes(project, report)

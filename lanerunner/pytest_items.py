@@ -14,6 +14,7 @@ from lanerunner.engine.engine import Options
 from lanerunner.engine.plan import Selected
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import Problem, Project, Report, Status
+from lanerunner.process.signals import deferred_death
 from lanerunner.reports.common import Finding, everything, inert
 from lanerunner.spec.project import SPEC_NAMES, find_project, lane_folders, load_project
 from lanerunner.workflows.run import run, with_missing_lanes
@@ -82,7 +83,8 @@ class LaneFile(pytest.File):
     def findings(self) -> dict[str, Finding]:
         gone = tuple(name for name in self.selected.gone if name in self.chosen)
         selected = select_in(self.project, self.selected.lane, self.chosen - set(gone))._replace(gone=gone)
-        report = run(self.project, [selected], Options())
+        with deferred_death():
+            report = run(self.project, [selected], Options())
         if report.interrupted:
             raise KeyboardInterrupt
         return {finding.case.case_id: finding for finding in everything(report)}

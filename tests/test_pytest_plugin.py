@@ -1,7 +1,11 @@
 """`pytest --lanes`."""
 
+import signal
 import subprocess
 import sys
+
+import pytest
+from harness import alive, wait_until
 
 LANE = """
     runs: {r: {command: "echo x >> count; echo hi"}}
@@ -89,3 +93,18 @@ def test_node_ids_run_again_with_the_flag_or_without(project):
         code, said = pytest_in(project, *flag, *ids)
         assert (code, "1 failed, 2 passed in" in said) == (1, True), said
     assert not (project / "slept").exists()
+
+
+@pytest.mark.parametrize(
+    "host", [("-m", "pytest", "--lanes"), ("-c", "import lanerunner as l; l.run_lanes(l.load_project())")]
+)
+def test_term_to_the_program_that_runs_lanes_leaves_no_command_and_no_service(project, host):
+    project.lane("""
+        runs: {api: {command: "echo $$ > api.pid; echo up; exec sleep 99", ready: {log: up}}}
+        cases: {id: a, check: text, run: {needs: api, command: "echo $$ > p; mv p run.pid; exec sleep 99"}, equals: a}
+    """)
+    with subprocess.Popen([sys.executable, *host], cwd=project.root, stdout=subprocess.DEVNULL) as process:
+        wait_until((project / "run.pid").exists)
+        process.terminate()
+    assert process.returncode == -signal.SIGTERM
+    assert not any(alive(project.read(name)) for name in ("api.pid", "run.pid"))

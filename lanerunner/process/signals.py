@@ -9,14 +9,15 @@ from contextlib import contextmanager
 
 from lanerunner.errors import Interrupted
 
+_FATAL = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+
 
 def trap_interrupts() -> None:
     """Raise Interrupted for INT, TERM, HUP and QUIT.
 
     Only the first signal interrupts: a second would cut short the stopping of commands, which takes 2 s at most.
     """
-    ending = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-    trapped = [one for one in ending if signal.getsignal(one) != signal.SIG_IGN]
+    trapped = [one for one in (signal.SIGINT, *_FATAL) if signal.getsignal(one) != signal.SIG_IGN]
 
     def interrupt(number: int, _frame: object) -> None:
         for one in trapped:
@@ -38,6 +39,29 @@ def trap_interrupts() -> None:
     arm()
     sys.unraisablehook = send_again
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it came ignored, no exit status could be had
+
+
+@contextmanager
+def deferred_death() -> Iterator[None]:
+    """Inside another program: a signal that would kill it first interrupts the block, which stops its commands."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    trapped = [one for one in _FATAL if on_main_thread and signal.getsignal(one) == signal.SIG_DFL]
+    received: list[int] = []
+
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
+        if len(received) == 1:
+            raise Interrupted(number)
+
+    try:
+        for one in trapped:
+            signal.signal(one, interrupt)
+        yield
+    finally:
+        for one in trapped:
+            signal.signal(one, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
 
 
 @contextmanager
