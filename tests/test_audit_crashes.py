@@ -44,3 +44,22 @@ def test_a_status_that_is_an_answer_or_was_always_there_is_no_crash(project, com
 
 def test_with_a_message_a_hidden_crash_counts(project):
     assert caught(project, "python3 gen.py | sort", "exception", keys="message: pears") == ["exception"]
+
+
+def test_rows_that_only_raise_are_not_caught(project):
+    project.write("gen.py", "def f(row): return row and 'pears' + ''[:int(row)]\n")
+    project.write("rows.jsonl", '1\n"no number"\n')
+    project.lane(f"""
+        controls:
+          - {{id: wrong, edit: {{file: gen.py, {EDITS["wrong"]}}}, fails: a}}
+          - {{id: exception, edit: {{file: gen.py, {EDITS["exception"]}}}, fails: a}}
+        cases:
+          - id: a
+            check: rows
+            run: {{call: 'gen:f', each: rows.jsonl}}
+            stages: {{name: right, expect: {{path: $.output, equals: pears}}}}
+            counts: {{right: {{min_pass_rate: 0.5}}}}
+    """)
+    wrong, exception = json.loads(project.cli("audit", "--json", code=1).out)["lanes"][0]["controls"]
+    assert wrong["caught"]
+    assert "only crashed" in exception["faults"][0] and "ZeroDivisionError" in exception["faults"][0]

@@ -169,7 +169,7 @@ def _survival(name: str, before: _Trial, after: _Trial, pattern: str | None, pla
     if now.cause is Cause.CRASH:
         return f"{_ONLY_CRASHED}: {said}"
     if signs := after.signs[name] - before.signs[name]:
-        return f"{_ONLY_CRASHED}: the command exited with 0, but something in it printed {show(min(signs))}"
+        return f"{_ONLY_CRASHED}: the run exited with 0, but something in it failed with {show(min(signs))}"
     return None
 
 

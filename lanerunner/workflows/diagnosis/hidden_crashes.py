@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from lanerunner.engine.engine import Engine
 from lanerunner.formats.decode import loose_text
+from lanerunner.formats.jsonl import json_lines
 from lanerunner.lane import RunSpec
 from lanerunner.model import Lane
 
@@ -30,10 +31,12 @@ def signs_of_crashes(engine: Engine) -> dict[str, set[str]]:
 
 
 def _signs(engine: Engine, number: int) -> Iterator[str]:
-    """A row's exception is in that row, and a status other than 0 is one that the run accepts: neither is hidden."""
+    """A status other than 0 is one that the run accepts, and so is not hidden. Of rows, the kinds of their errors."""
     spec = engine.plan.runs[number].spec
     for execution in engine.executions.of(number).values():
-        if (seen := execution.observation) and not seen.exit_status and not spec.each:
+        if (seen := execution.observation) and spec.each and not execution.failure:
+            yield from (row["error"].partition(":")[0] for row in json_lines(seen.stdout) if "error" in row)
+        elif seen and not seen.exit_status:
             for blob in (seen.stderr, seen.stdout) if "2>&1" in spec.command else (seen.stderr,):
                 yield from _LAST_WORDS.findall(loose_text(blob.tail(_TAIL)))
 
