@@ -86,11 +86,12 @@ def script_of(page):
 
 
 def steady(output):
-    """Without times, digests and commit ids, or the padding that depends on them."""
+    """Without times, a race's figures, digests and commit ids, or the padding that depends on them."""
     output = re.sub(r"\d{4}-\d\d-\d\dT[\d:.+Z-]+", "<time>", output)
     output = re.sub(r"\b\d+(\.\d+)?m?s\b", "<time>", output)
     output = re.sub(r"(?m)  <time>$", "", output)  # a case's line has none under a millisecond
     output = re.sub(r'(?<="seconds": )[\d.e-]+', "<time>", output)
+    output = re.sub(r"[\d.]+%(?= slower| more| to )|[\d.]+%, \d+ rounds", "<race>", output)
     output = re.sub(r"\b[0-9a-f]{7,64}\b", "<digest>", output)
     return "".join(" ".join(line.split()) + "\n" for line in output.strip().splitlines())
 
