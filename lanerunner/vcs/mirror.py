@@ -1,6 +1,7 @@
 """A checkout as it is, ignored files too, in another folder."""
 
 import os
+import re
 import shutil
 import stat
 from collections.abc import Collection, Iterator
@@ -23,7 +24,7 @@ class Mirror:
     def too_large(self) -> bool:
         size = 0
         for count, (path, status) in enumerate(self._entries(str(self.source))):
-            size += 0 if _is_installed(os.path.dirname(path)) else status.st_size
+            size += 0 if _is_installed(path) else status.st_size
             if count > MAX_FILES or size > MAX_BYTES:
                 return True
         return False
@@ -41,7 +42,7 @@ class Mirror:
                 if os.path.basename(path) == ".git":
                     if not known:
                         borrowing.borrow_head(Path(path).parent, copy.parent)
-                elif stat.S_ISDIR(status.st_mode) and not _is_installed(os.path.dirname(path)):
+                elif stat.S_ISDIR(status.st_mode) and not _is_installed(path):
                     copy.mkdir(parents=True, exist_ok=True)
                     folders.append(path)
                 else:
@@ -58,7 +59,7 @@ class Mirror:
                     continue
                 with suppress(FileNotFoundError):
                     yield entry.path, entry.stat(follow_symlinks=False)
-                if entry.is_dir(follow_symlinks=False) and entry.name != ".git" and not _is_installed(folder):
+                if entry.is_dir(follow_symlinks=False) and entry.name != ".git" and not _is_installed(entry.path):
                     yield from self._entries(entry.path)
 
     def _moved(self, path: str) -> Path:
@@ -67,7 +68,7 @@ class Mirror:
     def _copy(self, path: str, copy: Path, status: os.stat_result) -> None:
         copy.unlink(missing_ok=True)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        if _is_installed(os.path.dirname(path)):
+        if _is_installed(path):
             copy.symlink_to(path)
         elif stat.S_ISREG(status.st_mode):
             shutil.copy2(path, copy)
@@ -79,5 +80,9 @@ class Mirror:
             copy.symlink_to(self._moved(real) if os.path.isabs(os.readlink(path)) else os.readlink(path))
 
 
-def _is_installed(folder: str) -> bool:
-    return os.path.basename(folder) == "node_modules" or os.path.exists(f"{folder}/pyvenv.cfg")
+def _is_installed(path: str) -> bool:
+    """A link in node_modules is not: it may lead to a package of the workspace, which has to be the copy's."""
+    folder = os.path.dirname(path)
+    if re.search(r"/node_modules/(?:(?:@[^/]+|\.bin)/)?(?!@|\.bin$)[^/]+$", path):
+        return not os.path.islink(path)
+    return os.path.exists(f"{folder}/pyvenv.cfg")

@@ -30,15 +30,19 @@ def top_of(root: Path) -> Path:
     return trees.joinpath(*root.relative_to(trees).parts[:3])
 
 
+def checkout_of(tree: Project) -> Path:
+    """The top of the user's checkout, which a scratch tree was made from."""
+    return Path(os.fsdecode((top_of(tree.root).parent.parent / "checkout").read_bytes()))
+
+
 def check_out(tree: Project, commit: str, *, fetch_all: bool = False) -> list[str]:
     """Make a scratch tree exactly that commit: nothing that an earlier one built survives.
 
     Returns why each submodule that could not be had is missing.
     """
     top = top_of(tree.root)
-    checkout = Path(os.fsdecode((top.parent.parent / "checkout").read_bytes()))
     discard(top.parent, [top.name])
-    missing = borrowing.check_out(checkout, top, commit, fetch_all=fetch_all)
+    missing = borrowing.check_out(checkout_of(tree), top, commit, fetch_all=fetch_all)
     _cut_links(top, str(tree.root.relative_to(top) / "any"))
     tree.root.mkdir(parents=True, exist_ok=True)
     return missing

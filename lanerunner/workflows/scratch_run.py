@@ -14,6 +14,7 @@ from lanerunner.process.spawn import Command, StartError, observe
 from lanerunner.spec.lanes import load_lanes
 from lanerunner.spec.project import spec_files
 from lanerunner.vcs import trees
+from lanerunner.workflows.linked_packages import package_of_checkout
 from lanerunner.workflows.selection import select_in
 
 SETUP_TIMEOUT = 3600.0
@@ -31,9 +32,17 @@ def setup_hint(project: Project) -> str:
 
 
 def set_up(tree: Project, checkout: Project) -> None:
-    """Run the project's `setup` command, if it has one."""
-    if tree.setup is None:
-        return
+    """Run the project's `setup` command, if it has one, and see that the tree's packages are its own."""
+    if tree.setup is not None:
+        _run_setup(tree, tree.setup, checkout)
+    if found := package_of_checkout(tree):
+        raise SetupFailed(
+            f"{found.link} leads to {found.package} in your checkout, so the scratch tree would run today's code; "
+            "`setup` must install node_modules there, or copy it with cp -a, and not link it"
+        )
+
+
+def _run_setup(tree: Project, setup: str | tuple[str, ...], checkout: Project) -> None:
     scratch = make_ignored(tree.state) / "setup"
     scratch.mkdir(exist_ok=True)
     env = {name: value for name, value in inherited_environment().items() if name not in REPOSITORY_VARIABLES}
@@ -41,7 +50,7 @@ def set_up(tree: Project, checkout: Project) -> None:
     env |= dict.fromkeys(("PWD", "LANE_ROOT"), str(tree.root))
     env |= {"LANE_OUT": str(scratch), "LANE_CHECKOUT": str(checkout.root)}
     env |= {"LANE_VARIANT": tree.settings.variant} if tree.settings.variant else {}
-    argv = ("/bin/sh", "-c", tree.setup) if isinstance(tree.setup, str) else tree.setup
+    argv = ("/bin/sh", "-c", setup) if isinstance(setup, str) else setup
     try:
         ended = observe(Command(argv, str(tree.root), env, timeout=SETUP_TIMEOUT), str(scratch))
     except StartError as error:

@@ -46,7 +46,8 @@ def verify_fresh(
                 )
         report = _with_kept_files(verification.report, tree, project)
     if report.exit_code == 1 and not request.static:
-        warnings.append("--fresh has only what HEAD holds; the setting `setup` can build or install the rest")
+        rest = ", and what `setup` makes of it" if tree.setup else "; the setting `setup` can build or install the rest"
+        warnings.append(f"--fresh has only what HEAD holds{rest}")
     return verification._replace(report=report._replace(warnings=(*report.warnings, *warnings)))
 
 

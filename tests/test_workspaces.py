@@ -1,0 +1,85 @@
+"""In a JavaScript workspace, node_modules links to the repository's own packages. No other tree may follow those."""
+
+import os
+
+import pytest
+
+LINK, COPY = (f"""setup = '{how} "$LANE_CHECKOUT/node_modules" .'\n""" for how in ("ln -s", "cp -a"))
+
+
+@pytest.fixture
+def workspace(project):
+    """`load.sh` finds a package as Node does: in the nearest node_modules, from the working directory upward."""
+    project.write(".gitignore", "node_modules\ntmp\nstore\n")
+    project.write("load.sh", 'until [ -d "node_modules/$1" ]; do [ "$PWD" != / ] || exit 1; cd ..; done\n'
+                  'cd -P "node_modules/$1" && sh main.sh\n')  # fmt: skip
+    project.write("packages/price/main.sh", "echo 10\n")
+    project.write("node_modules/left-pad/main.sh", "echo padded\n")
+    (project / "node_modules/@shop").mkdir()
+    (project / "node_modules/@shop/price").symlink_to("../../packages/price")
+    project.lane("""
+        cases: {id: price, check: text, run: {command: [sh, load.sh, "@shop/price"]}, equals: "10"}
+        controls: {id: dearer, edit: {file: packages/price/main.sh, replace: "10", with: "11"}, fails: price}
+    """)
+    return project
+
+
+def test_a_linked_node_modules_is_refused_by_every_scratch_tree(workspace):
+    workspace.write("lanerunner.toml", LINK)
+    workspace.lane("cases: {id: b, check: budget, run: {command: sh load.sh @shop/price}, slower_by: 50%}", "fast")
+    workspace.cli("pin", "--all")
+    good = workspace.commit()
+    said = "node_modules/@shop/price leads to packages/price in your checkout"
+    raced = workspace.run("fast")["b"]
+    assert (raced.status, said in raced.divergence) == ("error", True)
+    assert said in workspace.cli("audit", "t", code=2).said
+    workspace.write("packages/price/main.sh", "echo 11\n")
+    workspace.commit()
+    assert said in workspace.cli("bisect", "t", "--good", good, code=2).said
+
+
+def test_a_copied_node_modules_leads_to_the_trees_own_packages(workspace):
+    workspace.write("lanerunner.toml", COPY)
+    good = workspace.commit()
+    assert "caught  dearer" in workspace.cli("audit").out
+    workspace.write("packages/price/main.sh", "echo 11\n")
+    bad = workspace.commit()
+    workspace.commit()
+    assert workspace.cli("bisect", "t", "--good", good).out.endswith(f"{bad}\n")
+
+
+def test_installed_and_ignored_packages_may_be_linked(workspace):
+    (workspace / "node_modules/@shop/price").unlink()
+    workspace.write("store/price/main.sh", "echo 10\n")
+    (workspace / "node_modules/@shop/price").symlink_to("../../store/price")
+    workspace.lane("cases: {id: price, check: text, run: {command: sh load.sh @shop/price}, equals: '10'}")
+    workspace.write("lanerunner.toml", LINK)
+    workspace.commit()
+    workspace.cli("audit")
+
+
+def test_a_tree_inside_the_checkout_may_not_find_its_packages_further_up(workspace):
+    (workspace / "tmp").mkdir()
+    env = {"TMPDIR": str(workspace / "tmp")}
+    workspace.cli("pin", "t")
+    workspace.commit()
+    assert "leads to packages/price in your checkout" in workspace.cli("verify", "--fresh", env=env, code=1).said
+    workspace.write("lanerunner.toml", COPY)
+    workspace.cli("audit", env=env)
+
+
+@pytest.mark.parametrize("command", ["sh load.sh @shop/price", "sh load.sh price", "node_modules/.bin/price"])
+def test_vary_path_moves_the_workspaces_packages_too(workspace, command):
+    workspace.write("packages/price/main.sh", '#!/bin/sh\nrealpath "$0"\n')
+    os.chmod(workspace / "packages/price/main.sh", 0o755)
+    (workspace / "node_modules/.bin").mkdir()
+    (workspace / "node_modules/.bin/price").symlink_to("../@shop/price/main.sh")
+    (workspace / "node_modules/price").symlink_to("../packages/price")
+    workspace.lane(f"""
+        cases:
+          - {{id: own, check: byte_equality, run: {{command: {command}}}, vary: path}}
+          - {{id: installed, check: byte_equality, run: {{command: sh load.sh left-pad}}, vary: path}}
+    """)
+    cases = workspace.run()
+    assert "the output depends on path" in cases["own"].divergence
+    assert cases["installed"].status == "pass"
