@@ -83,3 +83,20 @@ def test_vary_path_moves_the_workspaces_packages_too(workspace, command):
     cases = workspace.run()
     assert "the output depends on path" in cases["own"].divergence
     assert cases["installed"].status == "pass"
+
+
+def test_init_leaves_out_every_packages_build_with_one_glob(project):
+    project.write(".gitignore", "dist\n/packages/[ab]/lib\n")
+    for file in ("a/src", "b/src", "a/dist", "b/dist", "a/lib", "b/lib", "c/lib"):
+        project.write(f"packages/{file}/index.js", "import 'node:fs'\n")
+    project.commit()
+    said = project.cli("init", "t", "--imports", "packages").out
+    assert [line.split()[2] for line in said.split("\n") if "left out" in line] == [
+        "packages/**/dist:",
+        "packages/a/lib:",
+        "packages/b/lib:",
+    ]
+    project.write("packages/c/dist/index.js", "import 'bundler-helper'\n")
+    assert project.run()["dependencies"].status == "pass"
+    project.write("packages/c/lib/index.js", "import 'left-pad'\n")
+    assert project.run()["dependencies"].status == "regression"

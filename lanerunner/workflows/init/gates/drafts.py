@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,8 +52,23 @@ class Code:
             name, found = globs.escape(self.name(path)), {os.path.splitext(file)[1] for file in self.files(path)}
             inside = [f"{name}/**/*{each}".removeprefix("./") for each in extensions if each in found]
             wanted += [name] if os.path.isfile(path) else inside
-            unwanted += [each for each in self.left_out if each.startswith(f"{path}/")]
-        return [*wanted, *(f"!{globs.escape(self.name(path))}" for path in sorted(set(unwanted)))]
+            below = (each for each in self.left_out if each.startswith(f"{path}/"))
+            unwanted += [self._glob_for(each, path, globs.escape) for each in below]
+        return [*wanted, *(f"!{glob}" for glob in sorted(set(unwanted)))]
+
+    def omissions(self, top: str) -> list[str]:
+        """What was left out and why, with one line for all that one glob covers."""
+        lines = (f"left out {self._glob_for(path, top, str)}: {why}" for path, why in sorted(self.left_out.items()))
+        return list(dict.fromkeys(lines))
+
+    def _glob_for(self, path: str, top: str, escape: Callable[[str], str]) -> str:
+        """Folders such as each package's `dist` get one glob, which holds for the next package too."""
+        name = os.path.basename(path)
+        alike = [each for each in self.left_out if each.startswith(f"{top}/") and each.endswith(f"/{name}")]
+        kept = (file.removeprefix(top).split("/") for file in self.files(top))
+        if path in alike and len(alike) > 1 and os.path.isdir(path) and not any(name in parts for parts in kept):
+            return f"{escape(self.name(top))}/**/{escape(name)}".removeprefix("./")
+        return escape(self.name(path))
 
     def scan(self, file: str) -> Scan:
         return Sources(self._scans).scan(file)[1]

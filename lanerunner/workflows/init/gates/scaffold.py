@@ -50,7 +50,7 @@ def from_imports(project: Project, name: str, given: str) -> GateLane:
         if not any(draft.keys.get("acyclic") for draft in drafts):
             notes.append("there are import cycles; `acyclic: true` with `baseline: true` would refuse new ones")
     drafts = list(_with_unique_ids(drafts))
-    notes += [f"left out {code.name(file)}: {why}" for file, why in sorted(code.left_out.items())]
+    notes += code.omissions(path)
     red = {}
     for draft in drafts:
         findings = code.check(draft.keys)
