@@ -20,6 +20,7 @@ def solo(cpu=1.0, asleep=0.0, cores_used=1.0, disk=0.0, reported=None, **profile
 
 
 def steady(then, now, work=1.0):
+    now = now._replace(measurement=now.measurement._replace(cpu=then.measurement.cpu * work))
     return [Round(then, now, (1.0, work * wobble)) for wobble in (0.999, 1.001, 0.999, 1.001)]
 
 
@@ -27,8 +28,9 @@ def race(chance, work=1.0, sleep=0.0, noise=0.02, sampling=0.0):
     rounds = []
     while True:
         naps = [max(0.2 + more + chance.gauss(0, sampling), 0) for more in (0, sleep)]
-        sides = [solo(0.8 * chance.lognormvariate(0, 0.1), nap) for nap in naps]
-        rounds.append(Round(*sides, (1.0, (1 + (work - 1) / 0.8) * chance.lognormvariate(0, noise))))
+        cpus = 0.8, work - 0.2
+        sides = [solo(cpu * chance.lognormvariate(0, 0.1), nap) for cpu, nap in zip(cpus, naps, strict=True)]
+        rounds.append(Round(*sides, (0.8, cpus[1] * chance.lognormvariate(0, noise))))
         if len(rounds) >= FIRST_LOOK and ((found := decide(rounds, 1.05).outcome) != "open" or len(rounds) == ROUNDS):
             return found
 
@@ -119,6 +121,21 @@ def test_no_pass_while_the_samples_leave_room_for_a_sleep(naps):
 def test_no_conviction_while_the_whole_time_seems_inside():
     rounds = [Round(solo(asleep=1), solo(asleep=nap), (1, 1.2)) for nap in (0.5, 0.9, 0.6, 1)]
     assert decide(rounds, 1.05).outcome == "open"
+
+
+@pytest.mark.parametrize(
+    ("alone", "shared", "outcome", "expected"), [(2, 1, "beyond", 2), (1, 2, "inside", 1), (1.2, 1, "inside", 1)]
+)
+def test_a_shared_core_is_not_believed_against_the_runs_alone(alone, shared, outcome, expected):
+    decision = decide([Round(solo(), solo(alone), (1, shared))] * 4, 1.05)
+    assert (decision.outcome, decision.interval.ratio) == (outcome, pytest.approx(expected))
+
+
+@pytest.mark.parametrize("clock", ["wall", "cpu"])
+def test_runs_alone_must_show_more_to_overrule_a_shared_core(clock):
+    rounds = [Round(solo(), solo(cpu), (1, 1)) for cpu in (1.3, 1.4, 1.3, 1.4)]
+    assert decide(rounds, 1.05, clock).outcome == "open"
+    assert decide([one._replace(shared=None) for one in rounds], 1.05, clock).outcome == "beyond"
 
 
 def test_other_figures_than_wall_time():

@@ -6,6 +6,7 @@ are alone, and are coarser, so they enter the ratio only once the two sides are 
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from statistics import geometric_mean
 from typing import Literal, NamedTuple
 
 from lanerunner.timing.interval import Interval, interval
@@ -72,6 +73,8 @@ class Race(NamedTuple):
 
 def decide(rounds: Sequence[Round], limit: float, clock: Clock = "wall") -> Decision:
     """`limit` is the highest acceptable ratio. Needs two rounds; a race first asks after FIRST_LOOK."""
+    measured, rounds = rounds, believed(rounds)
+    usual = CONFIDENCE if rounds is measured else SHOWN  # rounds that were picked for their oddness must show more
 
     def judged(parts: tuple[Part, ...], confidence: float) -> Decision:
         ratios = tuple(ratio(one, parts, clock) for one in rounds)
@@ -81,16 +84,22 @@ def decide(rounds: Sequence[Round], limit: float, clock: Clock = "wall") -> Deci
         )
 
     if not has_parts(rounds[0], clock):
-        return judged(("work",), CONFIDENCE)
+        return judged(("work",), usual)
     effects = {part: [ratio(one, (part,), clock) for one in rounds] for part in _SAMPLED}
     shown = [part for part, ratios in effects.items() if not _holds_one(interval(ratios, SHOWN))]
-    precise, whole = judged(("work", *shown), CONFIDENCE), judged(("work", *_SAMPLED), SHOWN)
+    precise, whole = judged(("work", *shown), usual), judged(("work", *_SAMPLED), SHOWN)
     if precise.outcome == "beyond" and whole.interval.ratio > limit:
         return precise
     small = all(part in shown or interval(ratios, 0.9).high < RESOLUTION for part, ratios in effects.items())
     if precise.outcome == "inside" and whole.interval.ratio <= limit and small:
         return precise
     return precise if precise.outcome == whole.outcome == "open" else whole
+
+
+def believed(rounds: Sequence[Round]) -> Sequence[Round]:
+    """Without the shared runs, if those that were alone contradict them: a program may do other work on one core."""
+    gap = geometric_mean(ratio(one, (), "cpu") / ratio(one._replace(shared=None), (), "cpu") for one in rounds)
+    return rounds if 1 / RESOLUTION < gap < RESOLUTION else [one._replace(shared=None) for one in rounds]
 
 
 def _holds_one(found: Interval) -> bool:

@@ -1,6 +1,7 @@
 """The few questions that lanerunner asks git."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -65,7 +66,15 @@ def commit_of(folder: Path, ref: str) -> str:
         return git(folder, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     except GitError:
         git(folder, "rev-parse", "--git-dir")  # says so if this is no repository
-        raise GitError(f"git knows no commit {ref or 'by an empty name'}; in a shallow clone, fetch it first") from None
+        step = f"; this clone is shallow, so fetch it: git fetch {_fetching(ref)}" if ref and shallow(folder) else ""
+        raise GitError(f"git knows no commit {ref or 'by an empty name'}{step}") from None
+
+
+def _fetching(ref: str) -> str:
+    """A shallow clone follows one branch, so another must be named."""
+    if branch := re.match(r"origin/([\w./-]+)", ref):
+        return f"--unshallow origin {branch[1]}:refs/remotes/{branch[0]}"
+    return f"origin {ref}" if re.fullmatch(r"[0-9a-f]{40,64}", ref) else "--unshallow --tags"
 
 
 def is_ancestor(folder: Path, earlier: str, later: str) -> bool:

@@ -21,10 +21,10 @@ from lanerunner.model import Project
 from lanerunner.process import system
 from lanerunner.process.profiler import Profiler
 from lanerunner.process.spawn import Observation
-from lanerunner.timing.race import FIRST_LOOK, Clock, Race, Round, Solo, decide
+from lanerunner.timing.race import FIRST_LOOK, Clock, Race, Round, Solo, believed, decide
 from lanerunner.timing.race_text import summary
 from lanerunner.vcs import git, trees
-from lanerunner.workflows.diagnosis import same_program
+from lanerunner.workflows.diagnosis import bytecode, same_program
 from lanerunner.workflows.diagnosis.reference_commit import code_at, reference_commit
 from lanerunner.workflows.diagnosis.rivals import Rivals
 from lanerunner.workflows.scratch_run import setup_hint
@@ -75,7 +75,9 @@ class CaseRaces:
                 if (count := len(track.rounds)) >= 2:
                     decision = decide(track.rounds, limit, clock)
                     if count >= most or (count >= FIRST_LOOK and decision.outcome != "open"):
-                        return Race(commit, tuple(track.rounds), decision, limit, clock, track.turns)
+                        rounds = believed(track.rounds)
+                        turns = track.turns or (None if rounds[0].shared else "sharing one core changes their work")
+                        return Race(commit, tuple(rounds), decision, limit, clock, turns)
                     tell(f"so far {summary(decision, commit[:7])}")
                 track.run_round()
 
@@ -116,6 +118,7 @@ class _Track:
 
     def warm_up(self) -> None:
         """One run fills the other tree's caches, and shows what it starts. Today's tree has had one."""
+        bytecode.match(self._then.tree.root, self._now.tree.root, self._executions.scratch, self._executions.halt)
         profiler = Profiler()
         _, seen = self._alone(self._then, profiler)
         own = (
