@@ -9,7 +9,8 @@ from lanerunner.checks.budget_spec import Budget
 from lanerunner.checks.common.base import Evidence, Races, Verdict
 from lanerunner.errors import NoVerdict
 from lanerunner.model import Case, Cause, Status
-from lanerunner.timing.race import ROUNDS, Clock, Race, on_reference
+from lanerunner.timing.interval import Interval
+from lanerunner.timing.race import ROUNDS, Clock, Race, decide, on_reference
 from lanerunner.timing.race_text import causes, percent, summary
 from lanerunner.timing.verdict import BudgetVerdict, Settled
 from lanerunner.units import show_duration
@@ -24,16 +25,16 @@ class RacedBudget:
         self._case, self._budget, self._evidence, self._read = case, case.options, evidence, read
         self._wall: Clock = "reported" if read else "wall"
 
-    def verdict(self, decide: Callable[..., BudgetVerdict], verdict_of: Callable[[BudgetVerdict], Verdict]) -> Verdict:
-        """`decide` holds the run to its own limits, given what races have settled."""
-        races, verdict = self._evidence.races(), verdict_of(ruling := decide())
+    def verdict(self, rule: Callable[..., BudgetVerdict], verdict_of: Callable[[BudgetVerdict], Verdict]) -> Verdict:
+        """`rule` holds the run to its own limits, given what races have settled."""
+        races, verdict = self._evidence.races(), verdict_of(ruling := rule())
         if races is None:
             message = "`slower_by` needs a race, and this command runs none"
             return _worse(verdict, Verdict(Status.SKIPPED, message, cause=Cause.REQUIREMENT))
         if races.settle and ruling.estimate and self._budget.tags.cpu:
             try:
                 settled, shown = self._settled(races, ruling.estimate.excused_sleep)
-                verdict = verdict_of(decide(settled))
+                verdict = verdict_of(rule(settled))
                 verdict = verdict._replace(details={**verdict.details, **shown})
             except NoVerdict as obstacle:
                 verdict = verdict._replace(message=f"{verdict.message}\n--settle settles nothing: {_said(obstacle)}")
@@ -160,17 +161,22 @@ def _clauses(race: Race, other: str, *, slower: bool) -> list[str]:
 
 
 def _details(race: Race, other: str) -> dict[str, Any]:
-    found = {name: round(value, 5) for name, value in race.decision.interval._asdict().items()}
+    alone = decide([one._replace(shared=None) for one in race.rounds], race.limit, race.clock)
     return {
         "race": {
             "commit": race.commit,
-            **found,
+            **_rounded(race.decision.interval),
+            "alone": _rounded(alone.interval),
             "rounds": len(race.rounds),
             "limit": round(race.limit, 5),
             "ratios": [round(ratio, 5) for ratio in race.decision.ratios],
             "summary": "; ".join(_clauses(race, other, slower=False)),
         }
     }
+
+
+def _rounded(found: Interval) -> dict[str, float]:
+    return {name: round(value, 5) for name, value in found._asdict().items()}
 
 
 def _said(obstacle: NoVerdict) -> str:
