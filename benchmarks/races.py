@@ -165,8 +165,13 @@ class Project:
         seconds, race = time.monotonic() - began, result["details"].get("race")
         then, now = hyperfine(race["rounds"] if race else FIRST_LOOK, self.then, self.root)
         return {
-            **{"program": self.name, "case": case, "code": code, "seconds": round(seconds, 2)},
-            **{"status": result["status"], "message": result["divergence"], "race": race},
+            "program": self.name,
+            "case": case,
+            "code": code,
+            "seconds": round(seconds, 2),
+            "status": result["status"],
+            "message": result["divergence"],
+            "race": race,
             "turns": in_turns(case, race) if race else result["status"],
             "hyperfine": "over_budget" if now > LIMIT * then else "pass",
             "hyperfine_ratio": round(now / then, 4),

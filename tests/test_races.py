@@ -1,7 +1,8 @@
-"""Races between real commits, through the command line. Each change is several times the limit, so noise can't matter."""
+"""Races between real commits, through the command line. Each change is several times its limit."""
 
 import compileall
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -102,12 +103,16 @@ def test_a_reported_time_is_raced_in_turns(project):
     assert "(10% to 10%, 4 rounds), where 5% is allowed; it reports 11ms against 10ms; the runs took turns" in message
 
 
-def test_a_race_that_stays_open_is_infra(project, tmp_path):
+def test_a_race_that_stays_open_shows_its_progress_and_is_infra(project, tmp_path):
     project.write("app.sh", f"echo >> {tmp_path}/count; echo $((1 << $(wc -l < {tmp_path}/count) % 3 * 3))")
     pinned(project, keys="slower_by: 5%, rounds: 5, reported: {path: $, unit: ms}")
     ran = project.cli("run", "--json", code=75)
     assert "too noisy to tell" in ran.cases["a"]["divergence"]
     assert ran.cases["a"]["details"]["race"]["rounds"] == 5
+    notes = re.findall(r"(?m)^racing +t:a: (.*)", project.cli("run", code=75).said)
+    assert re.fullmatch(
+        r"setting up \w+ for a race\nso far .* after 2 rounds\nso far .*% to .*%, 4 rounds\)", "\n".join(notes)
+    )
 
 
 def test_without_a_committed_reference_it_is_skipped_and_verify_is_red(project):
@@ -188,13 +193,6 @@ def test_one_tree_and_one_setup_serve_the_cases_of_all_lanes(project, tmp_path):
     project.commit()
     assert list(project.cli("run", "--json", "-j", "2").statuses.values()) == ["pass"] * 4
     assert len((tmp_path / "setups").read_text().splitlines()) == 1
-
-
-def test_a_log_shows_the_interval_as_it_narrows(project):
-    reference = pinned(project, keys="slower_by: 100%")[:7]
-    said = project.cli("run").said
-    assert f"t:a: setting up {reference} for a race" in said
-    assert f"than {reference} (" in said.partition("t:a: so far")[2].splitlines()[0]
 
 
 @pytest.mark.parametrize("start", [3, 6], ids=["alone", "together"])

@@ -4,8 +4,19 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean, geometric_mean
 
-from lanerunner.timing.race import Clock, Decision, Round, Solo, asleep, has_parts, parallelism, ratio, sleeps_longer
-from lanerunner.units import plural, show_duration
+from lanerunner.timing.race import (
+    FIRST_LOOK,
+    Clock,
+    Decision,
+    Round,
+    Solo,
+    asleep,
+    has_parts,
+    parallelism,
+    ratio,
+    sleeps_longer,
+)
+from lanerunner.units import show_duration
 
 _WORTH_NAMING = 0.2
 """A cause is named if it explains this share of what all causes do."""
@@ -20,8 +31,18 @@ def percent(factor: float) -> str:
 def summary(decision: Decision, other: str) -> str:
     """`12% slower than 3f2a1c9 (10% to 14%, 6 rounds)`."""
     middle, low, high = decision.interval
-    change = f"{percent(middle)} slower" if middle >= 1 else f"{percent(2 - middle)} faster"
-    return f"{change} than {other} ({percent(low)} to {percent(high)}, {plural(len(decision.ratios), 'round')})"
+    return f"{_change(middle)} than {other} ({percent(low)} to {percent(high)}, {len(decision.ratios)} rounds)"
+
+
+def so_far(decision: Decision, other: str) -> str:
+    """The interval of the first rounds is too wide to say anything."""
+    if (count := len(decision.ratios)) < FIRST_LOOK:
+        return f"so far {_change(decision.interval.ratio)} than {other} after {count} rounds"
+    return f"so far {summary(decision, other)}"
+
+
+def _change(factor: float) -> str:
+    return f"{percent(factor)} slower" if factor >= 1 else f"{percent(2 - factor)} faster"
 
 
 def causes(rounds: Sequence[Round], decision: Decision, clock: Clock) -> list[str]:

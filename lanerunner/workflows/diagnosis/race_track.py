@@ -22,7 +22,7 @@ from lanerunner.process import system
 from lanerunner.process.profiler import Profiler
 from lanerunner.process.spawn import Observation
 from lanerunner.timing.race import FIRST_LOOK, Clock, Race, Round, Solo, believed, decide
-from lanerunner.timing.race_text import summary
+from lanerunner.timing.race_text import so_far
 from lanerunner.vcs import git, trees
 from lanerunner.workflows.diagnosis import bytecode, same_program
 from lanerunner.workflows.diagnosis.reference_commit import code_at, reference_commit
@@ -78,7 +78,7 @@ class CaseRaces:
                         rounds = believed(track.rounds)
                         turns = track.turns or (None if rounds[0].shared else "sharing one core changes their work")
                         return Race(commit, tuple(rounds), decision, limit, clock, turns)
-                    tell(f"so far {summary(decision, commit[:7])}")
+                    tell(so_far(decision, commit[:7]))
                 track.run_round()
 
 
