@@ -1,7 +1,7 @@
 """The parts of a lane as typed values. `spec/building.py` makes them, once, from a validated cases.yaml."""
 
 from collections.abc import Mapping
-from enum import Enum
+from enum import StrEnum
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -119,7 +119,7 @@ class Subject(NamedTuple):
         return self.run is None and not any(map(in_lane_out, self.patterns))
 
 
-class Role(Enum):
+class Role(StrEnum):
     """Which of a case's subjects is meant: its own, or the one under `expected`, `contains` or `needles`."""
 
     OWN = "own"

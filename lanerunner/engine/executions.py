@@ -6,6 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lanerunner.checks.common.base import FIRST, Attempt
@@ -33,7 +34,18 @@ class _Scope:
     def __init__(self, tree: Project, attempt: Attempt, cores: Cores) -> None:
         self.tree, self.attempt, self.cores = tree, attempt, cores
         self.services: dict[int, Serving] = {}
-        self.stack = ExitStack()
+
+    @cached_property
+    def stack(self) -> ExitStack:
+        """Made when the first service starts: most executions have none."""
+        return ExitStack()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        if "stack" in vars(self):
+            self.stack.close()
 
 
 class Executions:
@@ -58,12 +70,12 @@ class Executions:
 
     def of(self, number: int) -> Mapping[tuple[Attempt, Project], Execution]:
         """The executions of a run so far, in order."""
-        return dict(self._done.get(number, {}))
+        return dict(self._done.get(number, ()))
 
     def pending(self, task: Task) -> list[Run]:
         """The runs that judging this case may still start."""
-        runs = (self.plan.runs[number] for number in task.reached)
-        return [run for run in runs if run.spec.ready or run.number in task.repeated or not self.of(run.number)]
+        runs, done = map(self.plan.runs.__getitem__, task.reached), self._done
+        return [run for run in runs if run.spec.ready or run.number in task.repeated or not done.get(run.number)]
 
     def claims(self, run: Run) -> list[Hashable]:
         """What no other task may hold while this run may start. Many may use a service at once."""
@@ -102,32 +114,34 @@ class Executions:
 
     def execute(self, number: int, attempt: Attempt, tree: Project) -> Execution:
         done, run = self._done.setdefault(number, {}), self.plan.runs[number]
-        if (attempt, tree) not in done:
-            places = self._new_places(run, self._moved(attempt, tree))
-            try:
-                with self.prepared(number, attempt, tree, places=places) as prepared:
-                    done[attempt, tree] = self.perform(prepared, measure=run.measured and attempt == FIRST)
-            except CaseFailure as failure:
-                done[attempt, tree] = Execution(places, failure=failure)
-            except KeyboardInterrupt:
-                done[attempt, tree] = Execution(places, failure=NoVerdict(f"{run.spec.title} was interrupted"))
-                raise
-        return done[attempt, tree]
+        if execution := done.get((attempt, tree)):
+            return execution
+        places, scope = self._new_places(run, self._moved(attempt, tree)), _Scope(tree, attempt, None)
+        try:
+            with scope:
+                execution = self.perform(self._prepare(run, scope, places), measure=run.measured and attempt == FIRST)
+        except OSError as error:
+            execution = Execution(places, failure=_not_carried_out(run, error))
+        except CaseFailure as failure:
+            execution = Execution(places, failure=failure)
+        except KeyboardInterrupt:
+            done[attempt, tree] = Execution(places, failure=NoVerdict(f"{run.spec.title} was interrupted"))
+            raise
+        done[attempt, tree] = execution
+        return execution
 
     @contextmanager
-    def prepared(
-        self, number: int, attempt: Attempt, tree: Project, cores: Cores = None, places: Places | None = None
-    ) -> Iterator[Prepared]:
+    def prepared(self, number: int, attempt: Attempt, tree: Project, cores: Cores = None) -> Iterator[Prepared]:
         """A new execution, with its needs met and its services ready until the block ends. Raises CaseFailure.
 
         For a caller that times executions itself: the store doesn't keep this one, nor remove its folder.
         """
         run, scope = self.plan.runs[number], _Scope(tree, attempt, cores)
         try:
-            with scope.stack:
-                yield self._prepare(run, scope, places or self._new_places(run, self._moved(attempt, tree)))
+            with scope:
+                yield self._prepare(run, scope, self._new_places(run, self._moved(attempt, tree)))
         except OSError as error:
-            raise NoVerdict(f"{run.spec.title} could not be carried out: {explain(error)}") from None
+            raise _not_carried_out(run, error) from None
 
     def perform(self, prepared: Prepared, *, measure: bool) -> Execution:
         return perform(prepared, self.scratch, self.halt, self.listener, measure=measure)
@@ -247,6 +261,10 @@ class Executions:
             for key in [key for key in list(self._shared) if key[0] in numbers and tree in (None, key[1])]:
                 if isinstance(scope := self._shared.pop(key, None), _Scope):
                     stack.push(scope.stack)
+
+
+def _not_carried_out(run: Run, error: OSError) -> NoVerdict:
+    return NoVerdict(f"{run.spec.title} could not be carried out: {explain(error)}")
 
 
 def _handed_on(need: Run, places: Places) -> dict[str, str]:

@@ -4,7 +4,6 @@ import hashlib
 import io
 import itertools
 import os
-import shutil
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
@@ -36,6 +35,8 @@ class Blob:
         return io.BytesIO(self._source) if isinstance(self._source, bytes) else open(self._source, "rb")
 
     def read(self) -> bytes:
+        if isinstance(self._source, bytes):
+            return self._source
         with self.open() as stream:
             return stream.read()
 
@@ -63,10 +64,13 @@ class Blob:
             return self
         if self.size <= IN_MEMORY:
             return Blob(self.read())
-        return Blob(shutil.copyfile(self._source, _spill_path(scratch)), owned=True)
+        self.save(path := _spill_path(scratch))
+        return Blob(path, owned=True)
 
     def save(self, path: str) -> None:
         if isinstance(self._source, str):
+            import shutil
+
             shutil.copyfile(self._source, path)
         else:
             with open(path, "wb") as stream:

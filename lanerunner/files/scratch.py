@@ -1,7 +1,6 @@
 """Making and removing lanerunner's own folders."""
 
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,6 +21,8 @@ def remove_tree(path: str | Path) -> None:
     except FileNotFoundError:
         pass
     except OSError:
+        import shutil
+
         shutil.rmtree(path, ignore_errors=True)
         if os.path.isdir(path) and not os.path.islink(path):
             _make_writable(str(path))

@@ -3,12 +3,12 @@
 import os
 import select
 import stat
-import subprocess
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from lanerunner.process import system
+from lanerunner.process.launch import launch
 from lanerunner.process.tracker import TRACKER
 
 if TYPE_CHECKING:
@@ -54,6 +54,8 @@ class Child:
         self._exit_descriptor: int | None = None
         self.marker = command.env.get("LANE_OUT")
         self.pid = 0
+        self.exit_status: int | None = None
+        """Negative for a signal; None while the main process runs."""
         self.usage: struct_rusage | None = None
         """Set once the main process has ended."""
         self.traffic: tuple[int, int] | None = None
@@ -68,20 +70,11 @@ class Child:
                 handed.append(theirs)
                 self._pipes[ours] = stream
                 self._watch(ours)
-            with system.on_cores(command.cores):  # a child inherits the cores of the thread that starts it
-                self.started = time.monotonic()
-                self._process = subprocess.Popen(
-                    command.argv,
-                    executable=command.executable,
-                    stdin=handed[0],
-                    stdout=handed[1],
-                    stderr=handed[2],
-                    cwd=command.cwd,
-                    env=command.env,
-                    start_new_session=True,
-                    umask=-1 if command.umask is None else command.umask,
-                )
-                self.pid = self._process.pid
+            if command.cores:
+                with system.on_cores(command.cores):  # a child inherits the cores of the thread that starts it
+                    self._launch(command, *handed)
+            else:
+                self._launch(command, *handed)
         except OSError as error:
             raise StartError(error.errno, error.strerror, error.filename) from None
         except ValueError as error:  # a NUL in a word, or `=` in a variable's name
@@ -94,25 +87,34 @@ class Child:
         if self._exit_descriptor is not None:
             self._watch(self._exit_descriptor)
 
+    def _launch(self, command: Command, stdin: int, stdout: int, stderr: int) -> None:
+        program, umask = command.executable or command.argv[0], -1 if command.umask is None else command.umask
+        self.started = time.monotonic()
+        self.pid = launch(program, command.argv, command.cwd, command.env, (stdin, stdout, stderr), umask)
+
     def _watch(self, descriptor: int) -> None:
         self._descriptors.append(descriptor)
         self._poll.register(descriptor, select.POLLIN)
 
-    @property
-    def exit_status(self) -> int | None:
-        """Negative for a signal; None while the main process runs."""
-        return self._process.returncode
+    def wait_for_exit(self, seconds: float) -> None:
+        """Leaves its output in the pipes meanwhile, so a command that ends in that time wakes this thread only once."""
+        if self._exit_descriptor is not None:
+            poll = select.poll()
+            poll.register(self._exit_descriptor, select.POLLIN)
+            if poll.poll(seconds * 1000):
+                self._poll.unregister(self._exit_descriptor)
+                self.collect()
 
     def pump(self, seconds: float) -> bool:
         """Wait for output or the exit, and take what came. Returns whether anything did."""
         if self._exit_descriptor is None and self.usage is None:
             seconds = min(seconds, 0.001 + min((time.monotonic() - self.started) / 50, 0.005))
         events = self._poll.poll(max(seconds, 0.0) * 1000)
-        for descriptor, _ in events:
+        for descriptor, event in events:
             if descriptor == self._exit_descriptor:
                 self._poll.unregister(descriptor)
                 self.collect()
-            elif chunk := os.read(descriptor, _CHUNK):
+            elif event != select.POLLHUP and (chunk := os.read(descriptor, _CHUNK)):
                 self._receive(self._pipes[descriptor], chunk)
             else:
                 self._poll.unregister(descriptor)
@@ -121,13 +123,17 @@ class Child:
             self.collect()
         return bool(events)
 
+    @property
+    def has_open_pipes(self) -> bool:
+        return bool(self._pipes)
+
     def collect(self) -> None:
         """Reap the main process if it has ended."""
         if self.usage is None:
             before = system.io_counts() if self._count_traffic else None
             pid, status, usage = os.wait4(self.pid, os.WNOHANG)
             if pid:
-                self.usage, self._process.returncode = usage, os.waitstatus_to_exitcode(status)
+                self.usage, self.exit_status = usage, os.waitstatus_to_exitcode(status)
                 self.traffic = system.traffic_since(before) if before else None
 
     def close(self) -> None:
@@ -137,10 +143,11 @@ class Child:
 
 def _opening_its_own_fifo(command: Command) -> Command:
     """Opening a FIFO waits for a writer. A shell does that waiting, so that the timeout covers it."""
-    if isinstance(command.stdin, bytes) or not stat.S_ISFIFO(os.stat(command.stdin).st_mode):
+    stdin = command.stdin
+    if isinstance(stdin, bytes) or stdin == os.devnull or not stat.S_ISFIFO(os.stat(stdin).st_mode):
         return command
     program = [command.executable or command.argv[0], *command.argv[1:]]
-    argv = ["/bin/sh", "-c", 'exec "$@" < "$0"', os.path.abspath(command.stdin), *program]
+    argv = ["/bin/sh", "-c", 'exec "$@" < "$0"', os.path.abspath(stdin), *program]
     return command._replace(argv=argv, executable=None, stdin=os.devnull)
 
 

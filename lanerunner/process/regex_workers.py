@@ -7,12 +7,15 @@ import re
 import sys
 import time
 from contextlib import suppress
-from subprocess import DEVNULL, PIPE, Popen
+from typing import TYPE_CHECKING
 
 from lanerunner.process import regex_worker
 
-_idle: list[Popen[bytes]] = []
-_busy: set[Popen[bytes]] = set()
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+_idle: "list[Popen[bytes]]" = []
+_busy: "set[Popen[bytes]]" = set()
 
 
 def ask(pattern: re.Pattern[str], replacement: str | None, texts: list[str], seconds: float) -> list[str | None]:
@@ -35,7 +38,9 @@ def ask(pattern: re.Pattern[str], replacement: str | None, texts: list[str], sec
     return answers
 
 
-def _take() -> Popen[bytes]:
+def _take() -> "Popen[bytes]":
+    from subprocess import DEVNULL, PIPE, Popen
+
     with suppress(IndexError):
         while (worker := _idle.pop()).poll() is not None:
             _stop(worker)
@@ -43,7 +48,7 @@ def _take() -> Popen[bytes]:
     return Popen([sys.executable, "-I", "-S", regex_worker.__file__], stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
 
 
-def _stop(worker: Popen[bytes]) -> None:
+def _stop(worker: "Popen[bytes]") -> None:
     with suppress(OSError), worker:
         worker.kill()
 

@@ -13,9 +13,12 @@ from lanerunner.model import STATE_FOLDER, Project
 
 def own_temp_folder() -> Path:
     """This user's folder in the system's place for temporary files."""
-    import tempfile
+    place = os.environ.get("TMPDIR") or os.environ.get("TEMP") or os.environ.get("TMP") or "/tmp"
+    if not os.access(f"{place}/", os.W_OK | os.X_OK):
+        import tempfile  # knows the other places, but is slow to load
 
-    folder = Path(tempfile.gettempdir()).resolve() / f"lanerunner-{os.getuid()}"
+        place = tempfile.gettempdir()
+    folder = Path(place).resolve() / f"lanerunner-{os.getuid()}"
     folder.mkdir(mode=0o700, exist_ok=True)
     if folder.lstat().st_uid != os.getuid():
         raise LanerunnerError(f"{folder} belongs to another user; remove it, or set TMPDIR")

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 __all__ = ["Command", "Observation", "StartError", "observe"]
 
 _TICK = 0.05
+_BRIEF = 0.003
+"""How long output is left unread in the hope that the command ends. One that fills a pipe waits that long at most."""
 
 Limit = Literal["timeout", "max_output"]
 
@@ -60,6 +62,10 @@ def observe(
             TRACKER.ended(observer.child.pid)
 
 
+def _cpu_of(services: Sequence["Service"]) -> float:
+    return sum(service.cpu() for service in services) if services else 0.0
+
+
 class _Observer:
     def __init__(self, command: Command, scratch: str, measure: bool) -> None:
         self._command, self._scratch, self._measure = command, scratch, measure
@@ -86,18 +92,18 @@ class _Observer:
             from lanerunner.process.sampler import Sampler
 
             sampler = Sampler({process.pid for service in services for process in service.members()}, profiler)
-        served = sum(service.cpu() for service in services)
+        served = _cpu_of(services)
         child.start(self._scratch)
         stopped_by = self._wait(sampler, halt)
         seconds = time.monotonic() - child.started
-        served = max(sum(service.cpu() for service in services) - served, 0.0)
+        served = max(_cpu_of(services) - served, 0.0)
         left: list[str] = []
         look = seconds > _TICK or self._command.locked or self._measure
         if stopped_by or TRACKER.may_have_left(child.pid, look=look):
             left = TRACKER.stop(child.pid, child.marker, child.pump)
             child.collect()
         self._stopped = True
-        while not self._overflows() and child.pump(0):
+        while child.has_open_pipes and not self._overflows() and child.pump(0):
             pass
         cpu, measurement = 0.0, None
         if usage := child.usage:
@@ -105,7 +111,7 @@ class _Observer:
             if sampler:  # a service's disk traffic is not counted, so the run's says nothing
                 measurement = sampler.finish(seconds, cpu, usage.ru_maxrss, None if services else child.traffic)
         stopped_by = "max_output" if self._overflows() else stopped_by
-        stdout, stderr = (writer.finish() for writer in self._output.values())
+        stdout, stderr = self._output["stdout"].finish(), self._output["stderr"].finish()
         status = child.exit_status or 0
         return Observation(status, stdout, stderr, seconds, stopped_by, measurement, cpu, () if stopped_by else left)
 
@@ -113,6 +119,8 @@ class _Observer:
         """Until the main process ends, or has to be stopped."""
         child = self.child
         deadline, tidy_at = child.started + self._command.timeout, child.started + _TICK
+        if not sampler:
+            child.wait_for_exit(min(_BRIEF, self._command.timeout))
         while child.usage is None:
             now = time.monotonic()
             if now >= deadline:

@@ -69,10 +69,11 @@ class Finding(NamedTuple):
     @property
     def _check(self) -> "Check[Any] | None":
         """The one that can read the case's `details`, if it has any."""
+        if not self.case.details:
+            return None
         from lanerunner.checks import registry
 
-        known = self.case.details and self.case.check in registry.MODULES
-        return registry.check_named(self.case.check) if known else None
+        return registry.check_named(self.case.check) if self.case.check in registry.MODULES else None
 
     @property
     def headline(self) -> str:
@@ -135,7 +136,7 @@ def scored(report: Report) -> list[Finding]:
 
 def standings(report: Report) -> Counter[str]:
     """How many cases stand how, content first."""
-    counts = Counter(Finding(lane, case).standing for lane, case in report.results())
+    counts = Counter(WAIVED if case.waiver else case.status for lane in report.lanes for case in lane.cases)
     return Counter({standing: counts[standing] for standing in _STANDINGS if counts[standing]})
 
 

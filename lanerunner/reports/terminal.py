@@ -1,7 +1,6 @@
 """What a person reads in a terminal or a log. Colour adds nothing that the words don't say."""
 
 from collections.abc import Callable, Iterator
-from textwrap import indent
 
 from lanerunner.model import Cause, Report, Status
 from lanerunner.reports.common import SECTIONS, WAIVED, Finding, findings, inert, mood, tally, verdict, warnings_of
@@ -57,6 +56,8 @@ def details(report: Report, paint: Paint, *, quiet: bool = False) -> Iterator[st
 
 
 def _finding(finding: Finding, paint: Paint, same_as: str | None) -> Iterator[str]:
+    from textwrap import indent
+
     case = finding.case
     name = finding.lane if case.check == "verify" else finding.address
     head = f"{paint(finding.standing, STYLE[finding.standing])} {paint(inert(name), 'bold')}"
