@@ -4,16 +4,18 @@ Popen spends more time in Python, on each variable and each folder of PATH, than
 the versions of Python whose `fork_exec` is known call that directly, and later ones use Popen.
 """
 
+import _posixsubprocess
 import fcntl
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
 Streams = tuple[int, int, int]
 """The descriptors that become its stdin, stdout and stderr."""
 
+_fork_exec: Callable[..., int] = _posixsubprocess.fork_exec
 _LAST_ARGUMENTS = {(3, 11): (True,), (3, 12): (True,), (3, 13): (True,), (3, 14): ()}.get(sys.version_info[:2])
 """Those of `fork_exec` after `preexec_fn`: until 3.13, whether it may use vfork."""
 
@@ -25,8 +27,6 @@ def launch(program: str, argv: Sequence[str], cwd: str, env: Mapping[str, str], 
     """
     if _LAST_ARGUMENTS is None:
         return _through_popen(program, argv, cwd, env, streams, umask)
-    import _posixsubprocess
-
     candidates, variables = _candidates(program, env.get("PATH", os.defpath)), _variables(env)
     stdin, stdout, stderr = streams
     ours, theirs = os.pipe()  # closed by a successful exec; else the child writes there why it failed
@@ -35,7 +35,7 @@ def launch(program: str, argv: Sequence[str], cwd: str, env: Mapping[str, str], 
             if theirs <= 2:  # the child is about to replace these
                 low, theirs = theirs, fcntl.fcntl(theirs, fcntl.F_DUPFD_CLOEXEC, 3)
                 os.close(low)
-            pid: int = _posixsubprocess.fork_exec(  # type: ignore[attr-defined, unused-ignore]
+            pid = _fork_exec(
                 argv, candidates,
                 True, (theirs,),  # close all descriptors but this one
                 cwd, variables,
