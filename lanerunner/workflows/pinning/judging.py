@@ -57,7 +57,7 @@ def _accepted(evidence: CaseEvidence) -> Verdict:
     """A waived case is not accepted: what it gives now is what its waiver calls wrong."""
     verdict = own_verdict(evidence)
     if verdict.repinnable and not evidence.task.case.is_waived:
-        return verdict._replace(status=Status.PASS, message=None, next_step=None, repinnable=False)
+        return verdict._replace(status=Status.PASS, message=None, next_step=None)
     return verdict
 
 
