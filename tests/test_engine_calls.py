@@ -37,7 +37,17 @@ LOGIC = """
         return n / 2
 
     def odd():
-        return {"tags": {1}}
+        return {"all tags": [Pair(1, {1})]}
+
+    class Bunch(Pair):
+        def _asdict(self):
+            return {"left": self.left, "size": self.size, "_private": object()}
+
+    def bunch():
+        return Bunch(1, Size.BIG)
+
+    def wide():
+        return type("longdouble", (), {"__module__": "numpy", "tolist": lambda self: self})()
 
     def dies(row):
         if row == "exit":
@@ -81,6 +91,18 @@ def test_arguments_keep_their_types(logic, args, value):
     assert logic.run()["a[x]"].status == "pass"
 
 
+def test_a_named_tuple_gives_its_fields_and_no_more(logic):
+    assert only(logic, "check: equals, run: {call: 'logic:bunch'}, value: {left: 1, size: big}").status == "pass"
+
+
+def test_a_table_of_rows_that_reads_two_ways_gets_a_step_that_works(logic):
+    logic.write("r.csv", "a;b, c\nx;2,5\n")
+    case = "check: assert, run: {call: 'logic:echo', each: r.csv}, expect: {path: '$[0].input.a', equals: x}"
+    assert "`sep=;`" in only(logic, case).next_step
+    logic.write("r.csv", "sep=;\n" + logic.read("r.csv"))
+    assert only(logic, case).status == "pass"
+
+
 def test_modules_come_from_the_root_then_src_then_the_lane(project):
     for folder in ("lanes/t", "src", "."):
         project.write(f"{folder}/where.py", f"def place(): return {folder!r}")
@@ -91,7 +113,8 @@ def test_modules_come_from_the_root_then_src_then_the_lane(project):
     ("run", "said"),
     [
         ("call: 'logic:half', args: [x]", 'logic.py", line'),
-        ("call: 'logic:odd'", "the type set, which JSON can't hold"),
+        ("call: 'logic:odd'", "the type set at $['all tags'][0].size, which JSON can't hold"),
+        ("call: 'logic:wide'", "the type longdouble at $, which JSON can't hold"),
         ("call: 'logic:nothing'", "has no attribute 'nothing'"),
         ("call: 'logik:half'", "No module named 'logik'"),
         ("call: 'logic:dies', args: [vanish]", "ended its interpreter without a result"),

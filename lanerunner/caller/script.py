@@ -33,6 +33,23 @@ class RowFailed(Exception):
     """A failure whose text says all, so that it needs no traceback."""
 
 
+class Unfit(RowFailed):
+    """A part of the result that JSON can't hold. Its containers add their steps to `place` on the way out."""
+
+    place = ""
+
+    def __str__(self) -> str:
+        return f"the result holds a value of the type {self.args[0]} at ${self.place}, which JSON can't hold"
+
+
+def _member(step: Any, value: Any) -> Any:
+    try:
+        return plain(value)
+    except Unfit as unfit:
+        unfit.place = (f".{step}" if str(step).isidentifier() else f"[{step!r}]") + unfit.place
+        raise
+
+
 def plain(value: Any) -> Any:
     """The value in the types that JSON has."""
     kind = type(value)
@@ -41,20 +58,23 @@ def plain(value: Any) -> Any:
     if isinstance(value, Enum):
         return plain(value.value)
     if isinstance(value, Mapping):
-        return {key if type(key) is str else plain(key): plain(member) for key, member in value.items()}
+        return {key if type(key) is str else plain(key): _member(key, member) for key, member in value.items()}
+    if isinstance(value, tuple) and hasattr(kind, "_fields"):  # not `_asdict`, to which SciPy adds private state
+        return {name: _member(name, value[index]) for index, name in enumerate(kind._fields)}
     if isinstance(value, (list, tuple)):
-        return plain(kind._asdict(value)) if hasattr(kind, "_asdict") else [plain(member) for member in value]
+        return [member if type(member) in _PLAIN else _member(index, member) for index, member in enumerate(value)]
     if hasattr(kind, "__dataclass_fields__"):
-        return {field.name: plain(getattr(value, field.name)) for field in sys.modules["dataclasses"].fields(value)}
+        names = (field.name for field in sys.modules["dataclasses"].fields(value))
+        return {name: _member(name, getattr(value, name)) for name in names}
     if isinstance(value, (str, int, float)):
         return value
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     if hasattr(kind, "isoformat"):
         return value.isoformat()
-    if kind.__module__ == "numpy" and hasattr(kind, "tolist"):
-        return plain(value.tolist())
-    raise RowFailed(f"the result holds a value of the type {kind.__name__}, which JSON can't hold")
+    if kind.__module__ == "numpy" and hasattr(kind, "tolist") and type(listed := value.tolist()) is not kind:
+        return plain(listed)  # a longdouble stays one, and is refused
+    raise Unfit(kind.__name__)
 
 
 def as_json(result: Any) -> str:

@@ -121,6 +121,12 @@ def _rows(path: str, name: str) -> Iterator[tuple[str, Any]]:
     except (DecodeError, Mismatch) as error:
         fault = undecodable(name, ViewSpec(), error) if isinstance(error, DecodeError) else error
         raise NoVerdict(f"each: {fault}", f"mend {name}; its extension says how it is read") from None
+    except NoVerdict as failure:
+        if "`delimiter" not in (failure.next_step or ""):
+            raise
+        raise NoVerdict(
+            f"each: {failure}", "a run has no `delimiter`: give the file a first line such as `sep=;`"
+        ) from None
 
 
 def concluded(
