@@ -45,6 +45,7 @@ def test_what_a_table_reads_as(content, spec, written):
         ("a,b\n1,\n", {"numbers": ["b"]}, Mismatch, 'but "" at line 2'),
         ('a,b\n1,"2,5"\n', {"numbers": ["b"]}, Mismatch, 'but "2,5" at line 2'),
         ("a,b\n1,2\n", {"numbers": ["c"]}, Mismatch, 'no column "c", which `numbers` lists; its columns are "a", "b"'),
+        ('a,b\n1,"2" \n', {}, Mismatch, "a space or other text follows the closing quote of a cell at line 2"),
         ('a,b\n""\n', {}, Mismatch, "a row of 1 cells under a header of 2 at line 2"),
     ],
 )

@@ -97,11 +97,13 @@ def test_cells(project, entry, message):
     [
         "check: rows, key: $.input.word, stages: {name: s, expect: {path: $.output, equals_path: $.input.length}}",
         "check: assert, expect: {path: '$[*].input.length', min: 3}",
+        "check: assert, numbers: [length], expect: {path: '$[?@.input.length > 4].input.word', equals: paper}",
     ],
 )
-def test_the_cells_of_a_table_under_each_compare_as_numbers(project, keys):
+@pytest.mark.parametrize("table", ["word,length\nink,3\npaper,5\n", "word;length\nink;3,0\npaper;5,0\n"])
+def test_the_cells_of_a_table_under_each_compare_as_numbers(project, keys, table):
     run = "run: {call: 'builtins:len', each: d.csv, args: [$.word]}"
-    expect(judge(project, f"{keys}, {run}", {"d.csv": "word,length\nink,3\npaper,5\n"}), HOLDS)
+    expect(judge(project, f"{keys}, {run}", {"d.csv": table}), HOLDS)
 
 
 @pytest.mark.parametrize(

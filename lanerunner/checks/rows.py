@@ -34,7 +34,7 @@ from lanerunner.lane import Subject
 from lanerunner.model import Case, Cause, Spec, Status
 from lanerunner.views.paths import MISSING, query
 from lanerunner.views.show import outline, show
-from lanerunner.views.view import format_for, has_csv_input, undecodable, with_cells
+from lanerunner.views.view import format_for, input_cell, undecodable, with_cells
 
 _MAX_REASONS = 10_000
 
@@ -102,11 +102,10 @@ def _rows(subject: Subject, evidence: Evidence) -> Iterator[Any]:
     spec, documents = subject.view, evidence.documents()
     reshaped = spec.needs_data or spec.redact
     if not reshaped and all(format_for(spec, name, data=True) == "jsonl" for name, _ in documents):
+        cell = input_cell(subject, evidence.places)
         for name, blob in documents:
             try:
-                yield from (
-                    map(with_cells, json_lines(blob)) if has_csv_input(subject, evidence.places) else json_lines(blob)
-                )
+                yield from (with_cells(row, cell) for row in json_lines(blob)) if cell else json_lines(blob)
             except DecodeError as error:
                 raise undecodable(name, spec, error) from None
         return

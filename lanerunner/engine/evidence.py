@@ -19,7 +19,7 @@ from lanerunner.pins.store import DamagedReference, PinStore
 from lanerunner.process.spawn import Observation
 from lanerunner.timing.records import Calibration, Measurement, Reference
 from lanerunner.views.contents import SUFFIX, Part, unpacked
-from lanerunner.views.view import View, has_csv_input, view_of
+from lanerunner.views.view import View, input_cell, view_of
 from lanerunner.views.warnings import warnings_of
 
 
@@ -104,11 +104,9 @@ class CaseEvidence:
     def views(self, role: Role = Role.OWN, attempt: Attempt | None = None, *, data: bool = False) -> list[View]:
         subject, documents = self.task.case.subjects[role], self.documents(role, attempt)
         places = self.task.places if subject.at_rest else self.execution(role, attempt).places
-        csv_input = has_csv_input(subject, places)
+        cell = input_cell(subject, places)
         try:
-            views = [
-                view_of(document, subject.view, data=data, places=places, csv_input=csv_input) for document in documents
-            ]
+            views = [view_of(document, subject.view, data=data, places=places, cell=cell) for document in documents]
         except Mismatch as mismatch:
             if role is Role.SECOND and subject.at_rest:  # a broken oracle says nothing of the subject
                 message = f"{self.task.check.second_subject}: {mismatch}"

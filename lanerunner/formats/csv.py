@@ -27,19 +27,36 @@ class _Table(NamedTuple):
 
 
 def read(blob: Blob, options: Options) -> list[dict[str, Any]]:
+    table, text = _table_of(blob, options.delimiter)
+    for warning in _warnings(table, text):
+        options.warn(warning)
+    if options.numbers:
+        _read_numbers(table, options)
+    return table.rows
+
+
+def cell_type(blob: Blob) -> type[Cell]:
+    return _cell_type(_table_of(blob, None)[0].delimiter)
+
+
+def read_numbers(rows: list[dict[str, Any]], options: Options) -> None:
+    """Applies `numbers` to rows of cells that came in another document, one on each line."""
+    _read_numbers(_Table(",", list(rows[0]), rows, list(range(1, len(rows) + 1))), options)
+
+
+def _cell_type(delimiter: str) -> type[Cell]:
+    return Cell if delimiter[0] == "," else DecimalCommaCell
+
+
+def _table_of(blob: Blob, delimiter: str | None) -> tuple[_Table, str]:
     """`delimiter` settles the separator, else a first line `sep=;`, else the one separator under which it parses."""
     text = text_of(blob.read())
     declared = re.match(r"sep=([,;:|\t])\n", text)
     text = text[declared.end() - 1 :] if declared else text
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     lines = re.findall(r".*\n|.+", text)
-    stated = options.delimiter or (declared[1] if declared else None)
-    table = _table(lines, stated) if stated else _only_reading(lines)
-    for warning in _warnings(table, text):
-        options.warn(warning)
-    if options.numbers:
-        _read_numbers(table, options)
-    return table.rows
+    stated = delimiter or (declared[1] if declared else None)
+    return _table(lines, stated) if stated else _only_reading(lines), text
 
 
 def _only_reading(lines: list[str]) -> _Table:
@@ -81,7 +98,7 @@ def _header_width(lines: list[str], delimiter: str) -> int:
 
 def _table(lines: list[str], delimiter: str) -> _Table:
     reader = csv.reader(lines, delimiter=delimiter[0], skipinitialspace=len(delimiter) > 1, strict=True)
-    cell = Cell if delimiter[0] == "," else DecimalCommaCell
+    cell = _cell_type(delimiter)
     table = _Table(delimiter, [], [], [])
     header = table.header
     try:
@@ -97,7 +114,8 @@ def _table(lines: list[str], delimiter: str) -> _Table:
                 table.rows.append(dict(zip(header, map(cell, cells), strict=False)))
                 table.lines.append(reader.line_num)
     except csv.Error as error:
-        raise DecodeError(str(error), reader.line_num) from None
+        stray = "a space or other text follows the closing quote of a cell"
+        raise DecodeError(stray if "expected after" in str(error) else str(error), reader.line_num) from None
     return table
 
 

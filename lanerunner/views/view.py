@@ -66,42 +66,53 @@ def format_for(spec: ViewSpec, name: str, *, data: bool) -> str:
 
 
 def view_of(
-    document: Document, spec: ViewSpec, *, data: bool = False, places: Places = NOWHERE, csv_input: bool = False
+    document: Document, spec: ViewSpec, *, data: bool = False, places: Places = NOWHERE, cell: type[Cell] | None = None
 ) -> View:
     """Apply the view keys of `spec`. With `data`, the check needs a value and not bytes.
 
-    With `csv_input`, the document is the answers of a run whose `each` is a table.
+    With `cell`, the document is the answers of a run whose `each` is a table of such cells.
     """
     format = format_for(spec, document.name, data=data)
     if format == "bytes":
         return View(document.name, "bytes", document.blob, spec, source=document.blob)
     warnings: list[str] = []
+    options = Options(spec.delimiter, spec.numbers or False, warnings.append)
     try:
-        value = _decoded(document, format, Options(spec.delimiter, spec.numbers or False, warnings.append))
+        value = _decoded(document, format, options)
+        if cell and format == "jsonl":
+            from lanerunner.formats.csv import read_numbers
+
+            value = [with_cells(answer, cell) for answer in value]
+            if spec.numbers:
+                read_numbers([answer["input"] for answer in value], options)
     except DecodeError as error:
         raise undecodable(document.name, spec, error, format) from None
     from lanerunner.views.reshape import reshape
 
-    if csv_input and format == "jsonl":
-        value = list(map(with_cells, value))
     value, idle = reshape(value, spec, document.name, places, archive=format == "archive")
-    if format != "csv" and spec.of_a_table:
+    if format != "csv" and (spec.delimiter if cell else spec.of_a_table):
         warnings.append(f"it is read as {format}, and `delimiter` and `numbers` apply only to CSV")
     named = tuple(f"{document.name}: {warning}" for warning in warnings)
     kind: Literal["text", "data"] = "text" if format == "text" else "data"
     return View(document.name, kind, value, spec, frozenset(idle), named, document.blob, places)
 
 
-def has_csv_input(subject: Subject, places: Places) -> bool:
+def input_cell(subject: Subject, places: Places) -> type[Cell] | None:
+    """The type of the cells that a subject's rows began as, if its run has a table under `each`."""
     each = subject.run.each if subject.run and not subject.patterns and subject.stream in (None, "stdout") else None
-    return each is not None and format_of(places.expand(each)) == "csv"
+    if each is None or format_of(places.expand(each)) != "csv":
+        return None
+    from lanerunner.formats.csv import cell_type
+
+    try:
+        return cell_type(Blob(places.path(each)))
+    except (OSError, DecodeError):
+        raise NoVerdict(f"each: {places.name(places.path(each))} was changed or removed during the run") from None
 
 
-def with_cells(answer: dict[str, Any]) -> dict[str, Any]:
+def with_cells(answer: dict[str, Any], cell: type[Cell]) -> dict[str, Any]:
     """The cells of a row have come back as JSON strings, and must again compare as the numbers that they spell."""
-    return answer | {
-        "input": {name: Cell(cell) if type(cell) is str else cell for name, cell in answer["input"].items()}
-    }
+    return answer | {"input": {name: cell(text) for name, text in answer["input"].items()}}
 
 
 def _decoded(document: Document, format: str, options: Options) -> Any:
