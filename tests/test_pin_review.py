@@ -14,11 +14,11 @@ PROMPT = "quit > "
 
 
 class Terminal:
-    def __init__(self, project, *arguments):
+    def __init__(self, project, *arguments, command=("pin", "-i")):
         self.master, self.slave = os.openpty()
         self.screen, self._seen = "", 0
         self.process = subprocess.Popen(
-            [*LANERUNNER, "pin", "-i", *arguments],
+            [*LANERUNNER, *command, *arguments],
             cwd=project.root,
             env={**os.environ, "TERM": "xterm"},
             stdin=self.slave,
@@ -85,12 +85,20 @@ def test_one_coloured_change_at_a_time_one_key_and_then_the_reason(project):
         terminal.until("Reason")
         terminal.type("\n")
         terminal.until("Reason")
-        terminal.type("größer\n")
-        terminal.until("1 change not accepted")
+        terminal.type("größr\x1b[De\n")
+        terminal.until("1 change not accepted:\r\n  o[b]")
         assert terminal.code == 0
     assert reasons(project) == ["größer", None, "größer"]
+    assert project.cli("run", "--failed", "--json", code=1).statuses == {"o[b]": "regression"}
     assert [case.status for case in project.run().values()] == ["pass", "regression", "pass"]
     project.cli("verify", "--static")
+
+
+def test_a_run_with_several_changes_offers_the_review_on_a_terminal(project):
+    with Terminal(project, command=["run"]) as terminal:
+        terminal.until("3 outputs differ from their pin; to review each: lanerunner pin t -i")
+        assert terminal.code == 1
+    assert "to review" not in project.cli("run", code=1).said
 
 
 def test_quitting_keeps_what_was_accepted(project):

@@ -13,6 +13,7 @@ from lanerunner.workflows.pinning.showing import Shown
 
 _ANSWERS = {"accept": ("a", "y", "yes"), "reject": ("r", "n", "no"), "quit": ("q",)}
 _ECHOES = {"accept": ("accepted", "green"), "reject": ("rejected", "red"), "quit": ("quit", "yellow")}
+_ASK_REASON = "Reason (kept in the pin): "
 _NO_INPUT = "--interactive needs a terminal\nnext: see the changes with --dry-run, and name those to pin as LANE:CASE"
 
 
@@ -39,9 +40,12 @@ class Review:
     def ask_reason(self) -> str:
         self._console.line()
         while True:
-            self._console.write(self._console.paint("Reason", "bold") + " (kept in the pin): ")
             try:
-                reason = self._keyboard.line()
+                if self._keyboard.can_edit:
+                    reason = self._keyboard.edited_line(_ASK_REASON)
+                else:
+                    self._console.write(_ASK_REASON)
+                    reason = self._keyboard.line()
             except EOFError:
                 raise LanerunnerError("no reason was given") from None
             if not self._keyboard.is_terminal:

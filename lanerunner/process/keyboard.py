@@ -8,7 +8,7 @@ import tty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-_STDIN = 0
+_STDIN, _STDOUT = 0, 1
 _END_OF_INPUT = (b"\x04", b"\0")
 """Ctrl-D, and what Linux makes of one that was typed before the terminal changed its mode."""
 _KEY = re.compile(rb"(\x1b[\[O][0-9;]*[@-~]|accept|reject|quit|yes|no|.)(\r?\n)?", re.DOTALL)
@@ -53,6 +53,17 @@ class Keyboard:
         if match[1] in _END_OF_INPUT:
             raise EOFError
         return match[1].decode(errors="replace")
+
+    @property
+    def can_edit(self) -> bool:
+        """Whether `edited_line` may be used: it needs a terminal both ways, and knows nothing of keys typed ahead."""
+        return self.is_terminal and os.isatty(_STDOUT) and not self._pending
+
+    def edited_line(self, prompt: str) -> str:
+        """With arrow keys and the like. Raises EOFError."""
+        with suppress(ImportError):
+            import readline  # noqa: F401
+        return input(prompt).encode(errors="replace").decode().strip()
 
     def line(self) -> str:
         """Raises EOFError."""

@@ -2,10 +2,12 @@
 
 import argparse
 import re
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 
 from lanerunner.cli import options
+from lanerunner.cli.console import Console
 from lanerunner.cli.destinations import check_destination
 from lanerunner.cli.publishing import Publisher
 from lanerunner.engine.engine import Listener, Options
@@ -70,6 +72,8 @@ def execute(arguments: argparse.Namespace) -> int:
     report = report._replace(left_out=tuple(changes.left_out)) if changes else report
     report = report if arguments.names else with_missing_lanes(project, report)
     exit_code = publisher.publish(report)
+    if exit_code and publisher.console.live:
+        _offer_review(report, publisher.console, arguments)
     if report.left_out and not arguments.quiet:
         publisher.console.say(f"\nleft out, since no change reaches them: {', '.join(report.left_out)}")
     if report.left_out and not report.lanes and not exit_code:
@@ -79,6 +83,18 @@ def execute(arguments: argparse.Namespace) -> int:
     else:
         publisher.close(report)
     return exit_code
+
+
+def _offer_review(report: Report, console: Console, arguments: argparse.Namespace) -> None:
+    """Each case's own next step would accept all of its lane's changes at once."""
+    from lanerunner.cli.next_steps import NextSteps
+
+    for lane in report.lanes:
+        command = f"lanerunner pin {shlex.quote(lane.lane)}"
+        moved = sum("expected_sha256" in case.details and command in (case.next_step or "") for case in lane.cases)
+        if moved > 1:
+            review = NextSteps(arguments).as_typed(f"{command} -i")
+            console.say(f"\n{moved} outputs differ from their pin; to review each: {review}")
 
 
 def _run(

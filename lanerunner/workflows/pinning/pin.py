@@ -18,6 +18,7 @@ from lanerunner.pins.writing import check_place, move_pin, pending_files, write_
 from lanerunner.process.scratch import locked
 from lanerunner.units import plural
 from lanerunner.vcs import git
+from lanerunner.views.show import listed
 from lanerunner.workflows.diagnosis.races import racing
 from lanerunner.workflows.diagnosis.rivals import RaceFlags
 from lanerunner.workflows.pinning import pin_files
@@ -226,8 +227,9 @@ def _apply(proposal: Proposal, accepted: list[Change], request: Request) -> Pinn
         outcome = f"pinned in {store.pin_file}"
     else:
         outcome = f"the pin is unchanged; brought up to date: {', '.join(written)}" if written else "nothing to change"
-    if left := len(proposal.changes) - len(accepted):
-        outcome += f"; {plural(left, 'change')} not accepted"
+    taken = set(accepted)
+    if left := [change.case_id or str(change) for change in proposal.changes if change not in taken]:
+        outcome = listed(f"{outcome}; {plural(len(left), 'change')} not accepted:", left)
     warnings = warnings_of(candidate, new, git.head(candidate.project.root), reference=request.reference)
     return Pinning(store.name, 0, outcome, warnings=list(warnings))
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 
 from lanerunner.checks.registry import check_named
@@ -12,7 +13,7 @@ from lanerunner.pins.store import PinStore
 from lanerunner.pins.variants import store_of
 from lanerunner.pins.waivers import excused
 from lanerunner.views.contents import parts_behind
-from lanerunner.views.show import listed
+from lanerunner.views.show import bounded, listed
 from lanerunner.workflows.lint import warnings_for_pin
 from lanerunner.workflows.pinning.candidates import Candidate
 
@@ -39,7 +40,7 @@ def _unpinned(candidate: Candidate, new: Pin, store: PinStore) -> Iterator[str]:
 
 def _machine_traces(candidate: Candidate, commit: str | None) -> Iterator[str]:
     """Pinned bytes that can't be the same in another folder, or after the next commit."""
-    root = str(candidate.project.root)
+    root, traces = str(candidate.project.root), defaultdict[str, list[str]](list)
     for case in candidate.lane.cases:
         output = candidate.judged[case.id].output if case.id in candidate.judged else None
         pinned = [output.read(), *(part.data for part in parts_behind(output))] if output else []
@@ -47,10 +48,12 @@ def _machine_traces(candidate: Candidate, commit: str | None) -> Iterator[str]:
             from lanerunner.diff.advice import without_root
 
             mend = without_root(case.subject, binary=any(map(is_binary, pinned)))
-            yield f"{case.id}: the pinned bytes hold the project's own path, so the pin won't last; {mend}"
+            traces[f"the project's own path, so the pin won't last; {mend}"].append(case.id)
         if commit and _holds(pinned, commit[:7]):
             mend = "`strip` or `redact` it" if not any(map(is_binary, pinned)) else "keep it out of the output"
-            yield f"{case.id}: the pinned bytes hold the current commit id, so the pin won't last; {mend}"
+            traces[f"the current commit id, so the pin won't last; {mend}"].append(case.id)
+    for trace, ids in traces.items():
+        yield f"{', '.join(bounded(ids, 3))}: the pinned bytes hold {trace}"
 
 
 def _holds(outputs: list[bytes], trace: str) -> bool:
