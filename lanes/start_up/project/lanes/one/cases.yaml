@@ -1,0 +1,1 @@
+cases: [{id: greets, check: text, run: {command: [echo, hello]}, equals: hello}]
