@@ -252,6 +252,7 @@ def install(work: Path) -> None:
         subprocess.run([sys.executable, "-m", "pip", "install", "-q", "-t", work / "python", "markdown"], check=True)
     if not (work / "node_modules").exists():
         subprocess.run(["npm", "install", "--silent", "--prefix", work, "marked@15"], check=True)
+    os.environ.pop("NODE_EXTRA_CA_CERTS", None)  # reading them would be most of Node's time
 
 
 def main() -> int:

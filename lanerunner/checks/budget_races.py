@@ -135,6 +135,7 @@ class RacedBudget:
         message = f"`slower_by` was not judged: its reference is not {'committed' if pinned else 'pinned'} yet"
         step = "commit the pin with the code" if pinned else f"{self._pin()}, and commit the pin with the code"
         status = Status.ERROR if races.strict else Status.SKIPPED
+        message += "" if races.strict else f"; {step}"  # a skipped case is shown without its next step
         return Verdict(status, message, step, cause=Cause.PIN, repinnable=True)
 
     def _pin(self) -> str:

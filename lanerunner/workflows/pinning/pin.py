@@ -225,6 +225,8 @@ def _apply(proposal: Proposal, accepted: list[Change], request: Request) -> Pinn
     written = write_results(store, files)
     if store.pin_file in written or proposal.strays:
         outcome = f"pinned in {store.pin_file}"
+    elif request.reference and store.reference_file in written:
+        outcome = f"new references in {store.reference_file}; commit them with the code"
     else:
         outcome = f"the pin is unchanged; brought up to date: {', '.join(written)}" if written else "nothing to change"
     taken = set(accepted)
