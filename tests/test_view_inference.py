@@ -2,6 +2,7 @@
 
 import pytest
 
+from lanerunner.diff.volatile import Shape
 from lanerunner.errors import NoVerdict
 from lanerunner.files.blob import Blob, Document
 from lanerunner.files.places import Places
@@ -10,7 +11,10 @@ from lanerunner.views.view import view_of
 from lanerunner.workflows.init.view_inference import infer_view
 
 ROOT = "/home/my app"
-TRACES = {"abc1234": "the git revision", "2026-01-02": "today's date"}
+TRACES = {
+    "abc1234": Shape("the git revision", "[0-9a-f]{7,40}", ""),
+    "2026-01-02": Shape("today's date", r"\d{4}-\d\d-\d\d", ""),
+}
 
 
 def documents(texts):

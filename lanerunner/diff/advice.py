@@ -55,7 +55,7 @@ def advice(old: bytes, new: bytes, subject: Subject, contents: Mapping[str, byte
         return _for_data(*values, spec, is_data)
     if values and is_data and not isinstance(values[0], str):
         return None
-    return _redacting(shapes_in_lines(loose_text(old), loose_text(new)), spec, keys=False)
+    return redacting(shapes_in_lines(loose_text(old), loose_text(new)), spec, keys=False)
 
 
 def without_root(subject: Subject, *, binary: bool) -> str:
@@ -111,7 +111,7 @@ def _for_listings(old: Any, new: Any, subject: Subject, *, raw: bool) -> str | N
 
 
 def _for_data(old: Any, new: Any, spec: ViewSpec, is_data: bool) -> str | None:
-    if hint := _redacting(shapes_in_keys(old, new), spec, keys=is_data):
+    if hint := redacting(shapes_in_keys(old, new), spec, keys=is_data):
         return hint
     changes = islice(differences(old, new), LOOKED_AT)
     kinds = {show_path(c.place, any_index=True): kind for c in changes if c.place and (kind := kind_of(c))}
@@ -126,7 +126,7 @@ def _strip(spec: ViewSpec, more: Iterable[str]) -> str:
     return f"strip: [{', '.join(map(quoted, [*(spec.strip or ()), *more]))}]"
 
 
-def _redacting(shapes: list[Shape], spec: ViewSpec, *, keys: bool) -> str | None:
+def redacting(shapes: list[Shape], spec: ViewSpec, *, keys: bool) -> str | None:
     rules = {rule.pattern: rule for rule in spec.redact or ()}
     shapes = [shape for shape in shapes if shape.pattern not in rules or keys > rules[shape.pattern].keys]
     if not shapes:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,8 +18,15 @@ class Shape(NamedTuple):
     placeholder: str
 
 
+_WEEKDAY = "(?:[A-Z][a-z]{2},? )?"
 SHAPES = (
     Shape("a time", r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?", "<time>"),
+    # With its date, or the rule would last until midnight: as in HTTP, JavaScript, C, Go's logs and access logs.
+    Shape("a time", _WEEKDAY + r"\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d", "<time>"),
+    Shape("a time", _WEEKDAY + r"[A-Z][a-z]{2} \d\d \d{4} \d\d:\d\d:\d\d", "<time>"),
+    Shape("a time", _WEEKDAY + r"[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d(?:(?: [A-Z]+)? \d{4}\b)?", "<time>"),
+    Shape("a time", r"\d{4}/\d\d/\d\d \d\d:\d\d:\d\d(?:\.\d+)?", "<time>"),
+    Shape("a time", r"\d\d/[A-Z][a-z]{2}/\d{4}[: ]\d\d:\d\d:\d\d", "<time>"),
     Shape("a time", r"\b\d\d:\d\d:\d\d(?:[.,]\d+)?", "<time>"),
     Shape("a time", r"\b1\d{9}(?:\d{3}){0,3}(?:\.\d+)?\b", "<time>"),
     Shape("a time", r"\b\d+(?:\.\d+)? ?(?:ns|us|µs|ms|s|secs?|seconds)\b", "<duration>"),
@@ -34,7 +42,34 @@ _KEY_WORDS = {
     "an id": "id uuid guid pid nonce",
     "the git revision": "commit revision rev git head",
 }
+_DATES = {
+    "%Y-%m-%d": r"\d{4}-\d\d-\d\d",
+    "%Y/%m/%d": r"\d{4}/\d\d/\d\d",
+    "%d %b %Y": _WEEKDAY + r"\d\d [A-Z][a-z]{2} \d{4}",
+    "%b %d %Y": _WEEKDAY + r"[A-Z][a-z]{2} \d\d \d{4}",
+    "%d/%b/%Y": r"\d\d/[A-Z][a-z]{2}/\d{4}",
+}
 LOOKED_AT = 1000
+
+
+def todays_dates() -> dict[str, Shape]:
+    """The usual spellings of today, here and in UTC, each with the shape of every other day's."""
+    return {
+        time.strftime(spelling, today): Shape("today's date", pattern, "<date>")
+        for today in (time.localtime(), time.gmtime())
+        for spelling, pattern in _DATES.items()
+    }
+
+
+def shapes_of_today(text: str) -> list[Shape]:
+    """For each spelling of today's date in a text, the shape that covers it, with its time of day if it has one."""
+    found = []
+    for date, alone in todays_dates().items():
+        if (at := text.find(date)) >= 0:
+            around = text[max(0, at - 40) : at + 60]
+            covering = (shape for shape in SHAPES if any(date in one for one in re.findall(shape.pattern, around)))
+            found.append(next(covering, alone))
+    return list(dict.fromkeys(found))
 
 
 def shapes_between(old: str, new: str) -> list[Shape]:

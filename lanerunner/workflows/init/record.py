@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lanerunner.checks.common.base import FIRST
+from lanerunner.diff.volatile import Shape, todays_dates
 from lanerunner.engine.commands import command_for, inherited_environment, last_words
 from lanerunner.errors import NoVerdict, Refusal, explain
 from lanerunner.files.blob import Blob, Document
@@ -117,20 +118,31 @@ def _observed(spec: RunSpec, places: Places, project: Project, scratch: str) -> 
     try:
         observation = observe(command_for(spec, places, project, inherited_environment(), FIRST), scratch)
     except StartError as error:
-        raise Refusal(f"the command can't start in {project.root}: {explain(error)}") from None
+        hint = f"\nnext: {step}" if (step := _paths_from_root(spec, project)) else ""
+        raise Refusal(f"the command can't start in {project.root}: {explain(error)}{hint}") from None
     if observation.stopped_by:
         raise Refusal(f"the command was stopped at its {observation.stopped_by}{last_words(observation)}")
     if observation.exit_status not in spec.exit:
+        step = _paths_from_root(spec, project) or (
+            f"mend it; if that status is right, add --exit {observation.exit_status}. "
+            "`stream: all` can then pin the status with both streams"
+        )
         raise Refusal(
             f"the command exited with {observation.exit_status} in {project.root}{last_words(observation)}\n"
-            f"next: mend it; if that status is right, add --exit {observation.exit_status}. "
-            "`stream: all` can then pin the status with both streams"
+            f"next: {step}"
         )
     return observation
 
 
-def _traces(project: Project) -> dict[str, str]:
+def _paths_from_root(spec: RunSpec, project: Project) -> str | None:
+    """The next step for a command that was typed in a subfolder, and names a file there."""
+    for word in spec.command.split() if isinstance(spec.command, str) else spec.command:
+        if os.path.exists(word) and not os.path.exists(project.root / word):
+            return f"commands start at the root, so for {word} write {os.path.relpath(word, project.root)}"
+    return None
+
+
+def _traces(project: Project) -> dict[str, Shape]:
     """Texts that are the same in every execution today, and won't be tomorrow or after the next commit."""
     commit = git.head(project.root)
-    traces = {time.strftime("%Y-%m-%d"): "today's date"}
-    return traces | ({commit[:7]: "the git revision"} if commit else {})
+    return todays_dates() | ({commit[:7]: Shape("the git revision", "[0-9a-f]{7,40}", "<revision>")} if commit else {})

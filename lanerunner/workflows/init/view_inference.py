@@ -28,8 +28,8 @@ _MAX_RULES = 20
 _TIMER_NAME = r"(?i)(?:^|_)(?:elapsed|took|runtime|duration|latency)(?:_?(?:ms|us|ns|s|secs?|seconds|time))?$"
 
 
-def infer_view(outputs: list[Document], root: str, traces: dict[str, str]) -> InferredView:
-    """`traces` are texts that won't last, each with what it is. Raises NoVerdict if nothing is steady."""
+def infer_view(outputs: list[Document], root: str, traces: dict[str, volatile.Shape]) -> InferredView:
+    """`traces` are texts that won't last, each with its shape. Raises NoVerdict if nothing is steady."""
     texts = [read_whole(output) for output in outputs]
     for format in ("json", "jsonl"):
         try:
@@ -61,7 +61,7 @@ def infer_archive_view(executions: list[list[Document]]) -> InferredView:
     return {"format": "archive", "strip": list(why)}, why
 
 
-def _for_data(outputs: list[Document], format: str, root: str, traces: dict[str, str]) -> InferredView:
+def _for_data(outputs: list[Document], format: str, root: str, traces: dict[str, volatile.Shape]) -> InferredView:
     view, why = _without_root(view_of(outputs[0], ViewSpec(format)).value, root)
     view["format"] = format
 
@@ -78,8 +78,8 @@ def _for_data(outputs: list[Document], format: str, root: str, traces: dict[str,
         view.setdefault("redact", []).append({"pattern": shape.pattern, "with": shape.placeholder, "keys": True})
         why[shape.pattern] = f"differs in a key between executions; looks like {shape.kind}"
     for place, leaf in leaves(values()[0]):
-        if isinstance(leaf, str) and (trace := next((what for text, what in traces.items() if text in leaf), None)):
-            add("strip", place, f"holds {trace}")
+        if isinstance(leaf, str) and (trace := next((traces[text] for text in traces if text in leaf), None)):
+            add("strip", place, f"holds {trace.kind}")
         elif place and re.search(_TIMER_NAME, str(place[-1])) and not isinstance(leaf, str | bool):
             add("strip", place, "is named like a timer")
     for _ in range(2):  # lists are compared in order only once the shuffled ones are sorted
@@ -144,7 +144,7 @@ def _without(row: Any, keys: list[str]) -> Any:
     return {key: value for key, value in row.items() if key not in keys} if keys else row
 
 
-def _for_text(texts: list[str], root: str, traces: dict[str, str]) -> InferredView:
+def _for_text(texts: list[str], root: str, traces: dict[str, volatile.Shape]) -> InferredView:
     view, why = _without_root(texts[0], root)
     rules: list[dict[str, Any]] = view.get("redact", [])
     texts = [redact(text, build_view(view).redact or (), _places(root))[0] for text in texts]
@@ -176,14 +176,15 @@ def _for_text(texts: list[str], root: str, traces: dict[str, str]) -> InferredVi
     return {"format": "text", **({"redact": rules} if rules else {})}, why
 
 
-def _first_trace(text: str, traces: dict[str, str]) -> volatile.Shape | None:
+def _first_trace(text: str, traces: dict[str, volatile.Shape]) -> volatile.Shape | None:
     """A rule for the first trace that will match its successors too, by what stands before it on its line."""
     found = re.search("|".join(map(re.escape, traces)), text) if traces else None
     if found is None:
         return None
-    lead = _literal(text[text.rfind("\n", 0, found.start()) + 1 : found.start()])
-    form = r"\d{4}-\d\d-\d\d" if "-" in found[0] else "[0-9a-f]{7,40}"
-    return volatile.Shape(traces[found[0]], f"^({lead}){form}", r"\1<varies>")
+    kind, form, _ = traces[found[0]]
+    line = text[text.rfind("\n", 0, found.start()) + 1 : found.end()]
+    lead = re.sub(f"{form}$", "", line)  # a date takes its weekday along
+    return volatile.Shape(kind, f"^({_literal(lead)}){form}", r"\1<varies>")
 
 
 def _literal(text: str) -> str:
