@@ -100,3 +100,25 @@ def test_init_leaves_out_every_packages_build_with_one_glob(project):
     assert project.run()["dependencies"].status == "pass"
     project.write("packages/c/lib/index.js", "import 'left-pad'\n")
     assert project.run()["dependencies"].status == "regression"
+
+
+def test_lanes_in_a_package_are_made_and_found_from_there(project):
+    project.write("packages/api/hello.sh", "echo hello\n")
+    project.commit()
+    inside = {"cwd": project / "packages/api"}
+    project.write("lanerunner.toml", 'lanes = ["lanes/*", "packages/*/lanes/*"]')
+    assert "wrote lanes/v1.2/" in project.cli("init", "v1.2", "--", "echo", "hi").out
+    for command in (["sh", "hello.sh"], ["./hello.sh"]):
+        said = project.cli("init", "api.smoke", "--", *command, code=1, **inside).err
+        assert "hello.sh write packages/api/hello.sh" in said and "--exit" not in said
+    project.cli("init", "api.smoke", "--", "sh", "packages/api/hello.sh", **inside)
+    assert (project / "packages/api/lanes/smoke/cases.yaml").exists()
+    for typed in ("smoke", "lanes/smoke/"):
+        assert "did you mean api.smoke?" in project.cli("run", typed, code=2, **inside).err
+
+
+def test_init_says_when_it_starts_a_project_below_the_top_of_a_checkout(project):
+    project.write("packages/api/README", "")
+    project.commit()
+    first, second = (project.cli("init", name, "--", "echo", "hi", cwd=project / "packages/api").out for name in "ab")
+    assert f"won't find from {project.root}" in first and "warning" not in second

@@ -141,13 +141,16 @@ def no_such_lane(project: Project, name: str) -> LanerunnerError:
             below = sorted(lanes[other] for other in lanes if other.startswith(f"{folder}/"))
             hint = f"; for the lanes below it, write '{name}.*'" if below else ""
             return LanerunnerError(f"{folder} has no cases.yaml, so it is not a lane{hint}")
-    hint = suggest(lanes.get(os.path.normpath(name)) or os.path.basename(name.rstrip("/")), lanes.values())
+    last = os.path.basename(name.rstrip("/"))
+    meant = lanes.get(os.path.normpath(name)) or lanes.get(os.path.relpath(name or ".", project.root))
+    endings = [meant] if meant else sorted(other for other in lanes.values() if other.endswith(f".{last}"))
+    hint = f"; did you mean {' or '.join(endings[:3])}?" if endings else suggest(last, lanes.values())
     hint = hint or ("; see: lanerunner list" if lanes else "")
     return LanerunnerError(f"there is no lane {name} in {where_lanes_lie(project)}{hint}")
 
 
 def folder_for_new_lane(project: Project, name: str) -> str:
-    """Of the folders that would get this name, the one that needs the fewest new folders."""
+    """Of the folders that would get this name, one in the package that it names; else the quickest to make."""
     if not project.settings.lane_globs:
         return f"{project.lanes}/{name}"
     if files := spec_files(project, name):
@@ -158,4 +161,10 @@ def folder_for_new_lane(project: Project, name: str) -> str:
             f"no folder that matches {', '.join(wanted)} would be the lane {name}; "
             "a lane's name has a part for each wildcard, joined by dots"
         )
-    return min(folders, key=lambda one: sum(not (project.root / up).exists() for up in Path(one, "x").parents))
+
+    def cost(folder: str) -> tuple[int, int]:
+        way = Path(folder, "x").parents
+        there = [up.name for up in way if (project.root / up).exists()]
+        return -len({*there} & {*name.split(".")}), len(way) - len(there)
+
+    return min(folders, key=cost)

@@ -13,6 +13,7 @@ from lanerunner.model import Project
 from lanerunner.process.tracker import TRACKER
 from lanerunner.spec.project import find_project, folder_for_new_lane, load_project
 from lanerunner.units import plural
+from lanerunner.vcs import git
 from lanerunner.workflows.init import scaffold
 
 EXAMPLES = """\
@@ -41,7 +42,10 @@ def execute(arguments: argparse.Namespace) -> int:
         raise LanerunnerError(
             "write either `init NAME -- COMMAND...`, `init NAME --imports PATH` or `init --example public_demo`"
         )
-    project = load_project(arguments.root) if arguments.root else find_project(Path.cwd()) or Project(Path.cwd())
+    found = load_project(arguments.root) if arguments.root else find_project(Path.cwd())
+    project = found or Project(Path.cwd())
+    if not found and (top := git.top_of(project.root)) != project.root:
+        console.say(f"warning: this starts a project in this folder, which lanerunner won't find from {top}")
     folder = project.root / folder_for_new_lane(project, name)
     place = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     if arguments.example:
