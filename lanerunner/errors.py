@@ -82,6 +82,11 @@ def explain(error: OSError, name: str | None = None) -> str:
 
 
 def headline(message: str) -> str:
-    """A message as one line: its first, and its last too if the first only leads up to quoted output."""
+    """A message as one line: its first, and its last too if the first only leads up to quoted output.
+
+    Where that output ends in a stack, as Node's does, the line above the stack says more.
+    """
     first, *rest = message.split("\n")
-    return f"{first} {rest[-1].strip()}" if rest and first.endswith(":") else first
+    frames = [line.startswith("   ") and line.lstrip().startswith("at ") for line in rest]
+    above = [line for line, frame, below in zip(rest, frames, frames[1:], strict=False) if below and not frame]
+    return f"{first} {(above or rest)[-1].strip()}" if rest and first.endswith(":") else first

@@ -1,8 +1,10 @@
 """After a merge conflict in a pin, `pin` shows what moves, whichever side was taken."""
 
+import re
 import subprocess
 
 import pytest
+from markdown_it import MarkdownIt
 
 
 def stock(apple=1, fig=0, pear=2):
@@ -70,3 +72,21 @@ def test_a_conflict_does_not_thaw_a_frozen_pin(project):
     assert "is frozen" in project.cli("pin", "t", "--reason", "merged", code=1).out
     project.write("stock", stock())
     project.cli("pin", "t", "--reason", "merged")
+
+
+def test_the_next_steps_after_a_conflict_work_as_typed(conflict):
+    case = conflict.run()["stock"]
+    assert case.divergence == "results/t.json has a merge conflict"
+    look, pin = re.findall(r'lanerunner (pin t --dry-run|pin t --reason "why")', case.next_step)
+    assert "+apple 311" in conflict.cli(*look.split()).out
+    conflict.cli(*pin.split())
+    assert conflict.run()["stock"].status == "pass"
+
+
+def test_release_notes_put_a_diff_of_text_in_a_code_block(conflict):
+    conflict.write("stock", stock(311, "```", 477))
+    conflict.cli("pin", "t", "--reason", "merged")
+    tokens = MarkdownIt().parse(conflict.cli("diff", "--since", "ours").out)
+    [block] = [token.content.split("\n") for token in tokens if token.type == "fence"]
+    assert {"-apple 1", "+apple 311", "+fig ```"} <= set(block)
+    assert "reason: merged" in [token.content for token in tokens]

@@ -74,8 +74,8 @@ def parse_pin(data: bytes, file: str) -> Pin:
     try:
         pin = parse_json(text_of(data), limit_depth=False)
     except DecodeError as error:
-        conflict = re.search(rb"(?m)^<{7}", data)
-        raise DamagedPin(f"{file} {'has a merge conflict' if conflict else 'does not parse'}: {error}") from None
+        fault = "has a merge conflict" if re.search(rb"(?m)^<{7}", data) else f"does not parse: {error}"
+        raise DamagedPin(f"{file} {fault}") from None
     version = pin.get("version") if isinstance(pin, dict) else None
     if type(version) is int and version > VERSION:
         raise NewerPin(f"{file} has format version {version}, and this lanerunner reads up to {VERSION}; upgrade it")

@@ -100,9 +100,10 @@ class PinStore:
             return None
         if not self.owns(self.pin_file):
             return f"restore {self.pin_file} from git; if it is a file of your own, move it away"
-        return (
-            f'restore {self.pin_file} from git, or replace it: lanerunner pin {shlex.quote(self.lane)} --reason "why"'
-        )
+        pin = f"lanerunner pin {shlex.quote(self.lane)}"
+        if len(sides_of(self._data or b"")) > 1:
+            return f'{pin} --dry-run shows what moves against each side; then {pin} --reason "why"'
+        return f'restore {self.pin_file} from git, or replace it: {pin} --reason "why"'
 
     @property
     def sha256(self) -> str | None:

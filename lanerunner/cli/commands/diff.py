@@ -3,14 +3,14 @@
 import argparse
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from lanerunner.cli import options
 from lanerunner.cli.console import Console
 from lanerunner.cli.next_steps import NextSteps
 from lanerunner.model import Project
 from lanerunner.reports.json_report import dumps
-from lanerunner.reports.templating import markdown_text
+from lanerunner.reports.templating import fenced, markdown_text
 from lanerunner.reports.terminal import painted
 from lanerunner.vcs import git
 from lanerunner.workflows.release import history, pin_history
@@ -48,8 +48,8 @@ def execute(arguments: argparse.Namespace) -> int:
             console.say(f"\n### {markdown_text(lane)}\n")
             for case_id, text, lines in items or ():
                 console.say("- " + (f"**{markdown_text(case_id)}**: " if case_id else "") + markdown_text(text))
-                for line in lines:
-                    console.say(f"  - {markdown_text(line)}")
+                for line in _as_markdown(lines):
+                    console.say(f"  {line}")
     else:
         for lane, items in lanes.items():
             if not items:
@@ -62,6 +62,14 @@ def execute(arguments: argparse.Namespace) -> int:
             for case_id, text, lines in items or ():
                 console.line(painted("\n  ".join([f"{lane}:{case_id}: {text}", *lines]), console.paint))
     return 0
+
+
+def _as_markdown(lines: Sequence[str]) -> Iterator[str]:
+    """Bullets, down to a diff of text: its signs and margins need a code block."""
+    start = next((at for at, line in enumerate(lines) if line.lstrip().startswith("@@ ")), len(lines))
+    yield from (f"- {markdown_text(line)}" for line in lines[:start])
+    if lines[start:]:
+        yield from fenced("\n".join(lines[start:])).split("\n")
 
 
 def _gaps(project: Project, ref: str) -> Iterator[str]:
