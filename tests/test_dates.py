@@ -52,3 +52,14 @@ def test_init_leaves_out_a_date_with_its_weekday(project):
     assert "warning" not in project.cli("pin", "t").said
     project.write("page", written("%a, %d %b %Y", time.time() + 86_400 * 40))
     assert project.run()["output_is_pinned"].status == "pass"
+
+
+def test_pin_warns_of_todays_date_with_a_rule_that_works_as_typed(project):
+    project.write("page", written(TIMED[0], time.time()))
+    spec = "cases:\n- id: page\n  check: sha_pin\n  run: {command: cat page}\n"
+    project.lane(spec + "- {id: locked, check: sha_pin, file: page}\n")
+    [rule] = re.findall(r"page: the pinned bytes hold today's date.* (redact: .*)", project.cli("pin", "t").said)
+    project.lane(f"{spec}  {rule}\n")
+    assert "today's date" not in project.cli("pin", "t", "--reason", "dates").said
+    project.write("page", written(TIMED[0], time.time() + 86_461 * 40))
+    assert project.run()["page"].status == "pass"

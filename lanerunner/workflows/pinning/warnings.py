@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from lanerunner.checks.registry import check_named
+from lanerunner.formats.decode import loose_text
 from lanerunner.formats.signatures import is_binary
+from lanerunner.lane import Subject
 from lanerunner.model import Status
 from lanerunner.pins.format import Pin
 from lanerunner.pins.store import PinStore
@@ -39,7 +41,7 @@ def _unpinned(candidate: Candidate, new: Pin, store: PinStore) -> Iterator[str]:
 
 
 def _machine_traces(candidate: Candidate, commit: str | None) -> Iterator[str]:
-    """Pinned bytes that can't be the same in another folder, or after the next commit."""
+    """Pinned bytes that can't be the same in another folder, after the next commit, or tomorrow."""
     root, traces = str(candidate.project.root), defaultdict[str, list[str]](list)
     for case in candidate.lane.cases:
         output = candidate.judged[case.id].output if case.id in candidate.judged else None
@@ -52,8 +54,18 @@ def _machine_traces(candidate: Candidate, commit: str | None) -> Iterator[str]:
         if commit and _holds(pinned, commit[:7]):
             mend = "`strip` or `redact` it" if not any(map(is_binary, pinned)) else "keep it out of the output"
             traces[f"the current commit id, so the pin won't last; {mend}"].append(case.id)
+        if case.subject.run and (rule := _without_today(pinned, case.subject)):
+            traces[f"today's date, so the pin may not last; {rule}"].append(case.id)
     for trace, ids in traces.items():
         yield f"{', '.join(bounded(ids, 3))}: the pinned bytes hold {trace}"
+
+
+def _without_today(outputs: list[bytes], subject: Subject) -> str | None:
+    from lanerunner.diff.advice import redacting
+    from lanerunner.diff.volatile import shapes_of_today
+
+    shapes = [shape for data in outputs if not is_binary(data) for shape in shapes_of_today(loose_text(data))]
+    return redacting(shapes, subject.view, keys=False)
 
 
 def _holds(outputs: list[bytes], trace: str) -> bool:
