@@ -1,1 +1,1 @@
-"""The program behind `call` and `each`. It is started as a script, and lanerunner never imports it."""
+"""Code that runs in the Python of a project. lanerunner starts or copies it, and never imports it."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from lanerunner.checks.common.base import Attempt
 from lanerunner.model import Project
 from lanerunner.process import factors
+from lanerunner.process.python_path import python_path
 from lanerunner.process.scratch import own_temp_folder
 from lanerunner.units import show_size
 from lanerunner.vcs import git
@@ -41,7 +42,9 @@ class Variation:
         if (mirror := self._mirror_for(attempt, tree)) is None:
             return tree
         root = mirror.target / tree.root.relative_to(mirror.source)
-        return tree._replace(root=root, python_path=(str(root), str(root / "src")))
+        with self._lock:
+            paths = python_path(root, mirror.source, mirror.target, mirror.target.parent)
+        return tree._replace(root=root, python_path=(*paths, *tree.python_path))
 
     def _mirror_for(self, attempt: Attempt, tree: Project) -> Mirror | None:
         """Even settings of `path` run in a copy of the checkout, and odd ones in place."""

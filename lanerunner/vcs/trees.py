@@ -9,6 +9,7 @@ from pathlib import Path
 from lanerunner.files.globs import NEVER_MATCHED
 from lanerunner.files.scratch import remove_tree
 from lanerunner.model import Project
+from lanerunner.process.python_path import python_path
 from lanerunner.process.scratch import own_temp_folder, scratch_folder
 from lanerunner.vcs import borrowing, git
 
@@ -21,7 +22,7 @@ def scratch_tree(project: Project, commit: str | None) -> Iterator[Project]:
         (folder / "checkout").write_bytes(bytes(top))
         root = folder / "tree" / (top.name or "project") / project.root.relative_to(top)
         root.mkdir(parents=True)
-        yield project._replace(root=root, python_path=(str(root), str(root / "src")))
+        yield project._replace(root=root, python_path=python_path(root, top, top_of(root), folder))
 
 
 def top_of(root: Path) -> Path:

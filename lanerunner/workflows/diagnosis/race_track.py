@@ -20,6 +20,7 @@ from lanerunner.lane import Role
 from lanerunner.model import Project
 from lanerunner.process import system
 from lanerunner.process.profiler import Profiler
+from lanerunner.process.python_path import python_path
 from lanerunner.process.spawn import Observation
 from lanerunner.timing.race import FIRST_LOOK, Clock, Race, Round, Solo, believed, decide
 from lanerunner.timing.race_text import so_far
@@ -95,6 +96,8 @@ class _Track:
         lanes = {task.lane.name for task in self._executions.plan.tasks if task.demands.measured}
         self._then = _Side(rivals.tree(commit, sorted(lanes)), f"at {commit[:7]}")
         self._now = _Side(evidence.store.project, "today")
+        self._top = git.top_of(self._checkout.root)
+        self._path_today = python_path(self._checkout.root, self._top, self._top, Path(self._executions.scratch))
         self._attempts = (Attempt(-number) for number in itertools.count(1))
         self._cores = system.choosable_cores() if system.shows_threads() else []
         self._locks = [lock for number in evidence.task.reached for lock in self._executions.plan.runs[number].locks]
@@ -126,7 +129,7 @@ class _Track:
             trees.top_of(self._then.tree.root),
             Path(CALLER).parent,
         )
-        if program := same_program.from_checkout(profiler.programs, git.top_of(self._checkout.root), own):
+        if program := same_program.from_checkout(profiler.programs, self._top, own):
             self._refuse(f"{self._then.name} the run starts {program} from your checkout")
         with trees.scratch_tree(self._checkout, self._commit) as empty:
             same_program.shadow_modules(empty, self._then.tree)
@@ -207,7 +210,7 @@ class _Track:
             with self._executions.prepared(task.runs[Role.OWN], attempt, side.tree) as prepared:
                 folder, command = prepared.places.variables["LANE_OUT"], prepared.command
                 if not side.tree.python_path:  # each folder on the path costs every import, so both sides get as many
-                    paths = [str(side.tree.root), str(side.tree.root / "src"), command.env.get("PYTHONPATH")]
+                    paths = [*self._path_today, command.env.get("PYTHONPATH")]
                     command = command._replace(env={**command.env, "PYTHONPATH": os.pathsep.join(filter(None, paths))})
                 yield prepared._replace(command=command, run=prepared.run._replace(snapshots=()))
         finally:

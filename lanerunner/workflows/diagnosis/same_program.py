@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lanerunner.model import Project
+from lanerunner.process.python_path import HOOK
 from lanerunner.process.spawn import Command
 
 _INSTALLED = ("pyvenv.cfg", "conda-meta")
@@ -38,7 +39,7 @@ def shadow_modules(empty: Project, tree: Project) -> None:
     Without them, an editable install would lead a run in the empty tree to the checkout, as it doesn't in the other.
     """
     for source, target in zip(map(Path, tree.python_path), map(Path, empty.python_path), strict=True):
-        for module in (*source.glob("*.py"), *source.glob("*/__init__.py")):
+        for module in (*source.glob("*.py"), *source.glob("*/__init__.py")) if source.name != HOOK else ():
             stub = target / module.relative_to(source)
             stub.parent.mkdir(parents=True, exist_ok=True)
             stub.write_text("raise SystemExit(97)\n")

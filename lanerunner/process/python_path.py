@@ -1,0 +1,18 @@
+"""The folders that make Python run the code of a copy of the checkout, however the checkout's is installed."""
+
+from pathlib import Path
+
+from lanerunner.process.scratch import own_temp_folder
+
+HOOK = "python-hook"
+"""The name of the folder that holds lanerunner's `sitecustomize`."""
+_REDIRECT = Path(__file__).parent.parent / "caller" / "redirect.py"
+
+
+def python_path(root: Path, checkout: Path, copy: Path, scratch: Path) -> tuple[str, ...]:
+    """For the project at `root` in `copy`. `scratch` is a folder of that copy's own, which lies outside it."""
+    if not (hook := scratch / HOOK).exists():
+        hook.mkdir(parents=True)
+        folders = (str(folder) for folder in (checkout.resolve(), copy.resolve(), own_temp_folder()))
+        (hook / "sitecustomize.py").write_text(f"{_REDIRECT.read_text()}\nstart{tuple(folders)!a}\n")
+    return str(hook), str(root), str(root / "src")

@@ -1,0 +1,124 @@
+"""However a package in a subfolder is installed, Python in a scratch tree imports that tree's copy of it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+SOURCE = "packages/price/src"
+FINDER = """
+import sys
+from importlib.machinery import PathFinder
+
+class Finder:
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        package, _, child = name.partition(".")
+        return PathFinder.find_spec(name, [{source!r} + "/price" * bool(child)]) if package == "price" else None
+
+sys.meta_path.{add}
+"""
+
+
+def by_path(source, site):
+    (site / "price.pth").write_bytes(os.fsencode(source) + b"\n")
+
+
+def by_finder(source, site, add="append(Finder)"):
+    """As setuptools does it, which also finds a package's modules in the checkout."""
+    (site / "price_finder.py").write_text(FINDER.format(source=str(source), add=add), encoding="utf-8")
+    (site / "price.pth").write_text("import price_finder\n")
+
+
+def by_first_finder(source, site):
+    by_finder(source, site, "insert(0, Finder())")
+
+
+def by_links(source, site):
+    """The strict mode of setuptools."""
+    (farm := source.parent / "build/price").mkdir(parents=True)
+    for file in (source / "price").glob("*.py"):
+        (farm / file.name).symlink_to(file)
+    by_path(farm.parent, site)
+
+
+def by_copy(source, site):
+    """`pip install packages/price`"""
+    shutil.copytree(source / "price", site / "price")
+    (record := site / "price-1.dist-info").mkdir()
+    (record / "RECORD").write_text("".join(f"price/{file.name},,\n" for file in (source / "price").iterdir()))
+    (record / "direct_url.json").write_text(json.dumps({"dir_info": {}, "url": source.parent.as_uri()}))
+
+
+@pytest.fixture
+def site(project, monkeypatch):
+    """That of a virtual environment inside the checkout, which is first on PATH."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project / ".venv"], check=True)
+    monkeypatch.setenv("PATH", f"{project / '.venv/bin'}:{os.environ['PATH']}")
+    [site] = project.root.glob(".venv/lib/*/site-packages")
+    (site / "dependency.py").write_text("")
+    project.write(".gitignore", ".venv\nbuild\n__pycache__\nvendor\n")
+    project.write(f"{SOURCE}/price/__init__.py", "import dependency")
+    project.write(f"{SOURCE}/price/rate.py", "print(10)")
+    project.lane(f"""
+        cases: {{id: a, check: text, run: {{command: [python3, -c, import price.rate]}}, equals: "10"}}
+        controls: {{id: dearer, edit: {{file: {SOURCE}/price/rate.py, replace: "10", with: "11"}}, fails: a}}
+    """)
+    return site
+
+
+@pytest.mark.parametrize("install", [by_path, by_finder, by_first_finder, by_links, by_copy])
+def test_fresh_judges_the_commits_package(project, site, install):
+    install(project / SOURCE, site)
+    project.cli("pin", "t")
+    project.commit()
+    project.cli("verify", "--fresh")
+    project.write(f"{SOURCE}/price/rate.py", "print(11)")
+    project.commit()
+    project.write(f"{SOURCE}/price/rate.py", "print(10)")
+    assert 'got "11"' in project.cli("verify", "--fresh", code=1).out
+    project.git("rm", "-qf", "--cached", f"{SOURCE}/price/rate.py")
+    project.git("commit", "-qm", "forget a module")
+    assert "No module named 'price.rate'" in project.cli("verify", "--fresh", code=1).out
+
+
+def test_audit_edits_the_package_and_misses_it_in_paths(project, site):
+    by_finder(project / SOURCE, site)
+    project.replace("lanes/t/cases.yaml", "cases:", "paths: .gitignore\ncases:")
+    project.commit()
+    said = project.cli("audit", code=1).out
+    assert "caught  dearer" in said
+    assert "No module named 'price'" in said
+
+
+@pytest.mark.parametrize("install", [by_finder, by_copy])
+def test_a_race_times_the_commits_package(project, site, install):
+    project.write("bench.py", "import price.rate")
+    project.lane("cases: {id: a, check: budget, run: {command: [python3, bench.py]}, slower_by: 20%}")
+    install(project / SOURCE, site)
+    project.cli("pin", "t")
+    project.commit()
+    project.write(f"{SOURCE}/price/rate.py", "import time; time.sleep(0.5)")
+    assert project.run()["a"].status == "over_budget"
+
+
+def test_vary_path_moves_the_package(project, site):
+    by_finder(project / SOURCE, site)
+    project.write(f"{SOURCE}/price/rate.py", "print(__file__)")
+    project.lane("cases: {id: a, check: byte_equality, run: {command: [python3, -c, import price.rate]}, vary: path}")
+    project.commit()
+    assert "depends on path" in project.run()["a"].divergence
+
+
+def test_a_sitecustomize_and_installed_folders_still_serve(project, site, monkeypatch):
+    by_path(project / SOURCE, site)
+    (site / "dependency.py").unlink()
+    project.write("vendor/dependency.py", "import sitecustomize; assert sitecustomize.OWN")
+    project.write("vendor/dependency-1.dist-info/RECORD", "")
+    project.write("vendor/sitecustomize.py", "OWN = True")
+    monkeypatch.setenv("PYTHONPATH", str(project / "vendor"))
+    project.commit()
+    assert "caught  dearer" in project.cli("audit").out
