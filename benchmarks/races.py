@@ -45,7 +45,7 @@ class Program(NamedTuple):
 
 _MARKED = "console.log(require('marked').parse(fs.readFileSync(0, 'utf8')))"
 PROGRAMS = {
-    "python": Program(f"{sys.executable} -S -m markdown"),
+    "python": Program(f"{sys.executable} -S -m markdown", 0.12),
     "node": Program(f'node -e "{_MARKED}"', 0.12),
     "jq": Program("""jq -R 'split(" ") | map(ascii_upcase)'"""),
     "xz": Program("xz -T2 -1 --block-size=32k", 0.14, ("-T2", "-T1")),
@@ -113,7 +113,8 @@ class Project:
             "sleep beside": (f"sleep {quiet * 1.5:.3f} & {script}; wait", lines),
             **({"serial": (script.replace(*program.parallel), lines)} if program.parallel else {}),
         }
-        print(f"{name}: {quiet:.3f} s; {self.versions}", file=sys.stderr)
+        sizes = ", ".join(str(self.versions[code][1]) for code in ("unchanged", "1.1", "1.5"))
+        print(f"{name}: {quiet:.3f} s; inputs of {sizes} lines", file=sys.stderr)
         self._pin()
 
     def _lines_for(self, script: str, seconds: float) -> int:
@@ -128,12 +129,12 @@ class Project:
 
     def _lines_times(self, script: str, lines: int, factor: float) -> int:
         """The input that takes this many times the CPU time, start-up included."""
-        more = round(lines * (2 * factor - 1))
-        for pairs in (3, 5, 10) if factor < WALL else (2, 4):
+        more = 2 * lines
+        for pairs in (2, 3, 4, 10) if factor < WALL else (2, 2, 4):
             write(self.root, script, more)
             times = (cpu_times(self.then, self.root, cores=[CORES[pair % 2]]) for pair in range(pairs))
             gained = statistics.median(now / then for then, now in times) - 1
-            more = lines + round((more - lines) * (factor - 1) / max(gained, (factor - 1) / 2))
+            more = lines + round((more - lines) * (factor - 1) / max(gained, (factor - 1) / 4))
         return more
 
     def _pin(self) -> None:

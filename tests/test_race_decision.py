@@ -7,7 +7,7 @@ import pytest
 
 from lanerunner.timing.interval import interval, t_quantile
 from lanerunner.timing.race import FIRST_LOOK, ROUNDS, Profile, Race, Round, Solo, decide, on_reference
-from lanerunner.timing.race_text import causes, summary
+from lanerunner.timing.race_text import causes, so_far, summary
 from lanerunner.timing.records import Measurement
 
 
@@ -148,7 +148,40 @@ def test_other_figures_than_wall_time():
 def test_turns_use_the_solo_runs_and_without_thread_states_their_wall_time():
     assert decide([Round(solo(1), solo(1.2))] * 4, 1.05).interval.ratio == pytest.approx(1.2)
     blind = [Round(Solo(Measurement(1, 1, 2)), Solo(Measurement(1.5, 1, 2)))] * 4
-    assert decide(blind, 1.05).interval.ratio == pytest.approx(1.5)
+    decision = decide(blind, 1.05)
+    assert (decision.interval.ratio, decision.parts) == (pytest.approx(1.5), ("work",))
+    assert causes(blind, decision, "wall") == ["CPU time changed by 0%; this system doesn't show what the rest is"]
+
+
+def test_a_race_of_cpu_time_names_only_work():
+    rounds = steady(solo(), solo(asleep=5), 1.2)
+    decision = decide(rounds, 1.05, "cpu")
+    assert (decision.parts, causes(rounds, decision, "cpu")) == (("work",), ["20% more CPU work"])
+
+
+def test_a_sleep_that_is_known_and_inside_a_wide_limit_passes():
+    rounds = [Round(solo(), solo(asleep=nap), (1, 1)) for nap in (0.3, 0.33, 0.3, 0.33)]
+    assert decide(rounds, 1.38).outcome == "inside"
+
+
+def test_progress_shows_the_interval_from_the_first_look():
+    rounds = steady(solo(), solo(), 1.12)
+    assert [so_far(decide(rounds[:count], 1.05), "main") for count in (3, 4)] == [
+        "so far 12% slower than main after 3 rounds",
+        "so far 12% slower than main (12% to 12%, 4 rounds)",
+    ]
+
+
+def test_the_program_that_grew_is_named_and_not_the_largest():
+    rounds = steady(solo(working={"large": 9, "small": 1}), solo(working={"large": 27, "small": 6}), 1.1)
+    assert causes(rounds, decide(rounds, 1.05), "wall") == ["10% more CPU work in small"]
+
+
+def test_a_wait_for_the_disk_is_blamed_only_as_far_as_it_grew():
+    rounds = steady(solo(asleep=1, disk=1), solo(asleep=1.2, disk=1.4))
+    assert causes(rounds, decide(rounds, 1.05), "wall") == ["400ms more waiting for the disk"]
+    rounds = steady(solo(asleep=1, disk=1), solo(asleep=1.6, disk=1))
+    assert causes(rounds, decide(rounds, 1.05), "wall") == ["600ms more sleep"]
 
 
 def test_faster_code_and_small_changes_are_put_plainly():
@@ -187,8 +220,10 @@ def test_a_program_that_reports_no_time_is_no_slower_than_itself():
         (solo(3), solo(3), 1.2, "cpu", 1.2),
         (solo(8), solo(8, asleep=1), 1, "wall", 3),
         (solo(0.5, asleep=0.5), solo(0.5, asleep=1.5), 1, "wall", 4),
+        (solo(8, asleep=1), solo(8, asleep=2), 1.225, "wall", 3.4),
+        (solo(3), solo(3), 0.5, "wall", 1),
     ],
-    ids=["work", "CPU time", "a slow machine doesn't shrink a sleep", "a fast one"],
+    ids=["work", "CPU time", "a slow machine doesn't shrink a sleep", "a fast one", "work and sleep", "less work"],
 )
 def test_a_race_carries_over_to_the_reference_machine(then, now, work, clock, expected):
     rounds = steady(then, now, work)

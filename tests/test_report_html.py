@@ -62,3 +62,25 @@ def test_the_page_with_a_thousand_cases(browser, tmp_path, width, scheme):
     page.check("#quiet")
     assert page.locator(".cases > li:visible").count() == 2
     assert requests == [file.as_uri()]
+
+
+def test_a_race_is_plotted_against_its_limit(browser):
+    race = {
+        "ratios": [1.1, 1.14, 1.02],
+        "ratio": 1.09,
+        "low": 1.06,
+        "high": 1.12,
+        "limit": 1.05,
+        "summary": "9% slower",
+    }
+    details = {"race": race, "measurement": WAITED._asdict()}
+    case = CaseResult("raced", "budget", Status.OVER_BUDGET, Location("cases.yaml"), "9% slower", details)
+    page = browser.new_page()
+    page.set_content(render_report(Report(1, (LaneResult("t", (case,)),)), "html"))
+
+    limit, band = (page.locator(f"svg.race {part}").bounding_box() for part in (".limit", "rect"))
+    first, slowest, quickest = (point.bounding_box()["y"] for point in page.locator("svg.race circle").all())
+    assert slowest < band["y"] < first < band["y"] + band["height"] < limit["y"] < quickest
+    assert not page.locator(".track").count()
+    badge, name = (page.locator(f".cases {part}").bounding_box() for part in (".badge", "a"))
+    assert badge["x"] + badge["width"] < name["x"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lanerunner.timing.estimate import Tags, estimate, estimate_reported
+from lanerunner.timing.estimate import Estimate, Tags, estimate, estimate_reported
 from lanerunner.timing.processor import cpu_on_reference
 from lanerunner.timing.records import Calibration, Measurement, Reference
 from lanerunner.timing.verdict import Limits, Settled, rule
@@ -50,6 +50,13 @@ RULES = {
     "a faster processor": (
         run_of([5], cpu=5), QUIET, slowed(0.5), CPU, 10, "a processor 2.0 times faster than the reference's",
     ),
+    "a slower processor, untagged": (run_of([15], cpu=15), QUIET, slowed(1.5), Tags(disk=True), 15, ""),
+    "a reference, and no calibration": (run_of([11], cpu=11), QUIET, None, CPU, 11, ""),
+    "a reference that waited": (run_of([20]), run_of([20]), SPEED, CPU, 10, "10s waiting for a core"),
+    "a reference without counters": (
+        run_of([10], disk=1), QUIET._replace(io_bytes=None), SPEED, HARDWARE, 11,
+        "1s waiting for the disk, not excused since the system didn't count its bytes",
+    ),
     "more work": (run_of([13], cpu=13), QUIET, SPEED, CPU, 13, "13s of CPU work where the reference did 10s"),
     "a little more work": (run_of([12.51], cpu=12.51), QUIET, SPEED, CPU, 12.51, ""),
     "uncounted children": (
@@ -91,10 +98,23 @@ def test_the_estimate_and_its_reasons(name):
         (run_of([20], gap=0.07), CPU, 0.09, 0.08),
         (BLIND, NETWORK, 10, 5),
         (BLIND._replace(cpu=30), CPU, 10, 10),
+        (run_of([], cpu=0, asleep=3), CPU, 3, 3),
     ],
 )
 def test_a_reported_time_holds_all_the_sleep_and_only_the_rest_is_scaled(run, tags, reported, expected):
     assert estimate_reported(reported, run, estimate(run, None, None, tags)) == pytest.approx(expected)
+
+
+def test_without_thread_states_only_time_off_the_cpu_may_be_a_reported_sleep():
+    assert estimate_reported(14.02, BLIND, Estimate(14, 6, (), ())) == pytest.approx(11.02)
+
+
+def test_measured_wall_time_has_no_share_that_is_left_unscaled():
+    ruling = rule(run_of([0.2], cpu=0.05, asleep=0.01, gap=0.1), Limits(0.1), CPU)
+    assert (ruling.status, ruling.message.split("; ")[1:]) == (
+        "infra",
+        ["150ms waiting for a core", "about 60ms without that (no reference is pinned)"],
+    )
 
 
 @pytest.mark.parametrize(
@@ -108,6 +128,9 @@ def test_a_reported_time_holds_all_the_sleep_and_only_the_rest_is_scaled(run, ta
         (run_of([10], cpu=10, processes=800), QUIET._replace(cpu=0.1, processes=800), slowed(2, start=40), 0.25),
         (run_of([8], cpu=8), QUIET._replace(cpu=100), slowed(2, 0.5), 16),
         (run_of([8], cpu=8), QUIET._replace(cpu=100), slowed(0.5, 0.6), 16),
+        (run_of([20], cpu=20), QUIET._replace(pace=0.003), slowed(2), 10),
+        (run_of([8], cpu=8), QUIET._replace(cpu=100), slowed(0.5, 2), 16),
+        (run_of([10], cpu=10), QUIET._replace(cpu=1), slowed(1, 2.5), 10 / (0.5 + 2**0.5)),
     ],
     ids=[
         "nearly the same",
@@ -118,6 +141,9 @@ def test_a_reported_time_holds_all_the_sleep_and_only_the_rest_is_scaled(run, ta
         "all of it is starts",
         "a saving, interpreted",
         "a saving, native",
+        "a pace in the reference only",
+        "a saving, with a slow interpreter",
+        "past a gap of two, all of it is believed",
     ],
 )
 def test_cpu_time_on_the_references_processor(run, before, here, expected):
@@ -160,6 +186,12 @@ def test_a_race_settles_each_clock_either_way():
     )
 
 
-def test_a_stored_reference_with_a_negative_figure_is_refused():
-    with pytest.raises(ValueError, match="negative"):
-        Reference.from_data(Reference(QUIET._replace(io_bytes=-1), SPEED).as_data())
+@pytest.mark.parametrize(("figure", "says"), [({"io_bytes": -1}, "negative"), ({"cores": 0}, "not positive")])
+def test_a_stored_reference_with_an_impossible_figure_is_refused(figure, says):
+    with pytest.raises(ValueError, match=says):
+        Reference.from_data(Reference(QUIET._replace(**figure), SPEED).as_data())
+
+
+def test_derived_figures_stay_possible_when_the_samples_miss_threads():
+    run = run_of([1], cpu=10)
+    assert (run.achieved, run.waiting, run_of([]).parallelism(4), run_of([], asleep=1).achieved) == (4, 0, 1, 4)

@@ -19,9 +19,10 @@ class Bar(NamedTuple):
 
 
 def figures(details: Details) -> Iterator[Figure]:
+    """Beside a race alone, bars of one run on each of two machines would only mislead."""
     if "race" in details:
         yield Figure("race", _plot(details["race"]))
-    if "measurement" in details:
+    if "measurement" in details and ("race" not in details or details.keys() & {"wall_ms", "cpu_ms", "memory_bytes"}):
         yield Figure("budget", {"bars": _bars(details)})
 
 
