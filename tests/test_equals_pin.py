@@ -24,6 +24,20 @@ def test_small_steps_dont_add_up(project):
     assert project.run()["a"].status == "pass"
 
 
+@pytest.mark.parametrize(
+    ("now", "said"),
+    [
+        ("[1002, 0.003, 0]", "abs 2.0 at $[0], rel 2 at $[1]"),
+        ("[1000, 0.001, 0.5]", "abs 0.5 at $[2], rel Infinity at $[2]"),
+        ("[NaN, 0.001, 1e9999999]", "abs 1.0e+9999999 at $[2]"),
+    ],
+)
+def test_a_red_says_how_far_the_numbers_are_off(project, now, said):
+    repin(project, "file: d.json, tolerance: 1e-9", {"d.json": "[1000.0, 0.001, 0]"})
+    project.write("d.json", now)
+    expect(project.run()["a"], f"the largest differences: {said}")
+
+
 @pytest.mark.parametrize(("tolerance", "code"), [(0.5, 0), (0.001, 1)])
 def test_two_executions_must_agree_within_the_tolerance(project, tolerance, code):
     run = "{command: 'echo >> n; echo 1.$(wc -l < n)'}"

@@ -16,10 +16,10 @@ from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.blob import Blob
 from lanerunner.formats.canonical import canonical
 from lanerunner.formats.json import parse_json
-from lanerunner.formats.values import Tolerance, equal, identity
+from lanerunner.formats.values import Tolerance, equal, exact, identity, is_number
 from lanerunner.lane import Role, Subject
 from lanerunner.model import Case, Spec, Status
-from lanerunner.views.paths import MISSING, Query, query
+from lanerunner.views.paths import MISSING, Query, query, show_path
 from lanerunner.views.show import joined, outline, show
 from lanerunner.views.variables import value_readings
 from lanerunner.views.view import View
@@ -65,7 +65,10 @@ def _against_pin(case: Case[Options], evidence: Evidence, actual: Any) -> Verdic
     findings: list[str] = []
 
     def compare(stored: bytes, _now: bytes) -> list[str]:
-        findings.extend(_findings(case.options, evidence, _read(stored), actual))
+        options, expected = case.options, _read(stored)
+        findings.extend(_findings(options, evidence, expected, actual))
+        if findings and options.tolerance and options.mode == "exact":
+            return [*_widest(expected, actual, options.tolerance), *findings]
         return findings
 
     verdict = hold_to_pin(case, evidence, Blob(canonical(actual)), compare)
@@ -76,6 +79,22 @@ def _against_pin(case: Case[Options], evidence: Evidence, actual: Any) -> Verdic
     if verdict.repinnable:
         _findings(case.options, evidence, actual, actual)  # refuses a value that could not be an expected one
     return verdict
+
+
+def _widest(expected: Any, actual: Any, tolerance: Tolerance) -> Iterator[str]:
+    """How far the numbers are off, which their digits hardly show, and which a list cut short may not show at all."""
+    from decimal import MAX_EMAX, localcontext
+
+    gaps = []
+    for change in differences(expected, actual, partial(equal, tolerance=tolerance)):
+        if is_number(change.old) and is_number(change.new):
+            old, new = exact(change.old), exact(change.new)
+            if old.is_finite() and new.is_finite():
+                with localcontext(Emax=MAX_EMAX, traps=[]):
+                    gaps.append((abs(new - old), abs((new - old) / old), show_path(change.place)))
+    if gaps:
+        (amount, _, place), (_, share, other) = max(gaps), max(gaps, key=lambda gap: gap[1])
+        yield f"the largest differences: abs {amount:.2g} at {place}, rel {share:.2g} at {other}"
 
 
 def _read(output: bytes) -> Any:
