@@ -50,3 +50,9 @@ def test_a_star_for_every_case_also_finds_a_pinned_case_that_is_gone(project):
 def test_plain_ids():
     assert ids_named("o", ["o[a]", "o[b]", "other"]) == ["o[a]", "o[b]"]
     assert ids_named("*[b]", ["o[a]", "o[b]", "other"]) == ["o[b]"]
+
+
+def test_a_part_of_an_id_is_offered_as_a_glob(project):
+    project.lane("cases: {id: says, for_each: [programs/uri.jq, b], check: text, run: {command: echo a}, equals: a}")
+    assert "did you mean 't:*uri*'?" in project.cli("run", "t:uri", code=2).err
+    assert list(project.cli("run", "t:*uri*", "--json").cases) == ["says[programs/uri.jq]"]

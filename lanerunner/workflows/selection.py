@@ -117,12 +117,21 @@ def _selected(project: Project, lane: Lane, cases: list[Case], asked: set[str]) 
     return Selected(lane, tuple(cases), store, _gone(store, lane, cases, asked))
 
 
+def _as_part(lane: Lane, name: str, known: Collection[str]) -> str:
+    """The id of a `for_each` glob's item holds a whole path, which nobody types."""
+    return f"; did you mean {shlex.quote(f'{lane.name}:*{name}*')}?" if matching(f"*{name}*", known) else ""
+
+
 def _cases_named(lane: Lane, names: Collection[str], tags: Collection[str]) -> tuple[list[Case], set[str]]:
     """The cases, with those that they come after; and the ids that the names stand for."""
     known, asked = _case_names(lane), set()
     for name in sorted(set(names)):
         if not (found := matching(name, known) if name else [""]):
-            hint = suggest(name, known) or f"; see: lanerunner list {shlex.quote(lane.name)}"
+            hint = (
+                suggest(name, known)
+                or _as_part(lane, name, known)
+                or f"; see: lanerunner list {shlex.quote(lane.name)}"
+            )
             raise LanerunnerError(f"the lane {lane.name} has no case {name}{hint}")
         asked.update(found)
     if known <= asked and any("*" in name for name in names):
