@@ -83,14 +83,14 @@ def _against_pin(case: Case[Options], evidence: Evidence, actual: Any) -> Verdic
 
 def _widest(expected: Any, actual: Any, tolerance: Tolerance) -> Iterator[str]:
     """How far the numbers are off, which their digits hardly show, and which a list cut short may not show at all."""
-    from decimal import MAX_EMAX, localcontext
+    from decimal import MAX_EMAX, Context, localcontext
 
     gaps = []
     for change in differences(expected, actual, partial(equal, tolerance=tolerance)):
         if is_number(change.old) and is_number(change.new):
             old, new = exact(change.old), exact(change.new)
             if old.is_finite() and new.is_finite():
-                with localcontext(Emax=MAX_EMAX, traps=[]):
+                with localcontext(Context(Emax=MAX_EMAX, traps=[])):
                     gaps.append((abs(new - old), abs((new - old) / old), show_path(change.place)))
     if gaps:
         (amount, _, place), (_, share, other) = max(gaps), max(gaps, key=lambda gap: gap[1])
