@@ -122,3 +122,21 @@ def test_init_says_when_it_starts_a_project_below_the_top_of_a_checkout(project)
     project.commit()
     first, second = (project.cli("init", name, "--", "echo", "hi", cwd=project / "packages/api").out for name in "ab")
     assert f"won't find from {project.root}" in first and "warning" not in second
+
+
+def test_a_race_that_passes_on_an_old_build_says_so(project):
+    project.write(".gitignore", "dist\n")
+    project.write("lanerunner.toml", 'setup = "mkdir -p app/dist && cp app/src/main.ts app/dist/main.sh"')
+    for file in ("app/src/main.ts", "app/dist/main.sh"):
+        project.write(file, "sleep 0.05\n")
+    project.lane("cases: {id: a, check: budget, run: {command: sh app/dist/main.sh}, slower_by: 400%}")
+    project.cli("pin", "t")
+    project.commit()
+    os.utime(project / "app/dist/main.sh", (0, 0))
+    project.write("app/README.md", "No build reads this.")
+    assert not project.run()["a"].warnings
+    project.write("app/src/main.ts", "sleep 0.05 # changed\n")
+    [warning] = project.run()["a"].warnings
+    assert warning.startswith("app/src/main.ts is newer than app/dist/main.sh")
+    project.write("app/dist/main.sh", project.read("app/src/main.ts"))
+    assert not project.run()["a"].warnings

@@ -114,7 +114,7 @@ class RacedBudget:
         name, outcome = commit[:7], race.decision.outcome
         clauses, details = _clauses(race, name, slower=outcome == "beyond"), _details(race, name)
         if outcome == "inside":
-            return Verdict(details=details)
+            return Verdict(details=details, warnings=(stale,) if (stale := races.stale_build(commit)) else ())
         if races.accepting:
             return Verdict(details=details, warnings=(f"the new reference accepts this: {'; '.join(clauses)}",))
         if outcome == "open":

@@ -75,6 +75,9 @@ class Races(Protocol):
     def reference_commit(self, *, as_measured: bool = False) -> str | None:
         """None if the reference isn't committed. With `as_measured`, it must hold the code that was measured."""
 
+    def stale_build(self, commit: str) -> str | None:
+        """After a race with that commit: a warning, if today's side seems to be an old build."""
+
     def race(
         self, commit: str, limit: float, clock: "Clock", most: int, read: Callable[["Evidence"], float] | None
     ) -> "Race":

@@ -60,6 +60,10 @@ class CaseRaces:
             raise NoVerdict(str(error)) from None
         return commit
 
+    def stale_build(self, commit: str) -> str | None:
+        in_checkout = self._evidence.store.project.root == self._rivals.checkout.root
+        return self._rivals.stale_builds.get(commit) if in_checkout else None
+
     def race(self, commit: str, limit: float, clock: Clock, most: int, read: Reader | None) -> Race:
         """A second race with the same commit goes on from the rounds of the first."""
         evidence = self._evidence

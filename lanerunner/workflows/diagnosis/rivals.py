@@ -22,6 +22,8 @@ class Rivals:
     def __init__(self, checkout: Project, flags: RaceFlags, stack: ExitStack) -> None:
         self.checkout, self.flags, self._stack = checkout, flags, stack
         self._trees: dict[str, Project | NoVerdict] = {}
+        self.stale_builds: dict[str, str | None] = {}
+        """For each commit, a warning if the checkout seems not to have been built since it changed."""
         self.against = None
         if flags.against is not None:
             from lanerunner.vcs import git
@@ -30,9 +32,12 @@ class Rivals:
 
     def tree(self, commit: str, lanes: Iterable[str]) -> Project:
         """Checked out and set up once, for the cases of all these lanes. Raises NoVerdict."""
+        from lanerunner.workflows.diagnosis.stale_build import stale_build
+
         if commit not in self._trees:
             try:
-                self._trees[commit] = self._stack.enter_context(_tree_at(self.checkout, commit, lanes))
+                self._trees[commit] = ready = self._stack.enter_context(_tree_at(self.checkout, commit, lanes))
+                self.stale_builds[commit] = stale_build(self.checkout, ready, commit) if ready.setup else None
             except NoVerdict as failure:
                 self._trees[commit] = failure
         if isinstance(tree := self._trees[commit], NoVerdict):
