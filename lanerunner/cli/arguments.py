@@ -1,6 +1,7 @@
 """The commands, and the parser of each."""
 
 import argparse
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import NoReturn
@@ -50,7 +51,7 @@ def parser_for(name: str) -> argparse.ArgumentParser:
         prog=f"lanerunner {name}",
         description=COMMANDS[name],
         epilog=f"examples:\n{command.EXAMPLES}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=partial(argparse.HelpFormatter, width=80),  # or each argument would ask for the terminal's
         allow_abbrev=False,
     )
     parser.add_argument("--root", metavar="DIR", help="the project; default: the nearest folder upward that is one")
@@ -59,6 +60,7 @@ def parser_for(name: str) -> argparse.ArgumentParser:
             "--variant", metavar="NAME", help="of lanes with variants; default: $LANE_VARIANT, or the first"
         )
     command.configure(parser)
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     return parser
 
 

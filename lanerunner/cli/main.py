@@ -8,7 +8,6 @@ from contextlib import suppress
 from lanerunner.cli.arguments import COMMANDS, command_named, parse, parser_for, split_command
 from lanerunner.cli.console import Console
 from lanerunner.errors import Interrupted, LanerunnerError, explain, suggest
-from lanerunner.process.signals import trap_interrupts
 from lanerunner.version import __version__
 
 _HELP = """\
@@ -37,6 +36,8 @@ def main() -> int:
         # Specs are UTF-8, so paths and arguments have to be; the flag, unlike a variable, doesn't reach commands.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "lanerunner", *sys.argv[1:]])
     gc.set_threshold(200_000, 50, 50)  # parsing makes millions of objects, and no cycles
+    from lanerunner.process.signals import trap_interrupts
+
     trap_interrupts()
     errors = Console(sys.stderr)
     try:

@@ -1,6 +1,5 @@
 """What is shown while cases run: a line for each as it ends, what is still running and, with `-v`, their output."""
 
-import shutil
 import threading
 import time
 from typing import TYPE_CHECKING, Self
@@ -96,6 +95,8 @@ class Progress(Listener):
                     self._console.say(f"still running {self._still_running()}; {self._done:,} done")
 
     def _status_line(self) -> str:
+        import shutil
+
         now, notes = time.monotonic(), self._notes.copy()
         running = ", ".join(
             f"{now - since:.1f}s {name}" + (f": {notes[thread]}" if thread in notes else "")

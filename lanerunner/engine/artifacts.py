@@ -1,7 +1,6 @@
 """What outlives a run: the output and the folders of a red case, and the copies that `--keep` asks for."""
 
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count
@@ -71,6 +70,8 @@ def _holds_anything(folder: str) -> bool:
 
 def copy_folders(run: Run, executions: Sequence[Execution], target: Path) -> Iterator[str]:
     """For `--keep`; gives a warning for each copy that failed. Nothing that is already there is replaced."""
+    import shutil
+
     for position, execution in enumerate(executions, 1):
         if os.path.isdir(execution.folder):
             wanted = target / run.lane.name / _folder_name(run, position)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -87,6 +86,8 @@ def transcript(observation: Observation, scratch: str) -> Blob:
 
 def copy_workspace(source: str, target: str, places: Places) -> None:
     """The copy is writable, and no link in it leads back out: such a link becomes a copy of what it led to."""
+    import shutil
+
     if not os.path.isdir(source):
         raise NoVerdict(f"workspace: there is no folder {places.name(source)}")
     top = os.path.join(os.path.realpath(source), "")

@@ -3,7 +3,6 @@
 import errno
 import os
 import re
-import shutil
 import signal
 from collections.abc import Mapping
 from functools import lru_cache
@@ -56,7 +55,7 @@ def command_for(
         stdin,
         timeout=spec.timeout.amount,
         max_output=int(spec.max_output.amount),
-        executable=None if "PATH" in env or "/" in argv[0] else shutil.which(argv[0]),
+        executable=None if "PATH" in env or "/" in argv[0] else _on_our_path(argv[0]),
     )
     for factor, setting in attempt.settings:
         from lanerunner.process.factors import varied
@@ -69,6 +68,12 @@ def command_for(
 def _in_a_repository(folder: str) -> bool:
     """`scratch` or TMPDIR may lie in a checkout, which git must not find from there."""
     return any((parent / ".git").exists() for parent in Path(folder).parents)
+
+
+def _on_our_path(program: str) -> str | None:
+    import shutil
+
+    return shutil.which(program)
 
 
 def _words(spec: RunSpec, places: Places) -> list[str]:

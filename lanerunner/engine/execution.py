@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from lanerunner.engine.calls import Job
     from lanerunner.engine.services import Serving
     from lanerunner.process.profiler import Profiler
+else:  # a named tuple compiles a quoted annotation, and the first compilation in a process takes over a millisecond
+    Job = Serving = Profiler = object
 
 
 class Prepared(NamedTuple):
@@ -25,9 +27,9 @@ class Prepared(NamedTuple):
     run: Run
     places: Places
     command: Command
-    services: tuple["Serving", ...] = ()
-    job: "Job | None" = None
-    profiler: "Profiler | None" = None
+    services: tuple[Serving, ...] = ()
+    job: Job | None = None
+    profiler: Profiler | None = None
 
 
 class Execution(NamedTuple):

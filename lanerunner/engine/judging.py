@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterator
 
 from lanerunner.checks.common.base import Verdict
@@ -38,6 +37,8 @@ def behind(failed_gate: CaseResult) -> Verdict:
 
 
 def _missing_requirements(task: Task) -> Iterator[str]:
+    import shutil
+
     places = task.places
 
     def there(kind: str, name: str) -> bool:

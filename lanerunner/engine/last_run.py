@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -99,6 +98,8 @@ class LastRun:
         return []
 
     def keep_folder(self, name: str, folder: str) -> None:
+        import shutil
+
         with suppress(OSError):
             remove_tree(self._root / self.lane_out(name))
             os.chmod(folder, 0o755)  # moving a folder writes to it

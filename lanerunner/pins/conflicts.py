@@ -2,9 +2,11 @@
 
 import re
 
-_HUNK = re.compile(rb"(?ms)^<{7}[^\n]*\n(.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\r?\n(.*?)^>{7}[^\n]*\n?")
+_HUNK = rb"(?ms)^<{7}[^\n]*\n(.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\r?\n(.*?)^>{7}[^\n]*\n?"
 
 
 def sides_of(data: bytes) -> list[bytes]:
     """The file with our side of each conflict, and with theirs; just the file if it has none."""
-    return [_HUNK.sub(side, data) for side in (rb"\1", rb"\2")] if b"<<<<<<<" in data and _HUNK.search(data) else [data]
+    if b"<<<<<<<" not in data or not re.search(_HUNK, data):
+        return [data]
+    return [re.sub(_HUNK, side, data) for side in (rb"\1", rb"\2")]

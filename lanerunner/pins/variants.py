@@ -1,9 +1,9 @@
 """Where a lane's pins lie: one for each variant, or a single one."""
 
-import glob
 from pathlib import Path
 from typing import NamedTuple
 
+from lanerunner.files.globs import escape
 from lanerunner.model import Lane, Project
 from lanerunner.pins.store import PinStore
 
@@ -33,7 +33,7 @@ def store_of(project: Project, lane: Lane) -> PinStore:
 
 def existing_stores(project: Project, lane_name: str) -> list[PinStore]:
     """Every pin that lies under this lane's name, whatever its spec says now."""
-    paths = Path(project.root, project.results).glob(f"{glob.escape(lane_name)}@*.json")
+    paths = Path(project.root, project.results).glob(f"{escape(lane_name)}@*.json")
     variants = [None, *sorted(path.stem.partition("@")[2] for path in paths)]
     return [store for variant in variants if (store := PinStore(project, lane_name, variant)).is_pin]
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 
 from lanerunner.model import Cause, Report, Status
 from lanerunner.reports.common import SECTIONS, WAIVED, Finding, findings, inert, mood, tally, verdict, warnings_of
-from lanerunner.reports.diffs import styled
 from lanerunner.units import plural, show_duration
 
 Paint = Callable[[str, str], str]
@@ -23,6 +22,8 @@ STYLE = {
 
 def painted(text: str, paint: Paint) -> str:
     """Any text made safe to show, with its diffs in colour."""
+    from lanerunner.reports.diffs import styled
+
     return "".join(paint(piece, style) if style else piece for piece, style in styled(inert(text)))
 
 

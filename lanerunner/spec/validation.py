@@ -3,14 +3,11 @@
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
-import cerberus
-from cerberus import errors
-from cerberus.schema import UnvalidatedSchema
-
 from lanerunner.checks.common.base import Complaints
 from lanerunner.checks.common.rules import Rule, ignores_x_keys
 from lanerunner.errors import suggest
 from lanerunner.formats.yaml_nodes import Node
+from lanerunner.spec.cerberus_loading import UnvalidatedSchema, cerberus, errors
 from lanerunner.spec.formats import FORMATS
 from lanerunner.views.paths import Steps
 from lanerunner.views.show import show
