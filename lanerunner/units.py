@@ -16,12 +16,12 @@ _BYTES_IN: dict[str, int] = {
     **{f"{prefix}b": 1000**power for power, prefix in enumerate("kmgt", 1)},
     **{f"{prefix}ib": 1024**power for power, prefix in enumerate("kmgt", 1)},
 }
-_QUANTITY = re.compile(r"\s*([0-9]{1,15}(?:\.[0-9]+)?|\.[0-9]+)\s*([A-Za-z]*)\s*")
+_QUANTITY = r"\s*([0-9]{1,15}(?:\.[0-9]+)?|\.[0-9]+)\s*([A-Za-z]*)\s*"
 
 
 def parse_duration(text: str) -> float:
     """Seconds. A bare number is seconds."""
-    match = _QUANTITY.fullmatch(text)
+    match = re.fullmatch(_QUANTITY, text)
     if not match or (unit := match[2].lower() or "s") not in SECONDS_IN:
         raise ValueError(f"{text!r} is not a duration such as 500ms, 30s, 2m or 1h")
     return round(float(match[1]) * SECONDS_IN[unit], 9)
@@ -29,7 +29,7 @@ def parse_duration(text: str) -> float:
 
 def parse_size(text: str) -> int:
     """Bytes. A bare number is bytes."""
-    match = _QUANTITY.fullmatch(text)
+    match = re.fullmatch(_QUANTITY, text)
     if not match or (unit := match[2].lower() or "b") not in _BYTES_IN:
         raise ValueError(f"{text!r} is not a size such as 512MiB or 2GB")
     return round(float(match[1]) * _BYTES_IN[unit])

@@ -5,11 +5,12 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from lanerunner.checks.common.base import Attempt, Check, Complaints, Demands, Evidence, Verdict, refuse_empty
-from lanerunner.checks.common.pinned import MAX_DIFFED, figures, hold_to_pin, output_of, picture_details
+from lanerunner.checks.common.pinned import figures, hold_to_pin, output_of, picture_details
 from lanerunner.checks.common.rules import ALLOW_EMPTY, STORE, SUBJECT, choice, flag, integer, list_of
 from lanerunner.checks.common.variation import ALL, FACTORS, factors_at_fault, plan_variation
 from lanerunner.diff.values import differences, reordered, same_spelling
 from lanerunner.errors import Crash, Mismatch
+from lanerunner.files.blob import MAX_DIFFED
 from lanerunner.lane import Role, Subject
 from lanerunner.model import Case, Spec, Status
 from lanerunner.views.contents import by_digest, parts_behind, with_parts

@@ -7,13 +7,12 @@ from itertools import count
 from pathlib import Path
 
 from lanerunner.checks.common.base import FIRST, Verdict
-from lanerunner.checks.common.pinned import MAX_DIFFED
 from lanerunner.engine.execution import Execution
 from lanerunner.engine.executions import Executions
 from lanerunner.engine.last_run import LastRun
 from lanerunner.engine.plan import Run, Task
 from lanerunner.errors import explain
-from lanerunner.files.blob import Blob
+from lanerunner.files.blob import MAX_DIFFED, Blob
 from lanerunner.files.scratch import remove_tree
 from lanerunner.files.writing import slug
 from lanerunner.lane import Role

@@ -17,7 +17,6 @@ from lanerunner.engine.last_run import stamp
 from lanerunner.engine.listener import Listener as Listener
 from lanerunner.engine.oracles import Oracles
 from lanerunner.engine.plan import Run, Selected, Task, make_plan
-from lanerunner.engine.waiving import under_waiver
 from lanerunner.errors import Interrupted
 from lanerunner.files.cache import Cache
 from lanerunner.files.scratch import make_ignored
@@ -135,7 +134,10 @@ class Engine:
             self._listener.started(task.case)
         began = time.monotonic()
         verdict = self._held_back(task, state) or self._judged(evidence)
-        verdict = under_waiver(verdict, task.case, state.store, pinning=self._options.confirming)
+        if task.case.waiver:
+            from lanerunner.engine.waiving import under_waiver
+
+            verdict = under_waiver(verdict, task.case, state.store, pinning=self._options.confirming)
         if warnings := [*evidence.warnings, *self._timeouts(task)]:
             verdict = verdict._replace(warnings=(*verdict.warnings, *warnings))
         if task.check.hides and Role.SECOND in task.runs:

@@ -10,7 +10,6 @@ from lanerunner.engine.plan import Task
 from lanerunner.errors import CaseFailure, Crash, Mismatch, NotPinned, NotWritten, NoVerdict, TimedOut, explain
 from lanerunner.lane import Role
 from lanerunner.model import CaseResult, Cause, Status
-from lanerunner.pins.frozen import changed_frozen_inputs
 
 _MEANING: dict[type, tuple[Status, Cause]] = {
     Mismatch: (Status.REGRESSION, Cause.CHECK),
@@ -59,6 +58,10 @@ def _missing_requirements(task: Task) -> Iterator[str]:
 def judge(evidence: CaseEvidence) -> Verdict:
     """How every command but `pin` judges a case."""
     verdict = under_expect_fail(evidence.task, own_verdict(evidence))
+    if not (evidence.store.pin and evidence.store.pin.frozen):
+        return verdict
+    from lanerunner.pins.frozen import changed_frozen_inputs
+
     if not (changed := changed_frozen_inputs(evidence.store, evidence.task.lane, evidence.task.case)):
         return verdict
     if verdict.status.red:

@@ -4,11 +4,10 @@ import shlex
 from typing import TYPE_CHECKING, NamedTuple
 
 from lanerunner.checks.common.base import Verdict
-from lanerunner.checks.common.pinned import MAX_DIFFED
 from lanerunner.checks.registry import check_named
 from lanerunner.engine.last_run import LastRun
 from lanerunner.engine.plan import Gate, Plan, Selected, Task
-from lanerunner.files.blob import Blob
+from lanerunner.files.blob import MAX_DIFFED, Blob
 from lanerunner.lane import EMPTY
 from lanerunner.model import (
     Case,

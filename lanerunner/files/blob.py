@@ -1,6 +1,5 @@
 """Bytes of any size: in memory while small, in a file when large."""
 
-import hashlib
 import io
 import itertools
 import os
@@ -8,10 +7,13 @@ from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 IN_MEMORY = 1 << 20
+MAX_DIFFED = 64 << 20
 _spill_numbers = itertools.count()
 
 
 def sha256(data: bytes) -> str:
+    import hashlib
+
     return hashlib.sha256(data).hexdigest()
 
 
@@ -54,6 +56,8 @@ class Blob:
             if isinstance(self._source, bytes):
                 self._digest = sha256(self._source)
             else:
+                import hashlib
+
                 with open(self._source, "rb", buffering=0) as stream:
                     self._digest = hashlib.file_digest(stream, "sha256").hexdigest()
         return self._digest

@@ -1,12 +1,15 @@
 """A cache of derived bytes under `.lanerunner/`. It can only save time: a damaged or foreign entry is ignored."""
 
-import hashlib
+import os
 from contextlib import suppress
+from importlib.util import source_hash
 from pathlib import Path
 
 from lanerunner.files.scratch import make_ignored
-from lanerunner.files.writing import slug, write_atomically
+from lanerunner.files.writing import write_atomically
 from lanerunner.version import __version__
+
+_SEAL_BYTES = 16
 
 
 class Cache:
@@ -20,8 +23,8 @@ class Cache:
         if self._state is None:
             return None
         try:
-            with open(f"{self._state}/cache/{slug(name)}", "rb") as stream:
-                seal, payload = stream.read(32), stream.read()
+            with open(f"{self._state}/cache/{_slot(name)}", "rb") as stream:
+                seal, payload = stream.read(_SEAL_BYTES), stream.read()
         except OSError:
             return None
         return payload if seal == _seal(source, payload) else None
@@ -29,8 +32,13 @@ class Cache:
     def put(self, name: str, payload: bytes, source: bytes = b"") -> None:
         if self._state is not None:
             with suppress(OSError):
-                write_atomically(make_ignored(self._state) / "cache" / slug(name), _seal(source, payload) + payload)
+                write_atomically(make_ignored(self._state) / "cache" / _slot(name), _seal(source, payload) + payload)
+
+
+def _slot(name: str) -> str:
+    return source_hash(os.fsencode(name)).hex()
 
 
 def _seal(source: bytes, payload: bytes) -> bytes:
-    return hashlib.sha256(__version__.encode() + hashlib.sha256(source).digest() + payload).digest()
+    """The hash by which Python knows its own cached bytecode. Unlike `hashlib`, it has no OpenSSL to load."""
+    return source_hash(source) + source_hash(__version__.encode() + payload)

@@ -28,11 +28,19 @@ def trap_interrupts() -> None:
         for one in trapped:
             signal.signal(one, interrupt)
 
+    def sent_later(number: int) -> bool:
+        try:
+            arm()
+            threading.Timer(0.005, os.kill, (os.getpid(), number)).start()
+        except Interrupted:  # on a busy machine it may come back before the hook has ended, and would be dropped again
+            return False
+        return True
+
     def send_again(unraisable: "sys.UnraisableHookArgs") -> None:
         """Python drops an exception that is raised inside a finalizer."""
         if isinstance(unraisable.exc_value, Interrupted):
-            arm()
-            threading.Timer(0.005, os.kill, (os.getpid(), unraisable.exc_value.exit_code - 128)).start()
+            while not sent_later(unraisable.exc_value.exit_code - 128):
+                pass
         else:
             sys.__unraisablehook__(unraisable)
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from lanerunner.errors import suggest
 from lanerunner.model import Case, CaseId, Lane, Location, Problem
-from lanerunner.spec.contract_bounds import foreign_bounds, wrong_durations
 from lanerunner.spec.contract_text import Mention, read_contract
 
 _HINTED = 200
@@ -32,6 +31,8 @@ class Comparison:
     def warnings(self) -> Iterator[str]:
         for mention in self._promises.cases:
             if cases := self._cases_of(mention):
+                from lanerunner.spec.contract_bounds import foreign_bounds
+
                 place = Location(self._lane.contract_file, mention.line)
                 yield from (f"{place}: {message}" for message in foreign_bounds(mention, cases))
 
@@ -41,6 +42,8 @@ class Comparison:
     def _cases(self) -> Iterator[tuple[int, str]]:
         if not (mentions := self._promises.cases):
             return
+        from lanerunner.spec.contract_bounds import wrong_durations
+
         listed = {name for mention in mentions for name in (mention.name, CaseId.parse(mention.name).written)}
         unlisted = self._answering.keys() - listed
         for mention in mentions:

@@ -8,11 +8,11 @@ from itertools import takewhile
 
 from lanerunner.files.globs import NEVER_MATCHED
 
-_WILDCARDS = re.compile(r"((?:[*?]|\[!?+\]?+[^\]]*\])+)")
+_WILDCARDS = r"((?:[*?]|\[!?+\]?+[^\]]*\])+)"
 
 
 def has_wildcard(text: str) -> bool:
-    return bool(_WILDCARDS.search(text))
+    return bool(re.search(_WILDCARDS, text))
 
 
 def fixed_part(pattern: str) -> str:
@@ -68,7 +68,7 @@ def _subfolders(folder: str) -> list[os.DirEntry[str]]:
 
 def _capturing(segment: str) -> str:
     """A regular expression with a group for each run of wildcards."""
-    pieces = _WILDCARDS.split(segment)
+    pieces = re.split(_WILDCARDS, segment)
     return "".join(f"({translate(piece)[:-2]})" if at % 2 else re.escape(piece) for at, piece in enumerate(pieces))
 
 
@@ -93,7 +93,7 @@ def _filled(segments: Sequence[str], words: Sequence[str]) -> Iterator[tuple[str
         yield from [] if words else [()]
         return
     segment, rest = segments[0], segments[1:]
-    pieces = _WILDCARDS.split(segment)
+    pieces = re.split(_WILDCARDS, segment)
     count = len(pieces) // 2
     if segment == "**":
         for taken in range(0 if rest else 1, len(words) + 1):

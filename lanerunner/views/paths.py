@@ -13,7 +13,7 @@ Steps = tuple[str | int, ...]
 Match = tuple[Steps, Any]
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
-_PLAIN_STEP = re.compile(rf"\.({_NAME})|\[(0|[1-9][0-9]{{0,8}})\]|\[\*\]")
+_PLAIN_STEP = rf"\.({_NAME})|\[(0|[1-9][0-9]{{0,8}})\]|\[\*\]"
 
 
 class Query:
@@ -24,7 +24,7 @@ class Query:
         self._steps: list[str | int | None] = []
         self._compiled: Any = None
         if text.startswith("$") and _is_contiguous(text):
-            self._steps = [name or (int(index) if index else None) for name, index in _PLAIN_STEP.findall(text)]
+            self._steps = [name or (int(index) if index else None) for name, index in re.findall(_PLAIN_STEP, text)]
             self.singular = None not in self._steps
         else:
             self._compiled = _compile(text)
@@ -79,7 +79,7 @@ MISSING: Any = _Missing()
 
 
 def _is_contiguous(text: str) -> bool:
-    return sum(len(step[0]) for step in _PLAIN_STEP.finditer(text)) == len(text) - 1
+    return sum(len(step[0]) for step in re.finditer(_PLAIN_STEP, text)) == len(text) - 1
 
 
 def _keys(holder: Any, step: str | int | None) -> Any:

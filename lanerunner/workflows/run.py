@@ -14,7 +14,6 @@ from lanerunner.spec.project import lane_names
 from lanerunner.workflows.diagnosis.races import racing
 from lanerunner.workflows.diagnosis.rivals import RaceFlags
 from lanerunner.workflows.lint import warnings_for_run
-from lanerunner.workflows.pinning.last_tree import remember_tree
 
 
 def run(
@@ -29,7 +28,10 @@ def run(
     began = time.monotonic()
     with racing(project, options, races) as options:
         outcome = run_selection(project, selection, options, listener)
-    remember_tree(project, outcome.states.values())
+    if any(record.repinnable for state in outcome.states.values() for record in state.judged.values()):
+        from lanerunner.workflows.pinning.last_tree import remember_tree
+
+        remember_tree(project, outcome.states.values())
     lanes = [lane._replace(warnings=lane.warnings + _warnings(outcome.states[lane.lane])) for lane in outcome.lanes]
     problems = [problem for state in outcome.states.values() for problem in _unreported_fault(state)]
     return summed_up(outcome._replace(lanes=tuple(lanes)), problems, began, allow_infra=allow_infra)

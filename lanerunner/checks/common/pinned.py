@@ -7,7 +7,7 @@ from itertools import islice
 
 from lanerunner.checks.common.base import Details, Evidence, Figure, Verdict
 from lanerunner.errors import NotPinned
-from lanerunner.files.blob import Blob
+from lanerunner.files.blob import MAX_DIFFED, Blob
 from lanerunner.formats.canonical import canonical
 from lanerunner.formats.signatures import image_type
 from lanerunner.lane import Subject
@@ -17,7 +17,6 @@ from lanerunner.views.show import listed
 from lanerunner.views.view import View
 
 LABELS = ("pinned", "now")
-MAX_DIFFED = 64 << 20
 _MAX_PICTURE = 1 << 20
 _MAX_PICTURE_PAIRS = 3
 Explain = Callable[[bytes, bytes], Iterable[str]]

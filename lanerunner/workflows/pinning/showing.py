@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from lanerunner.checks.common.pinned import LABELS, MAX_DIFFED
+from lanerunner.checks.common.pinned import LABELS
 from lanerunner.diff.outputs import describe_bytes
-from lanerunner.files.blob import sha256
+from lanerunner.files.blob import MAX_DIFFED, sha256
 from lanerunner.formats.signatures import is_binary
 from lanerunner.pins.changes import ADDED, Change, Topic, entry_changes, head_changes
 from lanerunner.pins.format import PinEntry
