@@ -1,5 +1,6 @@
 """What every command shares, and the Python API."""
 
+import os
 import subprocess
 import sys
 
@@ -30,15 +31,32 @@ def test_root_and_options_may_stand_anywhere(project):
         assert project.cli(*words, cwd=project.root.parent).statuses == {"a": "pass", "b": "pass"}
 
 
-def test_a_warm_run_loads_no_library(project):
+def modules_of_a_run(project):
+    lines = project.cli("run", env={"PYTHONPROFILEIMPORTTIME": "1"}).err.splitlines()
+    return {line.split("|")[-1].strip() for line in lines}
+
+
+def test_the_installed_command_ends_with_its_exit_code_after_its_exit_handlers(project):
+    project.lane(ECHO.replace("equals: x", "equals: y"))
+    code = "import atexit; atexit.register(print, 'last words'); from lanerunner.cli.script import script; script()"
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    done = subprocess.run([sys.executable, "-c", code, "run"], cwd=project.root, env=env, capture_output=True)
+    assert (done.returncode, done.stdout.splitlines()[-1], done.stderr) == (1, b"last words", b"")
+
+
+def test_a_cold_run_validates_without_package_metadata(project):
+    project.lane(ECHO)
+    assert modules_of_a_run(project) & {"cerberus", "importlib.metadata"} == {"cerberus"}
+
+
+def test_a_warm_run_loads_no_library_and_no_unused_feature(project):
     project.lane(ECHO)
     project.cli("run")
-    loaded = {
-        line.split("|")[-1].strip()
-        for line in project.cli("run", env={"PYTHONPROFILEIMPORTTIME": "1"}).err.splitlines()
-    }
+    loaded = modules_of_a_run(project)
     assert "lanerunner.engine.engine" in loaded
     assert not loaded & {"yaml", "cerberus", "jinja2", "tabulate", "jsonpath_rfc9535", "dataclasses"}
+    assert not loaded & {"hashlib", "subprocess", "tempfile"} or sys.version_info >= (3, 15)
+    assert sum(name.startswith("lanerunner") for name in loaded) <= 110
 
 
 def test_the_api_gives_a_typed_report_and_raises_for_mistakes(project, capfd):

@@ -1,12 +1,9 @@
 """Finds the command, parses its arguments, and turns whatever it raises into a message and an exit code."""
 
-import atexit
 import gc
 import os
 import sys
-import threading
 from contextlib import suppress
-from typing import NoReturn
 
 from lanerunner.cli.arguments import COMMANDS, command_named, parse, parser_for, split_command
 from lanerunner.cli.console import Console
@@ -29,18 +26,6 @@ examples:
 
 exit codes: 0 green, 1 red, 2 a mistake in a spec or the arguments, 75 only the machine was slow
 See also: lanerunner COMMAND --help, lanerunner --version"""
-
-
-def script() -> NoReturn:
-    """The installed command. It ends without taking the interpreter apart, which is a twentieth of a short run."""
-    exit_code = main()
-    if any(not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread()):
-        sys.exit(exit_code)
-    atexit._run_exitfuncs()
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        with suppress(OSError):
-            stream.flush()
-    os._exit(exit_code)
 
 
 def main() -> int:
