@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from lanerunner.errors import headline
+
 LINK, COPY = (f"""setup = '{how} "$LANE_CHECKOUT/node_modules" .'\n""" for how in ("ln -s", "cp -a"))
 
 
@@ -140,3 +142,14 @@ def test_a_race_that_passes_on_an_old_build_says_so(project):
     assert warning.startswith("app/src/main.ts is newer than app/dist/main.sh")
     project.write("app/dist/main.sh", project.read("app/src/main.ts"))
     assert not project.run()["a"].warnings
+
+
+def test_a_long_stack_does_not_push_nodes_error_out_of_the_message(project):
+    frames = [f"    at step{number} (node:internal/modules/esm/resolve:{number}:9)" for number in range(10)]
+    error = "Error [ERR_MODULE_NOT_FOUND]: Cannot find package '@shop/price'"
+    ending = ["  code: 'ERR_MODULE_NOT_FOUND'", "}", "", "Node.js v20.20.2", ""]
+    project.write("crash", "\n".join(["node:internal/modules/esm/resolve:873", "", error, *frames, *ending]))
+    project.lane("cases: {id: a, check: text, run: {command: cat crash >&2; exit 1}, equals: ok}")
+    message = project.run()["a"].divergence
+    assert error in message and "step1" in message and "step2" not in message
+    assert headline(message).endswith(error)
