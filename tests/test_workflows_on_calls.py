@@ -148,3 +148,12 @@ def test_a_cluster_calls_serves_and_leaves_out_what_no_change_reaches(shop, clus
     ran = shop.cli("run", "--scheduler", cluster.scheduler.address, "--changed", base, "--json", code=1)
     assert ran.statuses == {"called": "regression", "rows": "regression", "served": "pass", "served_too": "pass"}
     assert ran.report["left_out"] == ["other"]
+
+
+def test_a_needed_run_whose_rows_fail_has_not_succeeded(project):
+    project.write("rows.jsonl", "1\n2\n")
+    project.lane("""
+        runs: {load: {command: grep 1, each: rows.jsonl}}
+        cases: {id: a, check: text, run: {needs: load, command: echo a}, equals: a}
+    """)
+    assert "the run load failed at row 2" in project.run()["a"].divergence

@@ -196,6 +196,11 @@ class Executions:
             done = self.execute(need.number, FIRST if need.spec.once else scope.attempt, scope.tree)
             if done.failure:
                 raise done.failure
+            if need.spec.each and done.observation:
+                from lanerunner.engine.calls import failed_rows
+
+                if crash := failed_rows(need.spec, done.observation):
+                    raise crash
             return done.places
         if need.spec.once:
             scope.services |= self._shared_scope(need, scope).services
