@@ -161,3 +161,21 @@ def test_shards_and_their_merge_are_green(project):
         project.cli("run", "--shard", f"{index}/2", "--report", f"json=.lanerunner/{index}.json")
     merged = project.cli("merge", ".lanerunner/1.json", ".lanerunner/2.json", "--json")
     assert merged.cases["known"]["details"]["waived"] == WAIVED
+
+
+def test_the_items_of_a_case_need_its_waiver_until_all_pass(project):
+    waive = "waive: {reason: later, until: 2999-01-01}"
+    project.lane(f"cases: {{id: a, for_each: [x, y], check: text, file: $LANE_ITEM, equals: ok, {waive}}}")
+    project.write("x", "ok")
+    assert project.run()["a[x]"].warnings == ()
+    project.write("y", "ok")
+    assert project.run()["a[x]"].warnings == ("it passes, so its `waive` can go",)
+
+
+def test_rows_of_a_table_may_be_waived_until_different_days(project):
+    table = "for_each: {x: {day: 2999-01-02}, y: {day: 2999-01-01}}"
+    waive = "waive: {reason: later, until: '${LANE_ITEM.day}'}"
+    project.lane(f"cases: {{id: a, {table}, check: text, file: f, equals: ok, {waive}}}")
+    project.write("f", "ok")
+    project.cli("pin", "t")
+    project.cli("verify", "--static")

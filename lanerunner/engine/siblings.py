@@ -2,14 +2,19 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from lanerunner.engine.waiving import NEEDLESS
 from lanerunner.model import Case, CaseResult, Cause
 from lanerunner.views.warnings import is_of_an_idle_rule
 
 
 def without_idle_warnings(cases: Sequence[Case], results: Mapping[str, CaseResult]) -> Iterator[CaseResult]:
-    """A view rule is idle only if it matches in no item of a `for_each`; in one that didn't run, it may."""
+    """A view rule is idle only if it matches in no item of a `for_each`; in one that didn't run, it may.
+
+    Likewise, the waiver that items share is needless only if all of them pass.
+    """
     items = [case for case in cases if case.item is not None]
     everywhere: dict[str, set[str]] = {}
+    unproven = {case.written_id for case in items if case.id not in results or results[case.id].cause}
     for case in items:
         result = results.get(case.id)
         if result is None or result.cause in (None, Cause.CHECK, Cause.PIN):
@@ -18,7 +23,8 @@ def without_idle_warnings(cases: Sequence[Case], results: Mapping[str, CaseResul
     for case in items:
         if (result := results.get(case.id)) and result.warnings:
             idle = everywhere.get(case.written_id, set())
-            yield result._replace(warnings=tuple(w for w in result.warnings if w in idle or not is_of_an_idle_rule(w)))
+            kept = (one for one in result.warnings if one in idle or not is_of_an_idle_rule(one))
+            yield result._replace(warnings=tuple(w for w in kept if w != NEEDLESS or case.written_id not in unproven))
 
 
 def without_repinning(

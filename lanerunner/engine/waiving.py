@@ -5,13 +5,15 @@ from lanerunner.model import Case, Status
 from lanerunner.pins import waivers
 from lanerunner.pins.store import PinStore
 
+NEEDLESS = "it passes, so its `waive` can go"
+
 
 def under_waiver(verdict: Verdict, case: Case, store: PinStore, *, pinning: bool = False) -> Verdict:
     """`pin` is about to record the waiver, so there it counts without a record."""
     if (waiver := case.waiver) is None or verdict.status is Status.SKIPPED:
         return verdict
     if verdict.status is Status.PASS:
-        return verdict._replace(warnings=(*verdict.warnings, "it passes, so its `waive` can go"))
+        return verdict._replace(warnings=(*verdict.warnings, NEEDLESS))
     if waivers.counts(store, case) or (pinning and waiver.lasts):
         step = "mend it; if the change is meant, remove `waive` and pin" if verdict.repinnable else verdict.next_step
         return verdict._replace(details={**verdict.details, "waived": waiver._asdict()}, next_step=step)

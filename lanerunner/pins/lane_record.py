@@ -40,6 +40,7 @@ class LaneRecord(NamedTuple):
 
 
 def record_of(lane: Lane) -> LaneRecord:
+    waivers = [(case.written_id, case.waiver) for case in lane.cases if case.waiver]
     return LaneRecord(
         lane.opt_in,
         {kind: _sorted(names) for kind, names in lane.requires._asdict().items() if names} if lane.requires else {},
@@ -47,7 +48,7 @@ def record_of(lane: Lane) -> LaneRecord:
         lane.variants,
         _sorted(lane.secrets),
         _sorted([control.id for control in lane.controls]),
-        {case.written_id: case.waiver for case in lane.cases if case.waiver},
+        dict(sorted(waivers, key=lambda one: one[1].until)),  # the rows of a table may differ; the latest day counts
     )
 
 
