@@ -109,6 +109,7 @@ class CaseItem(pytest.Item):
         for other in self.file.without_item:
             pytest.fail(inert(f"{other.case.status} {other.address}: {other.text}"), pytrace=False)
         if finding.waiver:
+            self.user_properties.append(("waived", finding.waiver.until))
             pytest.xfail(inert(finding.headline))
         if status is Status.SKIPPED:
             pytest.skip(inert(finding.headline))
@@ -128,7 +129,8 @@ class SkipGuard:
         self._skipped: set[bool] = set()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "call" and report.location[0].endswith(("cases.yaml", "cases.yml")):
+        counts = report.when == "call" and "waived" not in dict(report.user_properties)
+        if counts and report.location[0].endswith(SPEC_NAMES):
             self._skipped.add(report.skipped and not hasattr(report, "wasxfail"))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

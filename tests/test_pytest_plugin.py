@@ -108,3 +108,14 @@ def test_term_to_the_program_that_runs_lanes_leaves_no_command_and_no_service(pr
         process.terminate()
     assert process.returncode == -signal.SIGTERM
     assert not any(alive(project.read(name)) for name in ("api.pid", "run.pid"))
+
+
+def test_a_waived_case_beside_skipped_ones_proves_nothing(project):
+    project.lane("""
+        cases:
+          - {id: a, check: text, file: f, equals: a, requires: {env: NOT_SET}}
+          - {id: b, check: text, file: f, equals: a, waive: {reason: later, until: 2999-01-01}}
+    """)
+    project.cli("run", code=1)
+    assert pytest_in(project, "--lanes")[0] == 1
+    assert pytest_in(project, "lanes/t/cases.yaml::b")[0] == 0
