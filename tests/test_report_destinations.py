@@ -133,3 +133,11 @@ def test_an_earlier_report_is_an_input_if_a_case_names_it_but_not_if_a_wildcard_
         project.cli("run", "--report=json=r.json")
     project.lane("cases: [{id: a, check: text, file: r.json, contains: version}]")
     assert "is read by a case" in project.cli("run", "--report=json=r.json", code=2).err
+
+
+def test_a_run_that_is_killed_leaves_no_earlier_green(project):
+    project.lane("cases: {id: a, check: text, run: {command: 'test -z \"$DIE\" || kill -KILL $PPID'}, equals: ''}")
+    words = ("run", "--shard", "1/1", "--report", "json=r.json")
+    project.cli(*words)
+    project.cli(*words, env={"DIE": "1"}, code=-9)
+    assert "was killed" in project.cli("merge", "r.json", code=2).err

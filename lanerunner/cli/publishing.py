@@ -10,7 +10,7 @@ from lanerunner.cli.console import Console
 from lanerunner.cli.destinations import check_destination, deliver, is_log, place_of
 from lanerunner.cli.progress import Progress
 from lanerunner.errors import LanerunnerError, explain
-from lanerunner.model import Project, Report, Status
+from lanerunner.model import Location, Problem, Project, Report, Status
 from lanerunner.reports import registry, terminal
 
 
@@ -18,7 +18,7 @@ class Publisher:
     def __init__(self, arguments: argparse.Namespace, project: Project) -> None:
         self.console = Console(sys.stderr if arguments.json else sys.stdout)
         self._arguments = arguments
-        self._json, self._root = arguments.json, project.root
+        self._json, self._root, self._lanes = arguments.json, project.root, project.lanes
         self._reports: Sequence[tuple[str, Path]] = arguments.report
         self._annotate = arguments.annotate or ci_system()
         self.files = [path.resolve() for _, path in self._reports]
@@ -55,6 +55,11 @@ class Publisher:
         self.console.line(gap + terminal.closing_line(report, self.console.paint))
 
     def progress(self) -> Progress:
+        """For a run that starts now. If it is killed, no earlier report may pass for its own."""
+        problem = Problem(None, "the run has not ended, or was killed", Location(self._lanes))
+        for kind, path in self._reports:
+            if path.is_file() and not is_log(path):
+                deliver(path, rendered(kind, Report(1, (), (problem,)), self._root))
         return Progress(self.console, verbose=self._arguments.verbose, quiet=self._arguments.quiet)
 
     def _tell_ci(self, report: Report) -> None:
