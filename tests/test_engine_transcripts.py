@@ -36,3 +36,9 @@ def test_the_bytes_of_a_transcript(project):
     project.cli("pin", "t")
     [stored] = (project / "results/t/outputs").iterdir()
     assert stored.read_bytes() == b"=== exit status\n3\n=== stdout\nout\n=== stderr (no final newline)\nerr\n"
+
+
+def test_any_exit_refuses_a_signal_that_a_script_passes_on(project):
+    project.write("run.sh", "sh -c 'kill -SEGV $$'\nexit $?\n")
+    project.lane("cases: {id: a, check: text, run: {command: [sh, run.sh], exit: any}, not_contains: x}")
+    assert "exited with 139" in project.run()["a"].divergence

@@ -99,7 +99,8 @@ def build_run(spec: Spec, runs: Runs, name: str | None = None) -> RunSpec:
 
 
 def _any_exit(command: str | list[str]) -> tuple[int, ...]:
-    refused = (126, 127, *(_SIGNALS_IN_A_SHELL if isinstance(command, str) else ()))
+    in_a_shell = isinstance(command, str) or "".join(command[:1]).endswith("sh")
+    refused = (126, 127, *(_SIGNALS_IN_A_SHELL if in_a_shell else ()))
     return tuple(status for status in range(256) if status not in refused)
 
 
