@@ -187,3 +187,17 @@ def test_a_kept_folder_gives_no_secret_away_in_a_name_a_link_or_an_archive(proje
     project.write("make.sh", "cd $LANE_OUT; mkdir $KEY; touch $KEY/a ok; ln -s $KEY link; echo $KEY | gzip > a.gz")
     project.lane("secrets: KEY\ncases: {id: a, check: text, run: {command: sh make.sh}, equals: x}")
     assert [path.name for path in (project / project.run()["a"].kept["lane_out"]).iterdir()] == ["ok"]
+
+
+@pytest.mark.parametrize("entry", ["sk-live-zqvk4711", "secrets.TOKEN", "tokens.txt"])
+def test_a_value_or_a_file_is_no_name_of_a_secret(project, entry):
+    project.lane(f"secrets: [INPUT_API-KEY, {entry}]\ncases: {{id: a, check: sha_pin, file: f}}")
+    said = project.cli("lint", code=2).said
+    assert (said.count("no variable's name"), entry in said) == (1, False)
+
+
+def test_a_misspelt_secret_gets_a_warning(project):
+    project.lane("secrets: [SHOP_TOKN, ELSEWHERE]\ncases: {id: a, check: text, run: {command: echo a}, equals: a}")
+    said = project.cli("run", env={"SHOP_TOKEN": TOKEN}).out
+    assert "the secret SHOP_TOKN is not set, so it masks nothing; did you mean SHOP_TOKEN?" in said
+    assert "ELSEWHERE" not in said

@@ -157,3 +157,12 @@ def test_two_quick_executions_do_not_confirm_an_archive(project):
     project.cli("run", code=1)
     project.write("ignored", "1002")
     project.cli(*FROM_LAST, code=1)
+
+
+def test_a_secret_that_the_last_run_did_not_know_is_not_stored(project):
+    project.write("f", "key zqvk-4711")
+    project.lane("secrets: TOKEN\ncases: {id: a, check: sha_pin, file: f}")
+    project.commit()
+    project.cli("run", code=1)
+    project.cli("pin", "t", "--from-last", env={"TOKEN": "zqvk-4711"})
+    assert not (project / "results/t/outputs").exists()

@@ -81,7 +81,7 @@ def _variant(text: str) -> None:
 
 
 def _variable(text: str) -> None:
-    if not re.fullmatch(r"[^\W\d][\w.-]*", text):
+    if not re.fullmatch(r"[^\W\d]\w*|[A-Z_][A-Z0-9_.-]*", text):  # GitHub's INPUT_API-KEY, and not sk-live-1a2b
         meant = re.fullmatch(r"\$\{?(?:env:)?(\w+)\}?", text)
         advice = f"write {meant[1]}" if meant else "name the variable that holds the secret, and not its value"
         raise ValueError(f"this is no variable's name; {advice}")

@@ -1,8 +1,10 @@
 """Warnings about runs that are valid, and don't do what their author meant."""
 
+import os
 import re
 from collections.abc import Iterator
 
+from lanerunner.errors import suggest
 from lanerunner.lane import RunSpec
 from lanerunner.model import Lane
 from lanerunner.spec import shell
@@ -56,6 +58,14 @@ def _script(run: RunSpec) -> tuple[str, str]:
         return "", ""
     started = re.search(_SHELL_IN_A_LIST, "\0".join(run.command))
     return (started[1], f"set {started[2].replace(chr(0), ' ')}\n{started[3]}") if started else ("", "")
+
+
+def misspelt_secrets(lane: Lane) -> Iterator[str]:
+    """Only with a near name that is set: a secret may well be unset here."""
+    for name in lane.secrets:
+        unset = name not in os.environ and all(name not in run.env for case in lane.cases for run in case.runs())
+        if unset and (near := suggest(name, os.environ.keys() - set(lane.secrets))):
+            yield f"{lane.spec_file}: the secret {name} is not set, so it masks nothing{near}"
 
 
 def idle_once(lane: Lane) -> Iterator[str]:

@@ -12,7 +12,12 @@ def contract_problems(lanes: Sequence[Lane]) -> list[Problem]:
 
 
 def lint_warnings(lane: Lane) -> list[str]:
-    found = (run_warnings.misread_commands, run_warnings.lost_failures, run_warnings.idle_once)
+    found = (
+        run_warnings.misread_commands,
+        run_warnings.lost_failures,
+        run_warnings.idle_once,
+        run_warnings.misspelt_secrets,
+    )
     return list(dict.fromkeys([*Comparison(lane).warnings(), *(warning for find in found for warning in find(lane))]))
 
 
@@ -20,7 +25,8 @@ def warnings_for_run(lane: Lane) -> list[str]:
     """What `run` repeats of `lint`, whose problems are only warnings there."""
     contract = Comparison(lane)
     problems = (f"{problem.location}: {problem.message}" for problem in contract.problems())
-    return list(dict.fromkeys([*problems, *contract.warnings(), *run_warnings.misread_commands(lane)]))
+    slips = (*run_warnings.misread_commands(lane), *run_warnings.misspelt_secrets(lane))
+    return list(dict.fromkeys([*problems, *contract.warnings(), *slips]))
 
 
 def warnings_for_pin(lane: Lane) -> list[str]:

@@ -26,12 +26,13 @@ def outputs(store: PinStore, new: Pin, candidate: Candidate) -> dict[str, bytes 
             continue
         judged, file = candidate.judged.get(name), store.output_file(name)
         if judged and judged.output and judged.output.sha256() == digest and judged.output.size <= MAX_STORED:
-            files[file], parts = judged.output.read(), parts_behind(judged.output)
+            data, parts = judged.output.read(), parts_behind(judged.output)
         elif file in files and (kept := recovery.output(name, digest)) is not None:
-            files[file], parts = None if mask and mask.found_in(kept) else kept, store.parts(name)
-            parts = without_secrets(parts, mask.found_in) if mask else parts
+            data, parts = kept, store.parts(name)
         else:
             continue
+        files[file] = None if mask and mask.found_in(data) else data
+        parts = without_secrets(parts, mask.found_in) if mask else parts
         if parts and files[file] is not None:
             files[file + SUFFIX] = packed(parts)
     return files
