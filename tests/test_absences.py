@@ -212,3 +212,25 @@ def test_a_key_that_the_view_strips_could_not_have_been_found(project):
 def test_forbidden_says_that_it_missed_what_the_run_left_in_its_workspace(project):
     keys = "check: tree, run: {workspace: task, command: touch x.tmp}, forbidden: '**/*.tmp'"
     warns(judge(project, keys, {"task/a": ""}), "miss $LANE_OUT/x.tmp; add `dir: $LANE_OUT`")
+
+
+def test_nothing_can_be_found_in_an_archive_without_members(project):
+    keys = "check: assert, file: d.zip, expect: {path: \"$['.env']\", absent: true}"
+    warns(judge(project, keys, {"d.zip": b"PK\5\6" + bytes(18)}), "the archive has no members")
+
+
+@pytest.mark.parametrize(
+    ("keys", "status"),
+    [
+        ("path: '$.a[*]', in_path: $.b", "pass"),
+        ("path: '$.c[*]', in_path: $.b", "regression"),
+        ("path: $.a, contains_path: $.b", "pass"),
+        ("path: $.a, not_contains_path: $.c", "pass"),
+        ("path: $.a, not_contains_path: $.c, tolerance: 0.5", "regression"),
+        ("path: '$.a[*]', not_equals_path: '$.c[*]'", "pass"),
+    ],
+)
+def test_two_long_lists_are_not_compared_pair_by_pair(project, keys, status):
+    numbers = range(8000)
+    data = {"a": list(numbers), "b": [float(n) for n in numbers], "c": [n + 0.5 for n in numbers]}
+    assert judge(project, f"check: assert, file: d.json, expect: {{{keys}}}", {"d.json": data}).status == status

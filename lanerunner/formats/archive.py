@@ -46,7 +46,9 @@ class Member(NamedTuple):
 
 
 def read(blob: Blob, options: Options) -> dict[str, dict[str, Any]]:
-    return dict(sorted(listing(blob).items()))
+    if not (members := listing(blob)):
+        options.warn("the archive has no members")
+    return dict(sorted(members.items()))
 
 
 def listing(

@@ -11,7 +11,7 @@ from lanerunner.checks.common.matchers import MATCHERS, Choices, ascending, fold
 from lanerunner.files.places import Places
 from lanerunner.formats.aggregates import aggregate
 from lanerunner.formats.values import as_number, exact, identity
-from lanerunner.views.paths import MISSING, Match, query, show_path
+from lanerunner.views.paths import MISSING, Match, Query, query, show_path
 from lanerunner.views.patterns import Pattern
 from lanerunner.views.show import outline, show, show_pair
 from lanerunner.views.variables import search_readings, value_readings
@@ -120,6 +120,7 @@ def _aggregated(name: str, matches: list[Match]) -> float | str:
 
 
 _HELD = object()
+_FEW = 16
 
 
 class _Comparer:
@@ -131,6 +132,7 @@ class _Comparer:
         self._path = query(comparison.operand_path, places) if comparison.operand_path else None
         self.watch = OperandWatch(entry.path, comparison, places) if self._matcher.denies else None
         self._plain = not (self.watch or self._matcher.of_each or self._ignore_case)
+        self._row = self._operand = MISSING
         written = [] if self._path else comparison.operand if self._matcher.of_each else [comparison.operand]
         self._operands = [self._readings(operand, places) for operand in written]
 
@@ -140,11 +142,19 @@ class _Comparer:
         readings = value_readings(operand, places)
         return list(map(Choices, readings)) if self._name == "in" else readings
 
+    def _operand_in(self, row: Any, path: Query) -> Any:
+        """Looked up once for all the matches in a row or document."""
+        if row is not self._row:
+            operand = path.get(row)
+            indexed = self._name == "in" and type(operand) is list and len(operand) > _FEW
+            self._row, self._operand = row, Choices(operand) if indexed else operand
+        return self._operand
+
     def failed_operand(self, found: Any, row: Any) -> Any:
         """The operand for which the matcher doesn't hold, MISSING if its path leads nowhere, or else _HELD."""
         operands: Sequence[Sequence[Any]] = self._operands
         if self._path:
-            if (operand := self._path.get(row)) is MISSING:
+            if (operand := self._operand_in(row, self._path)) is MISSING:
                 return MISSING
             if self._plain:
                 return _HELD if self._holds(operand, found, self._tolerance) else operand
@@ -154,6 +164,7 @@ class _Comparer:
         if self.watch:
             self.watch.see(found, operands)
         seen, denies = folded(found) if self._ignore_case else found, self._matcher.denies
+        seen = Choices(seen) if type(seen) is list and len(operands) > _FEW else seen
         for readings in operands:
             for reading in readings:
                 if self._holds(folded(reading) if self._ignore_case else reading, seen, self._tolerance):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from lanerunner.checks.common.rules import Rule, anything, list_of, number
 from lanerunner.formats.canonical import compact
 from lanerunner.formats.values import Cell, Tolerance, as_number, equal, exact, identity
+from lanerunner.views.paths import leaves
 
 Test = Callable[[Any, Any, Tolerance | None], bool]
 """Of an operand, a match and the entry's tolerance."""
@@ -61,23 +62,33 @@ def _equals(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
 
 
 class Choices(list[Any]):
-    """The operand of `in` as it is written in a spec, with an index for long lists."""
+    """A list in which many values are looked for, with an index."""
 
     def __init__(self, options: list[Any]) -> None:
         super().__init__(options)
-        self.identities = set(map(identity, options))
+        self._identities = set(map(identity, options))
+        self._has_cells = any(isinstance(leaf, Cell) for _, leaf in leaves(options))
+
+    def has(self, value: Any, tolerance: Tolerance | None) -> bool | None:
+        """None if the index can't tell: a tolerance, or a CSV cell, makes different values equal."""
+        if identity(value) in self._identities:
+            return True
+        loose = tolerance or self._has_cells or any(isinstance(leaf, Cell) for _, leaf in leaves(value))
+        return None if loose else False
 
 
 def _in(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
-    if isinstance(operand, Choices) and identity(found) in operand.identities:
-        return True
+    if isinstance(operand, Choices) and (known := operand.has(found, tolerance)) is not None:
+        return known
     return isinstance(operand, list) and any(_equals(option, found, tolerance) for option in operand)
 
 
 def _contains(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
     if isinstance(found, str):
         return (operand if isinstance(operand, str) else compact(operand).decode()) in found
-    return type(found) is list and any(_equals(operand, element, tolerance) for element in found)
+    if isinstance(found, Choices) and (known := found.has(operand, tolerance)) is not None:
+        return known
+    return isinstance(found, list) and any(_equals(operand, element, tolerance) for element in found)
 
 
 def _not_contains(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
