@@ -101,6 +101,15 @@ def test_a_run_with_several_changes_offers_the_review_on_a_terminal(project):
     assert "to review" not in project.cli("run", code=1).said
 
 
+def test_a_rejected_change_of_the_last_run_has_still_failed(project):
+    project.commit()
+    project.cli("run", code=1)
+    with Terminal(project, "t", "--from-last", "--reason", "given") as terminal:
+        terminal.answer(*"ara")
+        assert terminal.code == 0
+    assert project.cli("run", "--failed", "--json", code=1).statuses == {"o[b]": "regression"}
+
+
 def test_quitting_keeps_what_was_accepted(project):
     with Terminal(project, "t", "--reason", "given") as terminal:
         terminal.answer("accept\n", "q")

@@ -131,7 +131,7 @@ def _verdict(case: Case, result: Remembered, last: LastRun, store: PinStore) -> 
         return Verdict(pinned=pinned)
     data = store.read(last.output_file(case.id))
     if data is not None and sha256(data) == digest:
-        return Verdict(pinned=pinned, output=Output(data, last.parts(case.id)))
+        return Verdict(pinned=pinned, output=Output(data, last.parts(case.id)), repinnable=True)
     if result.repinnable or result.confirmed:
         raise LanerunnerError(f"the output of {case.id} was not kept: it may hold a secret, or is too large")
     return Verdict(pinned=pinned)
