@@ -102,6 +102,7 @@ def test_a_run_with_several_changes_offers_the_review_on_a_terminal(project):
 
 
 def test_a_rejected_change_of_the_last_run_has_still_failed(project):
+    project.lane("cases: [{id: o, for_each: [a, b, c], check: sha_pin, run: {command: [cat, $LANE_ITEM]}}]")
     project.commit()
     project.cli("run", code=1)
     with Terminal(project, "t", "--from-last", "--reason", "given") as terminal:
