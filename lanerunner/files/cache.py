@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from importlib.util import source_hash
 from pathlib import Path
+from typing import Any
 
 from lanerunner.files.scratch import make_ignored
 from lanerunner.files.writing import write_atomically
@@ -17,6 +18,8 @@ class Cache:
 
     def __init__(self, state: Path | None) -> None:
         self._state = state
+        self.in_memory: dict[str, Any] = {}
+        """For the cases of one command to share, with or without a folder."""
 
     def get(self, name: str, source: bytes = b"") -> bytes | None:
         """What was put under this name by this version, from exactly this source."""

@@ -41,19 +41,23 @@ def each_match(pattern: str, *, folders: bool = False) -> Iterator[str]:
     return (path for path in found if os.path.isfile(path) or (folders and os.path.lexists(path)))
 
 
-def _walk(folder: str, segments: list[str]) -> Iterator[str]:
+def _walk(folder: str, segments: list[str], entries: list[os.DirEntry[str]] | None = None) -> Iterator[str]:
+    """`entries` is the folder's listing, if that has been read."""
     if not segments:
         yield folder
         return
     segment, rest = segments[0], segments[1:]
+    if entries is None:
+        try:
+            with os.scandir(folder) as listing:
+                entries = list(listing)
+        except (FileNotFoundError, NotADirectoryError):
+            return
     if segment == "**" and rest:
-        yield from _walk(folder, rest)
-    try:
-        with os.scandir(folder) as listing:
-            entries = [entry for entry in listing if entry.name not in NEVER_MATCHED or entry.name == segment]
-    except (FileNotFoundError, NotADirectoryError):
-        return
+        yield from _walk(folder, rest, entries)
     for entry in entries:
+        if entry.name in NEVER_MATCHED and entry.name != segment:
+            continue
         if segment != "**":
             if fnmatchcase(entry.name, segment):
                 yield from _walk(entry.path, rest)

@@ -73,12 +73,15 @@ class Walker:
                 self.walk(transitive=transitive)  # an edge may be written with any alias that a file on the way has
             ignores = Ignores(ignored, graph.naming.names)
         queue = list(graph.reached_by)
+        packaged: set[tuple[str, SearchPath]] = set()  # the folders whose package an entry has loaded
         for file in queue:
             loads = self._imports(file, paths[file])
             loads = graph.imports[file] = ignores.without(file, loads) if ignored else loads
             if not transitive:
                 continue
-            if parents and file in self._entries and file.endswith(".py"):
+            folder = file.rpartition("/")[0], paths[file]
+            if parents and file in self._entries and file.endswith(".py") and folder not in packaged:
+                packaged.add(folder)
                 package = self._python(paths[file]).package_of(file)
                 loads = [*loads, (1, package)] if package.names else loads
             for line, target in loads:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import MutableMapping
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
@@ -33,7 +34,8 @@ class Sources:
         try:
             language = _language(file, data, language)
             key = f"imports:{SCANNER_VERSION}:{language}:{sha256(data).hexdigest()}"
-            if cached := self._cache.get(key):
+            with suppress(KeyError):
+                cached = self._cache[key]
                 return language, Scan(list(map(Import._make, cached[0])), *cached[1:])
             scan = _scan(data, language)
         except ScanError as error:

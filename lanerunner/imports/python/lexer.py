@@ -19,8 +19,10 @@ DOTTED = rf"{NAME}(?:{GAP}\.{GAP}{NAME})*+"
 _STRING = "|".join(
     rf"{q}{q}{q}(?:[^{q}\\]++|\\.|{q}(?!{q}{q}))*+{q}{q}{q}|{q}(?!{q}{q})(?:[^{q}\\\n]++|\\.)*+{q}" for q in "\"'"
 )
+# The first two are the usual strings, which this spelling matches faster.
+_WHOLE_STRING = re.compile(rf'"""[^"]*+(?<!\\)"""|"[^"\\\n]++"|{_STRING}', re.DOTALL)
+_ENDS_CODE = bytes(byte in b"\"'#\\" for byte in range(256))
 # Each consumes plain code, then captures the one thing that ends it. A lone quote is a string that doesn't close.
-_IN_FILE = re.compile(rf"""[^"'#\\]*+({_STRING}|#[^\n]*+|\\\n|.)""", re.DOTALL)
 _IN_FIELD = re.compile(rf"""[^"'#\\:()\[\]{{}}]*+({_STRING}|#[^\n]*+|\\\n|.)""", re.DOTALL)
 _IN_TEXT = re.compile(r"""[^"'\\{}\n]*+(\\N\{[-\w ]*+\}|\\[^{}]|.)""", re.DOTALL)
 _TEMPLATE_PREFIX = re.compile(rf"(?<!{LETTER})(?:[ft]r?|r[ft])\Z", re.IGNORECASE)
@@ -70,14 +72,21 @@ def mask(text: str) -> str:
     """
     pieces: list[str] = []
     position = 0
-    while found := _IN_FILE.match(text, position):
-        start, end = found.span(1)
+    find = text.encode("ascii", "replace").translate(_ENDS_CODE).find  # several times faster than a pattern
+    while (start := find(1, position)) >= 0:
         pieces.append(text[position:start])
-        if text[start - 1] in "fFtTrR" and (template := _open_template(text, start)):
-            end = _mask_template(text, template, pieces)
+        if text[start] == "#":
+            position = text.find("\n", start)
+            position = len(text) if position < 0 else position
+            pieces.append(" " * (position - start))
+        elif text[start - 1] in "fFtTrR" and (template := _open_template(text, start)):
+            position = _mask_template(text, template, pieces)
+        elif string := _WHOLE_STRING.match(text, start):
+            position = string.end()
+            pieces.append('"' * (position - start))
         else:
-            pieces.append(_blank(text, start, end))
-        position = end
+            position = start + 1 + text.startswith("\\\n", start)
+            pieces.append(_blank(text, start, position))
     pieces.append(text[position:])
     return "".join(pieces)
 

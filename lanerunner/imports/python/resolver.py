@@ -27,6 +27,7 @@ class PythonResolver:
         self._paths = paths
         self._sources = sources
         self._modules: dict[tuple[str, str], _Module] = {}
+        self._other_tops: dict[str, list[str]] = {}
         self._targets: dict[tuple[str, str, str], list[Target]] = {}
 
     def resolve(self, importer: str, written: Import) -> list[Target]:
@@ -93,12 +94,13 @@ class PythonResolver:
 
     def _aliases(self, dotted: str, top: str) -> tuple[Name, ...]:
         """With one root inside another, `src.app.db` and `app.db` are the same file."""
-        module = self._module("", top)
+        if top not in self._other_tops:
+            module = self._module("", top)
+            paths = module.folders or ([module.file[:-3]] if module.file else [])
+            names = (spelling.replace("/", ".") for path in paths for spelling in self._folders.spellings(path))
+            self._other_tops[top] = [name for name in names if name != top]
         rest = dotted[len(top) + 1 :]
-        paths = module.folders or ([module.file[:-3]] if module.file else [])
-        places = (os.path.join(path, rest.replace(".", "/")).rstrip("/") for path in paths)
-        names = (spelling.replace("/", ".") for place in places for spelling in self._folders.spellings(place))
-        return tuple(Name(name) for name in names if name != dotted)
+        return tuple(Name(_join(other, rest)) for other in self._other_tops[top])
 
     def _module(self, start: str, dotted: str) -> _Module:
         key = start, dotted

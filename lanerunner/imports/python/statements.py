@@ -1,6 +1,7 @@
 """Finds the `import` statements in masked Python code."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from lanerunner.imports.python.lexer import DOTTED, GAP, LETTER, NAME, error_at, normal
@@ -24,16 +25,27 @@ def find_statements(text: str, code: str) -> list[Statement]:
     done = 0
     for keyword in _KEYWORD.finditer(code):
         position = keyword.start()
-        for boundary in "\n;:":
-            done = max(done, code.rfind(boundary, done, position) + 1)
-        head = _HEAD.fullmatch(code, done, position)
+        done = code.rfind("\n", done, position) + 1 or done
+        head = _head(code[done:position])
         listed = (keyword[1] or keyword[2] or "").rstrip().removesuffix(",").split(",")
-        clauses = [
-            (normal(clause[1]), clause[2] and normal(clause[2])) for clause in map(_CLAUSE.fullmatch, listed) if clause
-        ]
-        origin = normal(head[2] + (head[3] or "")) if head and head[2] is not None else None
-        if not head or origin == "" or len(clauses) < len(listed):
+        clauses = list(filter(None, map(_clause, listed)))
+        if not head or len(clauses) < len(listed):
             raise error_at(text, position, "has an import statement that can't be read")
+        statements.append(Statement(done + head[0], keyword.end(), head[1], clauses))
         done = keyword.end()
-        statements.append(Statement(head.start(1), done, origin, clauses))
     return statements
+
+
+@lru_cache(maxsize=4096)
+def _head(line: str) -> tuple[int, str | None] | None:
+    """From what stands before `import` in its line: where the statement starts, and what follows `from`."""
+    if not (head := _HEAD.fullmatch(line, max(line.rfind(";"), line.rfind(":")) + 1)):
+        return None
+    origin = None if head[2] is None else normal(head[2] + (head[3] or ""))
+    return None if origin == "" else (head.start(1), origin)
+
+
+@lru_cache(maxsize=4096)
+def _clause(written: str) -> tuple[str, str | None] | None:
+    clause = _CLAUSE.fullmatch(written)
+    return clause and (normal(clause[1]), clause[2] and normal(clause[2]))
