@@ -159,6 +159,12 @@ def test_cycles(run, files, cycles):
     assert run(files).violations == []
 
 
+def test_a_cycle_is_located_at_the_import_that_mends_the_most(run):
+    files = {"app.py": "import a, b", "a.py": "import low", "b.py": "import low", "low.py": "import app"}
+    [violation] = run(files, entries=("a.py",), acyclic=True).violations
+    assert violation.reason == "imports app, which closes the cycle app.py -> a.py -> low.py -> app.py"
+
+
 def test_an_excepted_file_may_close_a_cycle(run):
     assert refused(run({"app.py": "import a", "a.py": "import app"}, acyclic=True, excepted=("a.py",))) == []
 

@@ -73,10 +73,21 @@ def judge(case: Case[GateOptions], evidence: Evidence) -> Verdict:
         f'accept it with: {repin} --reason "why"' if case.options.baseline else f"change the rule in {case.location}"
     )
     return verdict._replace(
-        next_step=f"remove the import, or {other}",
+        next_step=f"remove {'an import of the cycle' if violations[0].is_cycle else 'the import'}, or {other}",
         location=Location(places.name(last.file), last.line),
         repinnable=case.options.baseline,
     )
+
+
+class _Scans(dict[str, Any]):
+    """One gate's. It takes over what an earlier gate has scanned: those of a lane mostly read the same files."""
+
+    def __init__(self, own: dict[str, Any], others: dict[str, Any]) -> None:
+        super().__init__(own)
+        self._others = others
+
+    def __missing__(self, key: str) -> Any:
+        return self.setdefault(key, self._others[key])
 
 
 def _checked(gate: "Gate", case: Case[GateOptions], evidence: Evidence) -> "Findings":
@@ -85,12 +96,13 @@ def _checked(gate: "Gate", case: Case[GateOptions], evidence: Evidence) -> "Find
 
     slot, version = f"imports {case.address}", sys.version.encode()
     payload = evidence.cache.get(slot, version)
-    scans: dict[str, Any] = marshal.loads(payload) if payload else {}
+    scans = _Scans(marshal.loads(payload) if payload else {}, evidence.cache.in_memory)
     known = len(scans)
     findings = check_gate(gate, scans)
     if len(scans) != known:
+        evidence.cache.in_memory.update(scans)
         # The scans of contents that have since changed are dropped once they are half of all.
-        kept = scans if not known or len(scans) <= 2 * findings.files else {}
+        kept = dict(scans) if not known or len(scans) <= 2 * findings.files else {}
         evidence.cache.put(slot, marshal.dumps(kept), version)
     return findings
 

@@ -1,11 +1,12 @@
 """Finds import cycles. Nothing here recurses, so a graph may be of any depth."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from lanerunner.imports.graph import Graph
 from lanerunner.imports.model import Link
 
 _Edges = dict[str, dict[str, Link]]  # file -> the file that it imports -> the first line that does
+_LONGEST_WEIGHED = 20  # each edge costs a pass over its group
 
 
 def find_cycles(
@@ -13,7 +14,8 @@ def find_cycles(
 ) -> Iterator[tuple[tuple[Link, ...], list[tuple[str, str]]]]:
     """For each group of files that all reach each other: one shortest cycle, and all the edges in the group.
 
-    The cycle ends in an edge that is new, if there is one. Else it runs through the file nearest to an entry.
+    The cycle ends in an edge that is new, if there is one. Else it runs through the file nearest to an entry, and ends
+    in the edge whose removal mends the most.
     """
     edges = _edges(graph, excepted, parents)
     groups = _groups(edges)
@@ -26,7 +28,22 @@ def find_cycles(
             way = _shortest_way(other, file, edges, groups) if other != file else ()
             yield (*way, edges[file][other]), pairs
         else:
-            yield _shortest_way(pairs[0][0], pairs[0][0], edges, groups), pairs
+            yield _ending_in_culprit(_shortest_way(pairs[0][0], pairs[0][0], edges, groups), pairs), pairs
+
+
+def _ending_in_culprit(cycle: tuple[Link, ...], pairs: list[tuple[str, str]]) -> tuple[Link, ...]:
+    def left_in_cycles(last: int) -> int:
+        cut = cycle[last].file, cycle[(last + 1) % len(cycle)].file
+        rest: dict[str, list[str]] = {file: [] for file, _ in pairs}
+        for file, other in pairs:
+            rest[file] += [other] if (file, other) != cut else []
+        groups = _groups(rest)
+        return sum(groups[file] == groups[other] for file in rest for other in rest[file])
+
+    if len(cycle) > _LONGEST_WEIGHED:
+        return cycle
+    start = min(reversed(range(len(cycle))), key=left_in_cycles) + 1
+    return cycle[start:] + cycle[:start]
 
 
 def _edges(graph: Graph, excepted: frozenset[str], parents: bool) -> _Edges:
@@ -46,7 +63,7 @@ def _edges(graph: Graph, excepted: frozenset[str], parents: bool) -> _Edges:
     return edges
 
 
-def _groups(edges: _Edges) -> dict[str, str]:
+def _groups(edges: Mapping[str, Iterable[str]]) -> dict[str, str]:
     """Kosaraju's strongly connected components: for each file, one that stands for its group."""
     importers: dict[str, list[str]] = {file: [] for file in edges}
     for file, imported in edges.items():
@@ -62,7 +79,7 @@ def _groups(edges: _Edges) -> dict[str, str]:
     return groups
 
 
-def _finishing_order(edges: _Edges) -> Iterator[str]:
+def _finishing_order(edges: Mapping[str, Iterable[str]]) -> Iterator[str]:
     seen = set()
     stack = [("", iter(edges))]
     while stack:

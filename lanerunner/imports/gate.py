@@ -48,6 +48,7 @@ class Violation(NamedTuple):
     chain: tuple[Link, ...]  # a shortest one from an entry, or from a layer; the last link is the offending line
     edges: tuple[str, ...] = ()  # a baseline must hold all of these to accept it
     between: tuple[str, str] | None = None  # the two layers, or independent prefixes
+    is_cycle: bool = False
 
 
 class Findings(NamedTuple):
@@ -155,4 +156,5 @@ def _cycles(gate: Gate, graph: Graph) -> Iterator[Violation]:
         if len(files) > 10:
             files[5:-4] = [f"({len(files) - 9} more)"]
         reason = f"imports {cycle[-1].imported}, which closes the cycle {' -> '.join(files)}"
-        yield Violation(reason, graph.chain(cycle[0].file) + cycle, tuple(edge(*pair) for pair in pairs))
+        edges = tuple(edge(*pair) for pair in pairs)
+        yield Violation(reason, graph.chain(cycle[0].file) + cycle, edges, is_cycle=True)
