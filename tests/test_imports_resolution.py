@@ -123,12 +123,21 @@ def test_a_module_found_from_an_implied_folder_keeps_its_name_from_the_root(chec
             {"tsconfig.json": {"extends": "./.kit/x"}, "svelte.config.js": "", "src/lib/b.ts": ""},
             "src/lib/b.ts",
         ),
+        ("~/b", {"tsconfig.json": {"files": []}, "nuxt.config.ts": "", "app/b.ts": "", "b.ts": ""}, "app/b.ts"),
+        ("~~/lib/a", {"tsconfig.json": {"extends": "./.nuxt/x"}, "nuxt.config.ts": ""}, "lib/a.ts"),
         ("lib/a", {"package.json": {"dependencies": {"lib": "1"}}}, None),
         ("x/a", {"package.json": {"dependencies": {"x": "file:lib"}}}, "lib/a.ts"),
     ],
 )
 def test_typescript_settings(leads_to, specifier, files, expected):
     assert leads_to({"web/page.ts": f"import '{specifier}'", "lib/a.ts": "", **files}) == expected
+
+
+@pytest.mark.parametrize("generated", [{}, {".kit/src/$types.d.ts": "import './../../src/page'"}])
+def test_sveltekits_types_give_one_verdict_whether_generated_or_not(check, generated):
+    files = {"src/page.ts": "import type {Load} from './$types'", "tsconfig.json": options(rootDirs=[".", ".kit"])}
+    findings = check(files | generated, allow=("src",), acyclic=True)
+    assert (findings.violations, findings.unresolved()) == ([], [])
 
 
 MAPPING = {

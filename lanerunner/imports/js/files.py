@@ -10,6 +10,7 @@ from lanerunner.imports.model import ScanError
 JS = (".js", ".jsx", ".mjs", ".cjs")
 TS = (".ts", ".tsx", ".mts", ".cts")
 COMPONENTS = (".vue", ".svelte", ".astro")
+DECLARATIONS = ("types", "typings")  # the keys of a package.json
 _COMPILED_FROM = {".js": (".ts", ".tsx"), ".jsx": (".tsx",), ".mjs": (".mts",), ".cjs": (".cts",)}
 _DECLARED_IN = {".mjs": ".d.mts", ".cjs": ".d.cts"}
 
@@ -18,15 +19,20 @@ class Files:
     """Remembers what it has looked up, for the length of one walk."""
 
     def __init__(self) -> None:
-        self._found: dict[tuple[str, bool], str | None] = {}
+        self._found: dict[tuple[str, bool, tuple[str, ...]], str | None] = {}
         self._manifests: dict[str, dict[str, Any] | None] = {}
         self.opened: list[str] = []
         self._above: dict[str, tuple[str, ...]] = {}
 
-    def find(self, path: str, prefer_ts: bool = True) -> str | None:
-        key = path, prefer_ts
+    def find(self, path: str, prefer_ts: bool = True, suffixes: tuple[str, ...] = ()) -> str | None:
+        """`suffixes` are tried before the extension, as in `menu.ios.ts`."""
+        key = path, prefer_ts, suffixes
         if key not in self._found:
-            self._found[key] = next(filter(os.path.isfile, self._candidates(path, prefer_ts)), None)
+            candidates = self._candidates(path, prefer_ts)
+            if suffixes:
+                parts = map(os.path.splitext, candidates)
+                candidates = (stem + suffix + extension for stem, extension in parts for suffix in (*suffixes, ""))
+            self._found[key] = next(filter(os.path.isfile, candidates), None)
         return self._found[key]
 
     def manifest(self, folder: str) -> dict[str, Any] | None:
@@ -52,11 +58,13 @@ class Files:
         if not names_folder:
             yield from _spellings(path, prefer_ts)
         if os.path.isdir(path):
-            if isinstance(main := (self.manifest(path) or {}).get("main"), str):
+            manifest = self.manifest(path) or {}
+            for main in texts(manifest.get("main")):
                 main = os.path.normpath(os.path.join(path, main))
                 yield from _spellings(main, prefer_ts)
                 yield from _spellings(f"{main}/index", prefer_ts)
             yield from _spellings(f"{path}/index", prefer_ts)
+            yield from (os.path.normpath(f"{path}/{each}") for each in texts([*map(manifest.get, DECLARATIONS)]))
         yield from (f"{path}.vue", f"{path}/index.vue")  # Vue's bundler settings let the extension go
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from lanerunner.imports.folders import Folders
 from lanerunner.imports.js.built import is_built, sources_of
 from lanerunner.imports.js.exports import subpaths, targets
-from lanerunner.imports.js.files import COMPONENTS, JS, TS, Files, table, texts
+from lanerunner.imports.js.files import COMPONENTS, DECLARATIONS, JS, TS, Files, table, texts
 from lanerunner.imports.js.packages import Packages, split
 from lanerunner.imports.js.tsconfig import NO_TSCONFIG, Tsconfig, Tsconfigs
 from lanerunner.imports.model import Import, Name, Target
@@ -73,6 +73,9 @@ class JsResolver:
         folder, config = os.path.dirname(importer), self._configs[importer]
         paths = [os.path.join(folder, specifier)]
         place = os.path.normpath(paths[0])
+        if specifier.endswith(("/$types", "/$types.js")):
+            # SvelteKit generates these. A verdict must not depend on whether it has.
+            return self._own(label, (), None, place)._replace(unresolved=False)
         if specifier.startswith("/"):  # to a bundler, that is from the application's folder
             home = self._packages.scope(folder) or self._root
             paths += [home + specifier, f"{home}/public{specifier}"]
@@ -128,9 +131,11 @@ class JsResolver:
         if manifest.get("exports") is not None:
             listed = targets(subpaths(manifest["exports"]), subpath, conditions)
         elif subpath == ".":
-            listed = [*texts([manifest.get(key) for key in ("main", "module", "svelte", "types")]), "index"]
+            listed = [*texts([manifest.get(key) for key in ("main", "module", "svelte", *DECLARATIONS)]), "index"]
         else:
             listed = [subpath, f"dist/{subpath}"]
+            for mapping in table(manifest.get("typesVersions")).values():
+                listed += Tsconfig({key: texts(to) for key, to in table(mapping).items()}).mapped(subpath[2:])[1]
         paths = [path for target in listed for path in self._with_sources(folder, target)]
         config = self._build_settings(folder)
         if subpath == "." and any(is_built(path, folder, config) for path in paths):
@@ -160,8 +165,8 @@ class JsResolver:
         )
 
     def _first(self, paths: Iterable[str], importer: str) -> str | None:
-        prefer_ts = not importer.endswith(JS)
-        return next((file for path in paths if (file := self._files.find(path, prefer_ts))), None)
+        prefer_ts, suffixes = not importer.endswith(JS), self._configs[importer].suffixes
+        return next((file for path in paths if (file := self._files.find(path, prefer_ts, suffixes))), None)
 
     def _own(self, label: str, names: tuple[Name, ...], file: str | None, expected: str) -> Target:
         """A file of the project, or the place where one was expected."""

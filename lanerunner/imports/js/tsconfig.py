@@ -19,6 +19,7 @@ class Tsconfig(NamedTuple):
     root_dir: str | None = None
     out_dirs: tuple[str, ...] = ()
     conditions: tuple[str, ...] = ()
+    suffixes: tuple[str, ...] = ()
     included: tuple[str, ...] = ()  # `files`, and `include` up to the first wildcard
     references: tuple[str, ...] = ()
 
@@ -99,24 +100,37 @@ def _build(settings: _Settings, home: str) -> Tsconfig:
         pattern: [absolute(target, base_url or folder) for target in texts(targets)]
         for pattern, targets in table(written).items()
     }
-    if not paths and os.path.isdir(f"{home}/src/lib") and os.path.isfile(f"{home}/svelte.config.js"):
-        # SvelteKit writes this alias into a file that is generated, and so missing from a fresh checkout.
-        paths = {"$lib": [f"{home}/src/lib"], "$lib/*": [f"{home}/src/lib/*"]}
     listed = settings.get("references", (None, home))[0]
     references = [table(each).get("path") for each in listed] if isinstance(listed, list) else []
     included = places("files", "include") if settings.keys() & {"files", "include"} else (home,)
     return Tsconfig(
-        paths,
+        paths or _framework_paths(home),
         base_url,
         root_dirs=places("rootDirs"),
         root_dir=next(iter(places("rootDir")), None),
         out_dirs=places("outDir", "declarationDir"),
         conditions=tuple(texts(settings.get("customConditions", (None, home))[0])),
+        suffixes=tuple(texts(settings.get("moduleSuffixes", (None, home))[0])),
         included=tuple(re.sub(r"/[^/]*[*?].*", "", path) for path in included),
         references=tuple(
             absolute(path if path.endswith(".json") else f"{path}/tsconfig.json", home) for path in texts(references)
         ),
     )
+
+
+def _framework_paths(home: str) -> dict[str, list[str]]:
+    """SvelteKit and Nuxt write their aliases into a file that is generated, and so missing from a fresh checkout."""
+
+    def uses(framework: str) -> bool:
+        return any(os.path.isfile(f"{home}/{framework}.config.{extension}") for extension in ("js", "ts"))
+
+    aliases = {}
+    if uses("svelte"):
+        aliases = {"$lib": f"{home}/src/lib"}
+    elif uses("nuxt") and not os.path.isdir(f"{home}/.nuxt"):
+        sources = f"{home}/app" if os.path.isdir(f"{home}/app") else home
+        aliases = {"~": sources, "@": sources, "~~": home, "@@": home, "#shared": f"{home}/shared"}
+    return {name + rest: [folder + rest] for name, folder in aliases.items() for rest in ("", "/*")}
 
 
 def _parse(file: str) -> dict[str, Any]:
