@@ -98,6 +98,12 @@ def test_contracts_from_pyproject_in_a_subproject(project):
     assert red(project) == ["web_above_storage"]
 
 
+def test_contracts_from_a_toml_file_of_their_own(project):
+    settings = 'root_package = "shop"\n[[contracts]]\nname = "x"\ntype = "layers"\nlayers = ["shop.db", "shop.web"]'
+    assert init(project, {**SHOP, "importlinter.toml": settings}).origin == "importlinter.toml"
+    assert red(project) == ["x"]
+
+
 def test_a_broken_contract_stays_broken_and_init_says_so(project):
     lane = init(project, {**SHOP, "setup.cfg": ini("type = layers; layers = shop.db, shop.web")})
     assert (lane.red, red(project)) == ({"rule": 1}, ["rule"])
@@ -138,6 +144,13 @@ def test_from_a_typescript_folder(project):
     assert red(project) == []
     project.write("src/db/pool.ts", "import '@/ui/Page.vue'")
     assert red(project) == ["layers"]
+
+
+def test_tests_and_declarations_are_in_no_layer(project):
+    files = {"src/app.ts": "import './db'", "src/db/index.ts": "", "src/db/a.test.ts": "import '../app'"}
+    layers, *_ = init(project, files | {"src/env.d.ts": ""}, "src").drafts
+    assert layers.keys == {"entry": ["src/**/*.ts", "!src/**/*.test.*"], "layers": ["src/app", "src/db"]}
+    assert red(project) == []
 
 
 @pytest.mark.parametrize(

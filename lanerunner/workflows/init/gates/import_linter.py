@@ -10,7 +10,7 @@ import webencodings
 
 from lanerunner.errors import LanerunnerError
 
-FILES = ("setup.cfg", ".importlinter", "pyproject.toml")  # in the order in which import-linter tries them
+FILES = ("setup.cfg", ".importlinter", "pyproject.toml", "importlinter.toml")  # in import-linter's order
 
 
 class Section(NamedTuple):
@@ -46,7 +46,7 @@ def find_settings(folders: Iterable[str]) -> LinterSettings | None:
     for file in filter(os.path.isfile, (f"{folder}/{name}" for folder in folders for name in FILES)):
         with open(file, "rb") as stream:
             text = webencodings.decode(stream.read(), "utf-8")[0]
-        if "importlinter" not in text:
+        if "root_package" not in text and "importlinter" not in text:
             continue
         try:
             found = _from_toml(file, text) if file.endswith(".toml") else _from_ini(file, text)
@@ -60,7 +60,8 @@ def find_settings(folders: Iterable[str]) -> LinterSettings | None:
 
 
 def _from_toml(file: str, text: str) -> LinterSettings | None:
-    top = tomllib.loads(text).get("tool", {}).get("importlinter")
+    whole = tomllib.loads(text)
+    top = whole.get("tool", {}).get("importlinter", whole if file.endswith("/importlinter.toml") else None)
     return (
         LinterSettings(file, Section(top), [Section(dict(each)) for each in top.get("contracts", ())]) if top else None
     )

@@ -1,5 +1,6 @@
 """Gates that hold a folder's imports as they stand: its layers, what it uses, and that it has no cycle."""
 
+import fnmatch
 import os
 import re
 from collections import Counter
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lanerunner.checks.common.gate_options import prefix_fault
+from lanerunner.files import globs
 from lanerunner.imports.js.packages import split
 from lanerunner.imports.model import COMPUTED, Target
 from lanerunner.imports.naming import stem_of
@@ -15,7 +17,9 @@ from lanerunner.workflows.init.gates.drafts import Code, Draft, edge_of, target_
 MOST_IGNORED = 30
 """With more imports against the grain than this, a baseline is easier to read than a list."""
 
-_NO_LAYER = re.compile(r"index|__init__|conftest|(?:__)?tests?(?:__)?|test_.*|.*\..*")
+_NO_LAYER = re.compile(r"index|__init__|conftest|.*\..*")
+_TESTS = ("__tests__", "__mocks__", "tests", "test", "*.test.*", "*.spec.*", "*.stories.*", "test_*.py", "tests.py")
+"""Tests may import any layer, so they say nothing about the order."""
 
 
 def inferred(code: Code, folder: str, base: str, shared: dict[str, Any]) -> Iterator[Draft]:
@@ -29,7 +33,7 @@ def inferred(code: Code, folder: str, base: str, shared: dict[str, Any]) -> Iter
     name, parts = code.name(folder), _parts(code, folder)
     prefixes = [each for each in dict.fromkeys(map(prefix, parts)) if not prefix_fault(each, "layers")]
     if len(prefixes) > 1:
-        yield _layers(code, prefixes, shared)
+        yield _layers(code, prefixes, shared | {"entry": [*shared["entry"], *_without_tests(code, folder)]})
     # No prefix stands for a root itself.
     is_root = folder == code.root or prefix(folder) == "."
     own = list(dict.fromkeys(re.split("[./]", each)[0] for each in prefixes)) if is_root else [prefix(folder)]
@@ -42,9 +46,22 @@ def inferred(code: Code, folder: str, base: str, shared: dict[str, Any]) -> Iter
 
 def _parts(code: Code, folder: str) -> list[str]:
     """The modules and folders in `folder`, or in its only one."""
-    inside = [file.removeprefix(f"{folder}/").partition("/")[0] for file in code.files(folder) if file != folder]
+    files = (file for file in code.files(folder) if not (file == folder or file.endswith(".d.ts")))
+    inside = [file.removeprefix(f"{folder}/").partition("/")[0] for file in files if not _as_test(folder, file)]
     paths = [f"{folder}/{name}" for name in dict.fromkeys(inside) if not _NO_LAYER.fullmatch(stem_of(name))]
     return _parts(code, paths[0]) if len(paths) == 1 and os.path.isdir(paths[0]) else paths
+
+
+def _as_test(folder: str, file: str) -> list[str]:
+    """The patterns by which a file below `folder` is a test."""
+    parts = file.removeprefix(f"{folder}/").split("/")
+    return [pattern for pattern in _TESTS if fnmatch.filter(parts, pattern)]
+
+
+def _without_tests(code: Code, folder: str) -> list[str]:
+    used = {pattern for file in code.files(folder) for pattern in _as_test(folder, file)[:1]}
+    start = f"{globs.escape(code.name(folder))}/".removeprefix("./")
+    return [f"!{start}**/{pattern}" for pattern in _TESTS if pattern in used]
 
 
 def _layers(code: Code, prefixes: list[str], shared: dict[str, Any]) -> Draft:
@@ -52,7 +69,7 @@ def _layers(code: Code, prefixes: list[str], shared: dict[str, Any]) -> Draft:
     ranked = _ranked(prefixes, Counter(violation.between for violation in found if violation.between))
     keys = shared | {"layers": [layer[0] if len(layer) == 1 else layer for layer in ranked]}
     findings = code.check(keys)
-    upward = sorted({edge_of(violation.chain[0], findings, code) for violation in findings.violations})
+    upward = sorted({edge_of(each.chain[0], findings, code).removesuffix("/index") for each in findings.violations})
     comments = ["Highest first. The members of an inner list don't import each other today, and may not."]
     if len(upward) > MOST_IGNORED or any(len(edge.split()) != 3 or "*" in edge for edge in upward):
         keys["baseline"] = True
