@@ -25,7 +25,7 @@ PEERS = ["lit", "pytest", "import-linter", "django"]
 
 
 def install(work: Path) -> Tools:
-    for name, requirements in (("peers", PEERS), ("lanerunner", [str(CHECKOUT)])):
+    for name, requirements in (("peers", PEERS), ("lanerunner", [f"{CHECKOUT}[js]"])):
         if not (work / name).exists():
             subprocess.run([sys.executable, "-m", "venv", work / name], check=True)
         pip = [work / name / "bin/python", "-m", "pip", "install", "--quiet", *requirements]

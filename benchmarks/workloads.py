@@ -1,4 +1,4 @@
-"""The synthetic projects that speed.py times, each beside a peer doing the same work."""
+"""The projects that speed.py times, each beside a peer doing the same work."""
 
 import json
 import random
@@ -65,8 +65,8 @@ def one_case(folder: Path, tools: Tools) -> Iterator[Comparison]:
     )
     (folder / "lit/one.test").write_text("RUN: echo w0\n")
     ours, theirs = [tools.lanerunner, "run", "t"], [str(tools.peers / "lit"), "lit"]
-    yield Comparison("one `echo` case", "LLVM lit", ours, theirs, 0.7)
-    yield Comparison("one `echo` case", "LLVM lit", ours, theirs, 1.0, cold=True)
+    yield Comparison("one `echo` case", "LLVM lit", ours, theirs, 0.55)
+    yield Comparison("one `echo` case", "LLVM lit", ours, theirs, 0.85, cold=True)
 
 
 def many_cases(folder: Path, tools: Tools) -> Iterator[Comparison]:
@@ -79,8 +79,8 @@ def many_cases(folder: Path, tools: Tools) -> Iterator[Comparison]:
         "    assert subprocess.run(['echo', word], capture_output=True, text=True, check=True).stdout == word + '\\n'\n"
     )
     work, ours = "1,000 `echo` cases, `-j 2`", [tools.lanerunner, "run", "-j", "2"]
-    yield Comparison(work, "`xargs -P2`", ours, ["xargs", "-P2", "-n1", "-a", "words", "echo"], 1.8)
-    yield Comparison(work, "pytest with `subprocess`", ours, [str(tools.peers / "pytest"), "-q"], 0.6, cold=True)
+    yield Comparison(work, "`xargs -P2`", ours, ["xargs", "-P2", "-n1", "-a", "words", "echo"], 1.2)
+    yield Comparison(work, "pytest with `subprocess`", ours, [str(tools.peers / "pytest"), "-q"], 0.4, cold=True)
 
 
 def django_gate(folder: Path, tools: Tools) -> Iterator[Comparison]:
@@ -94,7 +94,23 @@ def django_gate(folder: Path, tools: Tools) -> Iterator[Comparison]:
     )
     ours, theirs = [tools.lanerunner, "run"], [str(tools.peers / "lint-imports")]
     yield Comparison("import gate over Django", "import-linter", ours, theirs, 1.0)
-    yield Comparison("import gate over Django", "import-linter", ours, theirs, 2.0, cold=True)
+    yield Comparison("import gate over Django", "import-linter", ours, theirs, 1.1, cold=True)
+
+
+def typescript_gate(folder: Path, tools: Tools) -> Iterator[Comparison]:
+    """viem ships its sources: 877 files of TypeScript."""
+    modules = tools.peers.parent / "node_modules"
+    packages = ["dependency-cruiser@17", "typescript@5", "viem@2.21.0"]
+    subprocess.run(
+        ["npm", "install", "--silent", "--ignore-scripts", "--prefix", modules.parent, *packages], check=True
+    )
+    shutil.copytree(modules / "viem", folder / "src", ignore=shutil.ignore_patterns("_*", "node_modules"))
+    lane(folder, ["{id: gate, check: import_gate, entry: 'src/**/*.ts', forbid: [left-pad]}"])
+    rule = {"name": "gate", "severity": "error", "from": {}, "to": {"path": "left-pad"}}
+    options = {"tsPreCompilationDeps": True, "doNotFollow": {"path": "node_modules"}}  # its quicker way, and all edges
+    (folder / ".dependency-cruiser.json").write_text(json.dumps({"forbidden": [rule], "options": options}))
+    ours, theirs = [tools.lanerunner, "run"], [str(modules / ".bin/depcruise"), "src"]
+    yield Comparison("import gate over viem", "dependency-cruiser", ours, theirs, 0.4, cold=True)
 
 
 def stripped_json(folder: Path, tools: Tools) -> Iterator[Comparison]:
@@ -213,6 +229,7 @@ COMPARISONS = (
     called_rows,
     many_cases,
     django_gate,
+    typescript_gate,
     stripped_json,
     gigabyte,
     static_verify,

@@ -15,7 +15,7 @@ _LITERAL = re.compile(r"(?:(?:[^*?[/]++|\[[*?[]\])*+(?:/|\Z))*")
 
 def escape(text: str) -> str:
     """A pattern that matches just this text."""
-    return _MAGIC.sub(r"[\g<0>]", text)
+    return _MAGIC.sub(r"[\g<0>]", text) if _MAGIC.search(text) else text
 
 
 def split_literal(pattern: str) -> tuple[str, list[str]]:

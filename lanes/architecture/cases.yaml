@@ -55,6 +55,7 @@ cases:
       - lanerunner.imports.js.** -> tree_sitter_typescript
       - lanerunner.imports.js.** -> webencodings
       - lanerunner.imports.js.** -> yaml
+      - lanerunner.caller.** -> sitecustomize
 
   - <<: *gate
     id: only_process_starts_commands
