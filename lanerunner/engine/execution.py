@@ -1,6 +1,7 @@
 """One execution of a run, from the start of its command to what its cases will read."""
 
 import threading
+import time
 from collections.abc import Callable, Hashable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -87,6 +88,8 @@ def _observed(
         if job and job.rows and stream == "stdout":
             answered += chunk.count(b"\n")
             listener.progress(source, answered, job.rows)
+            if len(chunk) < 4096 and answered < job.rows:
+                time.sleep(0.002)  # quick rows gather in the pipe, and don't wake this thread one by one
 
     if listener.wants_output or job:
         command = command._replace(on_output=tell)
