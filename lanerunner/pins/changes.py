@@ -33,11 +33,16 @@ class Change(NamedTuple):
     needs_reason: bool = False
 
     @property
+    def parts(self) -> tuple[str, ...]:
+        """What is too much for the headline, such as the edges of a baseline."""
+        return self.what if len(self.what) > 4 else ()
+
+    @property
     def text(self) -> str:
-        return "; ".join(self.what)
+        return f"{len(self.parts)} changes" if self.parts else "; ".join(self.what)
 
     def __str__(self) -> str:
-        return f"{self.case_id}: {self.text}" if self.case_id else self.text
+        return "\n  ".join([f"{self.case_id}: {self.text}" if self.case_id else self.text, *self.parts])
 
 
 ADDED = ("added",)

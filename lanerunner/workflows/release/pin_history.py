@@ -86,7 +86,8 @@ def _record_items(old: _StoreAt, new: PinStore) -> Iterator[Item]:
     fresh = [reason for reason in dict.fromkeys(given) if reason != (old.record and old.record.reason)] or given[-1:]
     for change in changes:
         reasons = fresh or ([] if change.case_id else ["none recorded"])
-        yield Item(change.case_id, change.text, [f"reason: {reason}" for reason in reasons if change.needs_reason])
+        lines = [f"reason: {reason}" for reason in reasons if change.needs_reason]
+        yield Item(change.case_id, change.text, [*lines, *change.parts])
     for name, waiver in sorted(new.record.waivers.items()):
         if all(change.case_id != name for change in changes):
             yield Item(name, f"still waived until {waiver.until}: {waiver.reason}")
@@ -104,6 +105,7 @@ def _pin_items(earlier: _StoreAt, store: PinStore) -> Iterator[Item]:
         for change in changes:
             name = change.case_id or ""
             lines = [f"reason: {reason}" for reason in _reasons(change, [old, *between, new], store)]
+            lines += change.parts
             before, after = old.entries.get(name), new.entries.get(name)
             lines += details.of(before, after) if before and before.pinned and after else ()
             yield Item(name, change.text, lines)
