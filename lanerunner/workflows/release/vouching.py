@@ -77,7 +77,8 @@ class Witness:
             raise Dirty(f"the tree counts as dirty, since git can't vouch for it: {error}") from None
         if dirty:
             raise Dirty(
-                listed("the tree is dirty, so what is verified is not what would be tagged; uncommitted:", dirty)
+                listed("the tree is dirty, so what is verified is not what would be tagged; uncommitted:", dirty),
+                "commit or remove those files, or list them in .gitignore",
             )
         if (commit := git.head(self._project.root)) is None:
             raise Dirty("the tree counts as dirty: it has no commit yet")
