@@ -6,10 +6,10 @@ from typing import Any
 
 from lanerunner.diff.outputs import as_json, is_listing
 from lanerunner.diff.values import differences
-from lanerunner.diff.volatile import LOOKED_AT, Shape, kind_of, quoted, shapes_in_keys, shapes_in_lines
+from lanerunner.diff.volatile import LOOKED_AT, PORT, Shape, kind_of, quoted, shapes_in_keys, shapes_in_lines
 from lanerunner.formats.decode import loose_text
 from lanerunner.formats.signatures import image_type, is_archive, is_binary
-from lanerunner.lane import EMPTY, Redaction, Subject, ViewSpec
+from lanerunner.lane import EMPTY, Redaction, RunSpec, Subject, ViewSpec
 from lanerunner.views.paths import show_path
 from lanerunner.views.reshape import ROOT
 from lanerunner.views.view import format_for
@@ -23,7 +23,7 @@ def flake_advice(old: bytes, new: bytes, subject: Subject, contents: Mapping[str
     old, new, subject = _first_changed_file(old, new, subject, contents)
     if subject.files:
         return STEADY
-    if hint := advice(old, new, subject):
+    if hint := advice(old, new, subject) or shared_state(subject):
         return hint
     if is_archive(old) or _format(subject) == "archive":
         return "make the build write these members the same way each time"
@@ -35,6 +35,24 @@ def flake_advice(old: bytes, new: bytes, subject: Subject, contents: Mapping[str
         else "`strip`, `redact` or `unordered`"
     )
     return f"{STEADY}, or leave those parts out with {keys}"
+
+
+def services_of(subject: Subject) -> list[RunSpec]:
+    """Those that its run needs, directly or through others."""
+    runs = [subject.run] if subject.run else []
+    for run in runs:
+        runs += [need for need in run.needs if all(need.name != seen.name for seen in runs)]
+    return [run for run in runs if run.ready]
+
+
+def shared_state(subject: Subject) -> str | None:
+    """For a later execution that is unlike the first."""
+    if names := " and ".join(str(run.name) for run in services_of(subject) if run.once):
+        return (
+            f"both executions used the same {names}; if the first changed its data, "
+            "take `once` off it, and off a run that makes that data"
+        )
+    return None
 
 
 def advice(old: bytes, new: bytes, subject: Subject, contents: Mapping[str, bytes] = EMPTY) -> str | None:
@@ -115,6 +133,8 @@ def _for_data(old: Any, new: Any, spec: ViewSpec, is_data: bool) -> str | None:
         return hint
     changes = islice(differences(old, new), LOOKED_AT)
     kinds = {show_path(c.place, any_index=True): kind for c in changes if c.place and (kind := kind_of(c))}
+    if PORT.kind in kinds.values() and (hint := redacting([PORT], spec, keys=False)):
+        return hint  # the rest of such a URL is content
     kinds = {path: kind for path, kind in kinds.items() if path not in (spec.strip or ())}
     if not kinds:
         return None

@@ -19,7 +19,9 @@ class Shape(NamedTuple):
 
 
 _WEEKDAY = "(?:[A-Z][a-z]{2},? )?"
+PORT = Shape("a service's port", r"\b(?:127\.0\.0\.1|localhost):[3-6]\d{4}\b", "<service>")
 SHAPES = (
+    PORT,
     Shape("a time", r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?", "<time>"),
     # With its date, or the rule would last until midnight: as in HTTP, JavaScript, C, Go's logs and access logs.
     Shape("a time", _WEEKDAY + r"\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d", "<time>"),

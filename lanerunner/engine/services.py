@@ -16,6 +16,7 @@ from lanerunner.formats.decode import loose_text
 from lanerunner.lane import Ready, RunSpec
 from lanerunner.process.service import Service
 from lanerunner.process.spawn import Command
+from lanerunner.units import show_duration
 from lanerunner.views.patterns import Pattern
 
 _LOOPBACK = ("127.0.0.1", "::1")
@@ -47,7 +48,8 @@ class Serving:
                 raise crash
             if time.monotonic() - began >= ready.within.amount:
                 step = "see why; if it only needs longer, raise `within` under its `ready`"
-                raise TimedOut(self._said(f"was not ready within {ready.within.text}: {obstacle}"), step)
+                work = f"it has used {show_duration(self.process.cpu())} of CPU time"
+                raise TimedOut(self._said(f"was not ready within {ready.within.text}: {obstacle}; {work}"), step)
             if halt.wait(min(0.005 + waited / 20, 0.1)):
                 raise KeyboardInterrupt
 

@@ -67,7 +67,10 @@ def _confirmed(first: Verdict, again: CaseEvidence) -> Verdict:
         return first
     second = own_verdict(again)
     if second.output is None:
-        return second._replace(message=f"on a second execution, {second.message}")
+        from lanerunner.diff.advice import shared_state
+
+        step = shared_state(again.task.case.subject) or second.next_step
+        return second._replace(message=f"on a second execution, {second.message}", next_step=step)
     if second.output.sha256() == first.output.sha256() or again.task.check.alike(again.task.case, again, first.output):
         return first
     return _unstable(first, first.output, second.output, again)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -41,7 +42,7 @@ def _unpinned(candidate: Candidate, new: Pin, store: PinStore) -> Iterator[str]:
 
 
 def _machine_traces(candidate: Candidate, commit: str | None) -> Iterator[str]:
-    """Pinned bytes that can't be the same in another folder, after the next commit, or tomorrow."""
+    """Pinned bytes that can't be the same in another folder, after the next commit, or in a later run."""
     root, traces = str(candidate.project.root), defaultdict[str, list[str]](list)
     for case in candidate.lane.cases:
         output = candidate.judged[case.id].output if case.id in candidate.judged else None
@@ -56,6 +57,8 @@ def _machine_traces(candidate: Candidate, commit: str | None) -> Iterator[str]:
             traces[f"the current commit id, so the pin won't last; {mend}"].append(case.id)
         if case.subject.run and (rule := _without_today(pinned, case.subject)):
             traces[f"today's date, so the pin may not last; {rule}"].append(case.id)
+        if case.subject.run and case.subject.run.needs and (rule := _without_port(pinned, case.subject)):
+            traces[f"a loopback port, and a service gets a new one in each run; {rule}"].append(case.id)
     for trace, ids in traces.items():
         yield f"{', '.join(bounded(ids, 3))}: the pinned bytes hold {trace}"
 
@@ -66,6 +69,14 @@ def _without_today(outputs: list[bytes], subject: Subject) -> str | None:
 
     shapes = [shape for data in outputs if not is_binary(data) for shape in shapes_of_today(loose_text(data))]
     return redacting(shapes, subject.view, keys=False)
+
+
+def _without_port(outputs: list[bytes], subject: Subject) -> str | None:
+    from lanerunner.diff.advice import redacting, services_of
+    from lanerunner.diff.volatile import PORT
+
+    held = services_of(subject) and any(re.search(PORT.pattern.encode(), data) for data in outputs)
+    return redacting([PORT], subject.view, keys=False) if held else None
 
 
 def _holds(outputs: list[bytes], trace: str) -> bool:
