@@ -105,7 +105,9 @@ def _divergence(case: Case[Options], evidence: Evidence, attempt: Attempt) -> Ve
         headline += " but the clock, which runs on" if "clock" in settings else ""
     next_step = "; ".join(FACTORS[factor].mend for factor in factors)
     if isinstance(other, Exception):
-        raise type(other)(f"{headline}: {other}", next_step or None)
+        from lanerunner.diff.advice import shared_state
+
+        raise type(other)(f"{headline}: {other}", next_step or shared_state(case.subject))
     unequal = [pair for pair in _paired(first, other) if not _same_view(*pair, options)]
     lines = chain(_strangers(first, other), *(_describe(*pair, bool(case.subject.files)) for pair in unequal))
     details: dict[str, Any] = {"varies_with": factors} if attempt.settings else {}
