@@ -91,7 +91,9 @@ def _environment(spec: RunSpec, places: Places, inherited: Mapping[str, str], cw
     if spec.inherit_env is not None:
         env = {name: inherited[name] for name in spec.inherit_env if name in inherited}
     else:
-        env = {name: value for name, value in inherited.items() if name not in REPOSITORY_VARIABLES}
+        env = dict(inherited)
+        for name in REPOSITORY_VARIABLES & env.keys():
+            del env[name]
     if "PWD" in env:
         env["PWD"] = cwd
     for name, value in spec.env.items():

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lanerunner.checks.common.base import FIRST, Attempt, Details, Races
 from lanerunner.engine import capture
@@ -17,10 +17,12 @@ from lanerunner.files.places import Matches, Places
 from lanerunner.lane import Role
 from lanerunner.pins.store import DamagedReference, PinStore
 from lanerunner.process.spawn import Observation
-from lanerunner.timing.records import Calibration, Measurement, Reference
 from lanerunner.views.contents import SUFFIX, Part, unpacked
 from lanerunner.views.view import View, input_cell, view_of
 from lanerunner.views.warnings import warnings_of
+
+if TYPE_CHECKING:
+    from lanerunner.timing.records import Calibration, Measurement, Reference
 
 
 class CaseEvidence:
@@ -135,7 +137,7 @@ class CaseEvidence:
         execution = self.execution()
         return execution.result((self.task.number, "before")), execution.result((self.task.number, "after"))
 
-    def measurement(self) -> Measurement:
+    def measurement(self) -> "Measurement":
         measurement = self._observation().measurement
         if measurement is None:
             raise NoVerdict("the run could not be measured: its main process would not end")
@@ -150,7 +152,9 @@ class CaseEvidence:
     def timed_out(self) -> bool:
         return self.execution().timed_out
 
-    def reference(self) -> Reference | None:
+    def reference(self) -> "Reference | None":
+        from lanerunner.timing.records import Reference
+
         try:
             stored = self.store.references.get(self.task.case.id)
         except DamagedReference as error:
@@ -158,7 +162,7 @@ class CaseEvidence:
             return None
         return Reference.from_data(stored) if stored else None
 
-    def calibration(self) -> Calibration:
+    def calibration(self) -> "Calibration":
         from lanerunner.process.calibrate import calibrate
 
         return calibrate()

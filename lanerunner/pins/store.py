@@ -19,7 +19,6 @@ from lanerunner.pins.conflicts import sides_of
 from lanerunner.pins.format import DamagedPin, NewerPin, Pin, PinEntry, parse_pin
 from lanerunner.pins.lane_record import MARKS, DamagedRecord, LaneRecord, parse_record
 from lanerunner.pins.ownership import Origin, is_own_slug, origin_of
-from lanerunner.timing.records import Reference
 from lanerunner.views.contents import SUFFIX, Part, unpacked
 
 MAX_STORED = 4 << 20
@@ -191,6 +190,8 @@ class PinStore:
     @cached_property
     def references(self) -> Mapping[str, Any]:
         """By case id, as stored. Raises DamagedReference."""
+        from lanerunner.timing.records import Reference
+
         data = self.read(self.reference_file)
         try:
             cases: dict[str, Any] = {} if data is None else parse_json(text_of(data))["cases"]
@@ -229,5 +230,5 @@ class PinStore:
 def pinned_lanes(project: Project, but: Collection[str] = ()) -> list[str]:
     """The lanes that have a pin, even a damaged one. The files of those in `but` aren't opened."""
     names = (path.stem for path in Path(project.root, project.results).glob("[!.]*.json"))
-    stores = (PinStore.named(project, name) for name in names)
-    return sorted({store.lane for store in stores if store.lane not in but and store.is_pin})
+    stores = (PinStore.named(project, name) for name in names if name.partition("@")[0] not in but)
+    return sorted({store.lane for store in stores if store.is_pin})

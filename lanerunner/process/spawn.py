@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from lanerunner.files.blob import Blob, BlobWriter
 from lanerunner.process.child import Child, Command, StartError, Stream
 from lanerunner.process.tracker import TRACKER
-from lanerunner.timing.records import Measurement
 
 if TYPE_CHECKING:
     from lanerunner.process.profiler import Profiler
     from lanerunner.process.sampler import Sampler
     from lanerunner.process.service import Service
+    from lanerunner.timing.records import Measurement
+else:  # quoted in a named tuple, it would have to be compiled
+    Measurement = object
 
 __all__ = ["Command", "Observation", "StartError", "observe"]
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import translate
+from functools import cache
 from itertools import takewhile
 
 from lanerunner.files.globs import NEVER_MATCHED
@@ -66,6 +67,7 @@ def _subfolders(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
+@cache
 def _capturing(segment: str) -> str:
     """A regular expression with a group for each run of wildcards."""
     pieces = re.split(_WILDCARDS, segment)

@@ -117,9 +117,9 @@ def _misnamed(cases: Iterable[Case]) -> Iterator[str]:
 
 def _read(project: Project, file: str, what: str) -> bytes:
     try:
-        with open(f"{project.root}/{file}", "rb") as stream:
+        with open(f"{project.root}/{file}", "rb", buffering=0) as stream:
             size = os.fstat(stream.fileno()).st_size
-            data = stream.read(min(size, MAX_FILE_BYTES))
+            data = stream.read() if 0 < size <= MAX_FILE_BYTES else b""
     except OSError as error:
         raise SpecError([f"{file}:1:1: can't read {explain(error, what)}"]) from None
     if size > MAX_FILE_BYTES:

@@ -1,7 +1,7 @@
 """Finds a project's root and its lanes."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -87,14 +87,14 @@ def candidate_folders(project: Project) -> dict[str, str]:
 
 
 def inside(path: str, folders: Collection[str]) -> bool:
-    while path := os.path.dirname(path):
+    while path := path.rpartition("/")[0]:
         if path in folders:
             return True
     return False
 
 
-def _specs_in(project: Project, folder: str) -> list[str]:
-    return [f"{folder}/{name}" for name in SPEC_NAMES if os.path.lexists(f"{project.root}/{folder}/{name}")]
+def _specs_in(project: Project, folder: str) -> Iterator[str]:
+    return (f"{folder}/{name}" for name in SPEC_NAMES if os.path.lexists(f"{project.root}/{folder}/{name}"))
 
 
 def lane_folders(project: Project) -> dict[str, str]:
@@ -102,7 +102,7 @@ def lane_folders(project: Project) -> dict[str, str]:
     lanes: dict[str, str] = {}
     for folder, name in sorted(candidate_folders(project).items()):
         is_fixture = inside(folder, lanes) and not (project.root / folder / "contract.md").exists()
-        if _specs_in(project, folder) and not is_fixture:
+        if any(_specs_in(project, folder)) and not is_fixture:
             lanes[folder] = name
     return lanes
 
@@ -115,7 +115,7 @@ def find_specs(project: Project, names: Collection[str]) -> dict[str, list[str]]
     """The spec files under each name, from the root. A lane has exactly one."""
     if not project.settings.lane_globs:
         return {
-            name: [] if "/" in name or name[:1] in (".", "") else _specs_in(project, f"{project.lanes}/{name}")
+            name: [] if "/" in name or name[:1] in (".", "") else list(_specs_in(project, f"{project.lanes}/{name}"))
             for name in names
         }
     found: dict[str, list[str]] = {name: [] for name in names}
@@ -137,7 +137,7 @@ def require_lane(project: Project, name: str) -> None:
 def no_such_lane(project: Project, name: str) -> LanerunnerError:
     lanes = lane_folders(project)
     for folder, its_name in candidate_folders(project).items():
-        if its_name == name and not _specs_in(project, folder):
+        if its_name == name and not any(_specs_in(project, folder)):
             below = sorted(lanes[other] for other in lanes if other.startswith(f"{folder}/"))
             hint = f"; for the lanes below it, write '{name}.*'" if below else ""
             return LanerunnerError(f"{folder} has no cases.yaml, so it is not a lane{hint}")

@@ -145,6 +145,8 @@ def unchecked_command(script: str) -> str | None:
 
 def bashism_in(script: str, depth: int = 3) -> str | None:
     """The first piece of syntax that bash has and a plain sh, such as dash, reads otherwise."""
+    if not script:
+        return None
     for kind, text in _tokens(script):
         if text in _BASH_ONLY:
             return text

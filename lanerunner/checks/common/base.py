@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol
 
-from lanerunner.checks.common.reads import Read
 from lanerunner.checks.common.rules import Rules
 from lanerunner.errors import NoVerdict
 from lanerunner.files.blob import Blob, Document
@@ -11,13 +10,14 @@ from lanerunner.files.cache import Cache
 from lanerunner.files.places import Matches, Places
 from lanerunner.lane import EMPTY, Role, Subject
 from lanerunner.model import Case, Cause, CheckOptions, Location, Spec, Status
-from lanerunner.timing.records import Calibration, Measurement, Reference
 from lanerunner.views.contents import Part
 from lanerunner.views.view import View
 
 if TYPE_CHECKING:
+    from lanerunner.checks.common.reads import Read
     from lanerunner.masking.needles import Needle
     from lanerunner.timing.race import Clock, Race
+    from lanerunner.timing.records import Calibration, Measurement, Reference
 
 Complaints = Iterable[tuple[tuple[str | int, ...], str]]
 """Mistakes in a case that its schema can't express: the keys that lead to each, and a message."""
@@ -108,7 +108,7 @@ class Evidence(Protocol):
 
     def snapshots(self) -> tuple[Any, Any]: ...
 
-    def measurement(self) -> Measurement: ...
+    def measurement(self) -> "Measurement": ...
 
     def timed_out(self) -> bool: ...
 
@@ -117,9 +117,9 @@ class Evidence(Protocol):
 
     def races(self) -> Races | None: ...
 
-    def reference(self) -> Reference | None: ...
+    def reference(self) -> "Reference | None": ...
 
-    def calibration(self) -> Calibration: ...
+    def calibration(self) -> "Calibration": ...
 
     def pinned(self) -> Details:
         """The `details` of the case's entry. Raises NotPinned."""
@@ -192,7 +192,7 @@ class Check(NamedTuple, Generic[CheckOptions]):
     """The key that may hold a subject and view of its own."""
     inputs: Callable[[Case[CheckOptions], Places], Iterable[str]] = lambda case, places: ()
     """The oracle, schema and manifest files that the case reads, whose digests go into the pin."""
-    reads: Callable[[Case[CheckOptions], Places], Iterable[Read]] = lambda case, places: ()
+    reads: Callable[[Case[CheckOptions], Places], Iterable["Read"]] = lambda case, places: ()
     """The other files that its own keys lead to, for `verify` and `--changed`."""
     hides: Callable[[Case[CheckOptions], Evidence], Iterable["Needle"]] | None = None
     """Texts that no report of the lane may show."""
@@ -204,7 +204,7 @@ class Check(NamedTuple, Generic[CheckOptions]):
     score: Callable[[Details], str | None] = lambda details: None
     """A few words that reports show beside the case, also when it is green."""
     figures: Callable[[Details], Iterable[Figure]] = lambda details: ()
-    measured: Callable[[Details], Measurement] | None = None
+    measured: Callable[[Details], "Measurement"] | None = None
     """For a check whose cases have a reference: what a pass would make it."""
 
 
