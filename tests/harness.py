@@ -28,7 +28,8 @@ def clean_environment(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith(("GITHUB_", "GIT_", "LANE_")) or name in ("CI", "TF_BUILD", "NO_COLOR", "FORCE_COLOR"):
             monkeypatch.delenv(name)
-    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    for name in ("PYTHONHASHSEED", "OMP_NUM_THREADS"):  # a Dask cluster sets them in the process that starts it
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     (tmp_path / "tmp").mkdir()

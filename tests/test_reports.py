@@ -38,7 +38,7 @@ def test_the_log_puts_content_first_and_infra_apart(mixed):
     assert re.findall(r"(?m)^== (\w+)", said) == ["Content", "Infra", "Skipped"]
     assert said.splitlines()[1].split()[:2] == ["pass", "t:fine"]
     assert "review: t: Read the prose." in said
-    assert "next: mend it, then: lanerunner run t:lost" in said
+    assert "next: provide or mend that input, then: lanerunner run t:lost" in said
     assert said.splitlines()[-1].startswith(
         "Red: the content diverges (2 regression, 1 error, 1 infra, 1 skipped, 1 pass;"
     )

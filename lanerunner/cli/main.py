@@ -36,7 +36,8 @@ def main() -> int:
         # Specs are UTF-8, so paths and arguments have to be; the flag, unlike a variable, doesn't reach commands.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "lanerunner", *sys.argv[1:]])
     gc.set_threshold(200_000, 50, 50)  # parsing makes millions of objects, and no cycles
-    from lanerunner.process.signals import trap_interrupts
+
+    from lanerunner.process.signals import trap_interrupts  # not before the test for Windows
 
     trap_interrupts()
     errors = Console(sys.stderr)
