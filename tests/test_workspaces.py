@@ -153,3 +153,15 @@ def test_a_long_stack_does_not_push_nodes_error_out_of_the_message(project):
     message = project.run()["a"].divergence
     assert error in message and "step1" in message and "step2" not in message
     assert headline(message).endswith(error)
+
+
+def test_audit_says_once_what_several_cases_lack_under_paths(workspace):
+    workspace.write("lanerunner.toml", COPY)
+    workspace.lane("""
+        paths: load.sh
+        runs: {load: {command: "sh load.sh @shop/price || { echo no such package; exit 1; }"}}
+        cases: [{id: a, check: text, run: load, equals: "10"}, {id: b, check: text, run: load, contains: "1"}]
+    """)
+    workspace.commit()
+    said = workspace.cli("audit", code=1).out
+    assert "regression a, b: " in said and said.count("no such package") == 1

@@ -1,7 +1,7 @@
 """`audit`: proves that a lane can go red, by its controls, and finds what it is blind to."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from lanerunner.spec.lanes import load_lanes
 from lanerunner.spec.project import lane_folders
 from lanerunner.vcs.trees import scratch_copy
 from lanerunner.views.patterns import Pattern
-from lanerunner.views.show import listed, show
+from lanerunner.views.show import bounded, listed, show
 from lanerunner.workflows.changes import files_that_reach
 from lanerunner.workflows.diagnosis.blind_spots import Coverage, coverage
 from lanerunner.workflows.diagnosis.edits import apply_edit
@@ -82,7 +82,7 @@ def _unedited(project: Project, lane: Lane) -> tuple[_Trial, list[Coverage]]:
             faulty = [case for case in cases if case.status.red and not case.waiver]
             if faulty or all(case.status is Status.SKIPPED for case in cases):
                 headline = f"{lane.name} is not green in an unedited copy, so no control can prove anything"
-                raise LanerunnerError(f"{listed(headline, map(_line, faulty or cases))}\n{setup_hint(project)}")
+                raise LanerunnerError(f"{listed(headline, _lines(faulty or cases))}\n{setup_hint(project)}")
             mask = outcome.states[lane.name].mask
             hide = mask.apply if mask else str
             outputs = [
@@ -105,8 +105,12 @@ def _trial(engine: Engine, outcome: EngineResult) -> _Trial:
     return _Trial({case.case_id: case for case in outcome.lanes[0].cases}, signs_of_crashes(engine))
 
 
-def _line(case: CaseResult) -> str:
-    return f"{case.status} {case.case_id}: {case.divergence}"
+def _lines(cases: Iterable[CaseResult]) -> list[str]:
+    """Cases that fail alike, as when their service can't start, share one."""
+    alike: dict[tuple[Status, str | None], list[str]] = {}
+    for case in cases:
+        alike.setdefault((case.status, case.divergence), []).append(case.case_id)
+    return [f"{status} {', '.join(bounded(ids, 3))}: {message}" for (status, message), ids in alike.items()]
 
 
 def _beyond_paths(project: Project, lane: Lane, before: _Trial) -> list[str]:
@@ -119,7 +123,7 @@ def _beyond_paths(project: Project, lane: Lane, before: _Trial) -> list[str]:
                 after = results_in(without_lost_modules(copy, project), lane.name, green, options)
         except LanerunnerError as failure:
             return [str(failure)]
-    faults = [_line(case) for case in after.values() if case.case_id in green and case.status not in _GREEN]
+    faults = _lines(case for case in after.values() if case.case_id in green and case.status not in _GREEN)
     return faults + [f"{name} is gone" for name in green if name not in after]
 
 

@@ -68,7 +68,7 @@ def _without_today(outputs: list[bytes], subject: Subject) -> str | None:
     from lanerunner.diff.volatile import shapes_of_today
 
     shapes = [shape for data in outputs if not is_binary(data) for shape in shapes_of_today(loose_text(data))]
-    return redacting(shapes, subject.view, keys=False)
+    return redacting([shape._replace(kind="a time stamp") for shape in shapes], subject.view, keys=False)
 
 
 def _without_port(outputs: list[bytes], subject: Subject) -> str | None:
