@@ -201,3 +201,19 @@ def test_a_misspelt_secret_gets_a_warning(project):
     said = project.cli("run", env={"SHOP_TOKEN": TOKEN}).out
     assert "the secret SHOP_TOKN is not set, so it masks nothing; did you mean SHOP_TOKEN?" in said
     assert "ELSEWHERE" not in said
+
+
+def test_verbose_masks_needles_that_a_run_has_written_anew(project):
+    project.write("token", "of-yesterday")
+    project.lane("""
+        runs: {login: {command: echo logging in}, renew: {needs: login, command: echo zqvk-4711 > token}}
+        cases: {id: a, check: disjoint, run: {needs: renew, command: cat token}, needles: {file: token, format: text}}
+    """)
+    said = project.cli("run", "-v", code=1).said
+    assert "t:a | ***" in said and "zqvk" not in said
+
+
+def test_a_score_does_not_name_a_file_by_its_secret(project):
+    subject = "run: {command: 'echo 1 > $LANE_OUT/$TOKEN.json'}, files: $LANE_OUT/*"
+    project.lane(f"secrets: TOKEN\ncases: {{id: a, check: assert, {subject}, expect: {{path: $, ratchet: up}}}}")
+    assert "zqvk" not in project.cli("run", "--json", env={"TOKEN": "zqvk-4711"}, code=1).said

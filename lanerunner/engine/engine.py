@@ -81,7 +81,7 @@ class Engine:
         self._halt, self._lock = threading.Event(), threading.Lock()
         self._cache = Cache(project.state if options.cached else None)
         self._states = {selected.lane.name: LaneState(project, selected) for selected in selection}
-        self._masks: dict[tuple[str, int, int], Mask] = {}
+        self._masks: dict[tuple[str, int, int, frozenset[int]], Mask] = {}
         self._red_runs: set[int] = set()
         self._first_red: Case | None = None
         self._oracles: dict[str, Oracles] = {}
@@ -120,10 +120,10 @@ class Engine:
 
     def _mask_so_far(self, lane: Lane) -> "Mask":
         """For output that is shown as it comes. It is made anew only when more has become known."""
-        from lanerunner.engine.masking import mask_for
+        from lanerunner.engine.masking import mask_for, needle_stamps
 
         state, secrets = self._states[lane.name], list(self.executions.secrets.get(lane.name, ()))
-        known = lane.name, len(state.needles), len(secrets)
+        known = lane.name, len(state.needles), len(secrets), needle_stamps(lane, state.store)
         if known not in self._masks or self._masks[known].unread:
             self._masks[known] = mask_for(lane, state.store, state.needles, secrets)
         return self._masks[known]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
+from lanerunner.checks.common.base import files_at_rest
 from lanerunner.checks.registry import check_named
 from lanerunner.engine.evidence import CaseEvidence
 from lanerunner.engine.plan import unplanned
@@ -30,6 +31,16 @@ def needles_of(evidence: CaseEvidence) -> list[Seen]:
 
 def hiding_cases(lane: Lane) -> list[Case]:
     return [case for case in lane.cases if check_named(case.check).hides]
+
+
+def needle_stamps(lane: Lane, store: PinStore) -> frozenset[int]:
+    """Changes when a run writes a file of needles anew, as one that logs in does."""
+    stamps: set[int] = set()
+    for case in hiding_cases(lane):
+        with suppress(CaseFailure, OSError):
+            files = files_at_rest(case.second, Places.of(str(store.project.root), lane.folder, case.item, lane.variant))
+            stamps.update(os.stat(file).st_ctime_ns for file in files)
+    return frozenset(stamps)
 
 
 def mask_for(lane: Lane, store: PinStore, seen: Iterable[Seen] = (), secrets: Iterable[str] = ()) -> Mask:

@@ -15,7 +15,7 @@ from lanerunner.model import CaseResult, Cause, LaneResult, Status
 Hide = Callable[[str], str]
 _OUR_TEXTS = ("sha256", "expected_sha256", "commit", "until")
 """Keys of `details` that never hold a command's words, and whose form programs rely on."""
-_KEYED_BY_DATA = ("groups",)
+_KEYED_BY_DATA = ("groups", "ratchets")
 
 
 def masked(result: LaneResult, mask: Mask, discreet: Collection[str] = ()) -> LaneResult:
