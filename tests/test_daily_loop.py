@@ -139,3 +139,14 @@ def test_failed_runs_a_skipped_case_once_it_has_what_it_requires(project):
     project.cli("run")
     assert "Nothing to run" in project.cli("run", "--failed").out
     assert project.cli("run", "--failed", "--json", env={"KEY": "1"}, code=1).statuses == {"b": "regression"}
+
+
+def test_failed_runs_what_a_killed_run_cut_short(project):
+    project.lane("""
+        cases:
+          - {id: a, check: text, run: {command: 'test -z "$DIE" || kill -KILL $PPID'}, equals: ""}
+          - {id: b, check: text, run: {command: echo}, equals: ""}
+    """)
+    project.cli("run")
+    project.cli("run", "t:a", env={"DIE": "1"}, code=-9)
+    assert project.cli("run", "--failed", "--json").statuses == {"a": "pass"}

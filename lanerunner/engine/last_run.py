@@ -68,6 +68,9 @@ class LastRun:
                     if entry.name.partition(".")[0] not in used:
                         (remove_tree if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
         self._known = known
+        with suppress(OSError):  # if this run is killed, its cases count as cut short
+            file = self._root / self._folder / "results.json"
+            file.write_text(json.dumps(staying)) if staying else file.unlink()
 
     def _others(self, running: Collection[str], known: Collection[str]) -> list[Remembered]:
         if len(running) >= len(known):
