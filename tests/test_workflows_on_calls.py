@@ -157,3 +157,16 @@ def test_a_needed_run_whose_rows_fail_has_not_succeeded(project):
         cases: {id: a, check: text, run: {needs: load, command: echo a}, equals: a}
     """)
     assert "the run load failed at row 2" in project.run()["a"].divergence
+
+
+def test_rows_that_reads_a_file_does_not_lose_the_rows_that_failed(project):
+    project.write("rows.jsonl", "1\n2\n")
+    project.lane("""
+        cases:
+          - id: a
+            check: rows
+            run: {command: grep 1 >> $LANE_OUT/o.jsonl, each: rows.jsonl}
+            file: $LANE_OUT/o.jsonl
+            stages: {name: s, expect: {path: $, equals: 1}}
+    """)
+    assert "failed at row 2" in project.run()["a"].divergence

@@ -67,7 +67,9 @@ class CaseEvidence:
         execution = self._given or self.executions.execute(self.task.runs[role], *name)
         if execution.failure:
             raise execution.failure
-        if (spec := self.executions.plan.runs[self.task.runs[role]].spec).each and not self.task.demands.counts_errors:
+        subject = self.task.case.subjects[role]
+        counted = self.task.demands.counts_errors and not subject.patterns and subject.stream != "stderr"
+        if (spec := self.executions.plan.runs[self.task.runs[role]].spec).each and not counted:
             from lanerunner.engine.calls import failed_rows
 
             assert execution.observation
