@@ -90,3 +90,12 @@ def test_merge_refuses_every_other_set(project):
 @pytest.mark.parametrize("text", ["0/2", "3/2", "half"])
 def test_a_shard_that_does_not_exist(project, text):
     assert "is not I/N" in project.cli("run", "--shard", text, code=2).err
+
+
+@pytest.mark.parametrize("damage", [{"kept": None}, {"seconds": "1"}, {"details": {"waived": 1}}, {"case_id": {}}])
+def test_merge_names_a_report_whose_case_is_damaged(project, damage):
+    project.lane("cases: {id: a, check: text, file: f, equals: a}")
+    report = project.cli("run", "--shard", "1/1", "--json", code=1).report
+    report["lanes"][0]["cases"][0] |= damage
+    project.write("r.json", json.dumps(report))
+    assert "r.json is not a JSON report" in project.cli("merge", "r.json", code=2).err

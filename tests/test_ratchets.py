@@ -55,3 +55,13 @@ def test_a_loss_within_the_tolerance_doesnt_move_the_pin(project):
 def test_what_is_no_sound_number_is_never_pinned(project, keys, value, message):
     lane(project, keys, value)
     assert message in project.cli("pin", "t", code=1).said
+
+
+def test_a_ratchet_that_was_edited_by_hand_is_named(project):
+    project.write("d.json", '{"v": 1}')
+    project.lane("cases: {id: a, check: assert, file: d.json, expect: {path: $.v, ratchet: up}}")
+    project.cli("pin", "t")
+    project.replace("results/t.json", '"value"', '"number"')
+    assert project.run()["a"].divergence == "its ratchets in the pin are damaged"
+    project.cli("pin", "t", code=2)
+    project.cli("pin", "t", "--reason", "mended")

@@ -1,12 +1,19 @@
 """The JSON report, written and read back. `contracts/report.schema.json` describes it."""
 
 import json
+from types import UnionType
 from typing import Any
 
 from lanerunner.model import CaseResult, Cause, LaneResult, Location, Problem, Report, Status
 from lanerunner.reports.common import Finding
 
 VERSION = 1
+_TYPES: dict[str, type | UnionType] = {
+    **dict.fromkeys(("case_id", "check", "contract", "message"), str),
+    **dict.fromkeys(("lane", "divergence", "next_step", "description", "invariant", "pin_sha256"), str | None),
+    **dict.fromkeys(("warnings", "review", "left_out"), list),
+    **dict.fromkeys(("details", "kept"), dict),
+}
 
 
 def dumps(value: Any) -> str:
@@ -43,6 +50,7 @@ def parse(text: str) -> Report:
         lanes = tuple(_build(LaneResult, lane, cases=tuple(map(_read_case, lane["cases"]))) for lane in data["lanes"])
         problems = tuple(_build(Problem, found, location=Location(**found["location"])) for found in data["problems"])
         report: Report = _build(Report, data, lanes=lanes, problems=problems)
+        render(report)  # reads each case's `details`
     except (KeyError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"a field is missing or wrong: {error}") from None
     return report
@@ -55,6 +63,9 @@ def _read_case(data: dict[str, Any]) -> Any:
 
 def _build(kind: Any, data: dict[str, Any], **converted: Any) -> Any:
     """Keys that a later release added are passed over."""
+    for key, wanted in _TYPES.items():
+        if key in data and not isinstance(data[key], wanted):
+            raise TypeError(key)
     known = {
         key: tuple(value) if isinstance(value, list) else value for key, value in data.items() if key in kind._fields
     }

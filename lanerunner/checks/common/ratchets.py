@@ -41,6 +41,9 @@ def hold_ratchets(case: Case, evidence: Evidence, now: Mapping[str, Ratchet]) ->
     except NotPinned as failure:
         message, step = str(failure), failure.next_step
         return verdict._replace(status=Status.ERROR, message=message, next_step=step, cause=Cause.PIN, repinnable=True)
+    except (KeyError, TypeError, AttributeError):
+        message, step = "its ratchets in the pin are damaged", "restore the pin from git"
+        return verdict._replace(status=Status.ERROR, message=message, next_step=step, cause=Cause.PIN, repinnable=True)
     kept, findings = dict(now), []
     for name, ratchet in now.items():
         if name in before and not ratchet.no_worse_than(before[name].value):
