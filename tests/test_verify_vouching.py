@@ -304,3 +304,9 @@ def test_a_fixture_that_env_or_args_names_must_be_committed(project, run):
     project.write("lanes/t/a.out", "x")
     release(project, f"check: text, run: {run}, equals: '1'")
     assert "lanes/t/a.out: ignored by git" in refused(project)
+
+
+def test_settings_must_be_committed_however_their_table_is_spelt(project):
+    project.write("pyproject.toml", "[tool]\nlanerunner.jobs = 1\n")
+    release(project, ECHO, ignore="pyproject.toml\n")
+    assert "pyproject.toml: ignored by git" in refused(project)

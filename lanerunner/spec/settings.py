@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,13 @@ from lanerunner.spec.lane_globs import fixed_part
 from lanerunner.units import parse_duration
 
 SETTINGS_FILES = ("lanerunner.toml", "pyproject.toml")
+_OWN_TABLE = rb"""tool\.["']?lanerunner|\[tool\](?:[^\n]|\n(?!\[))*?\nlanerunner *[.=]"""
 _KEYS = ("lanes", "results", "jobs", "setup", "scratch", "defaults")
 
 
 def holds_settings(name: str, data: bytes | None) -> bool:
     """Of one of SETTINGS_FILES. A pyproject.toml without a table for lanerunner has none."""
-    return data is not None and (name == "lanerunner.toml" or b"tool.lanerunner" in data)
+    return data is not None and (name == "lanerunner.toml" or bool(re.search(_OWN_TABLE, data)))
 
 
 def settings_files(project: Project) -> list[str]:
