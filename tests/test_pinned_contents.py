@@ -128,3 +128,14 @@ def test_release_notes_look_inside_too(project):
     project.cli("pin", "t", "--reason", "shut")
     said = project.cli("diff", "--since", commit).out
     assert all(text in said for text in ("changed: site/a", "Open", "Closed"))
+
+
+def test_pin_says_when_it_stores_a_copy_of_what_git_ignores(project):
+    project.write(".gitignore", "holdout\n")
+    project.write("holdout/answers.txt", "42\n")
+    project.lane("cases: {id: a, check: sha_pin, files: [holdout/*, .gitignore]}")
+    project.commit()
+    assert "git ignores holdout/answers.txt, and the pin stores a copy" in project.cli("pin", "t").out
+    project.replace("lanes/t/cases.yaml", "id: a", "id: a, store: false")
+    assert "git ignores" not in project.cli("pin", "t", "--reason", "private").out
+    assert not (project / "results/t/outputs").exists()

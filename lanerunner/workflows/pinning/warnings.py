@@ -15,6 +15,7 @@ from lanerunner.pins.format import Pin
 from lanerunner.pins.store import PinStore
 from lanerunner.pins.variants import store_of
 from lanerunner.pins.waivers import excused
+from lanerunner.vcs import git
 from lanerunner.views.contents import parts_behind
 from lanerunner.views.show import bounded, listed
 from lanerunner.workflows.lint import warnings_for_pin
@@ -28,6 +29,7 @@ def warnings_of(candidate: Candidate, new: Pin, commit: str | None, *, reference
         if check_named(judged.result.check).measured and judged.result.status is not Status.PASS:
             yield f"{name} is {judged.result.status}, so its reference was not measured"
     yield from _machine_traces(candidate, commit)
+    yield from _ignored_contents(candidate) if commit else ()
     yield from warnings_for_pin(lane)
 
 
@@ -39,6 +41,22 @@ def _unpinned(candidate: Candidate, new: Pin, store: PinStore) -> Iterator[str]:
     if unpinned:
         step = f"the lane is frozen, so delete {store.pin_file} and pin" if new.frozen else "pin again"
         yield listed(f"`verify` refuses unpinned cases; {step} where these give a verdict:", unpinned)
+
+
+def _ignored_contents(candidate: Candidate) -> Iterator[str]:
+    """Data that is kept out of git on purpose would be committed with the pin."""
+    stored = {
+        part.name: case.written_id
+        for case in candidate.lane.cases
+        if case.store and case.subject.files and case.subject.at_rest and case.id in candidate.judged
+        for part in parts_behind(candidate.judged[case.id].output)
+        if (candidate.project.root / part.name).is_file()
+    }
+    if stored and (ignored := sorted(stored.keys() - git.visible_files(candidate.project.root))):
+        yield (
+            f"{stored[ignored[0]]}: git ignores {', '.join(bounded(ignored, 3))}, and the pin stores a copy; "
+            "to keep that out of the repository, add `store: false`"
+        )
 
 
 def _machine_traces(candidate: Candidate, commit: str | None) -> Iterator[str]:
