@@ -1,6 +1,6 @@
 """Races of real programs against known truth, beside taking turns and beside hyperfine's means.
 
-    python benchmarks/races.py [--cycles N] [--minutes N] [--work DIR] [--program NAME] [--machine NAME]
+    python benchmarks/races.py [--cycles N] [--minutes N] [--work DIR] [--program NAME] [--machine NAME] [--small]
     python benchmarks/races.py --simulate
 
 Each program reads synthetic Markdown, sized so that a run takes about 0.1 s. More work is a longer input. Every trial
@@ -8,6 +8,7 @@ goes through the command line, and is added to trials.jsonl under --work as it e
 of each side as the race had rounds: taking turns is the race's own rule on its runs that were alone, and hyperfine
 fails a mean over 5% higher. Needs Linux, two idle cores, pip, npm, jq, xz and hyperfine.
 
+--small tries slight sleeps and slight losses of parallelism instead, to find the smallest that a race detects.
 --simulate runs no program. It counts the rule's errors in simulated races that look again after every round.
 """
 
@@ -32,6 +33,7 @@ from lanerunner.timing.race import FIRST_LOOK, ROUNDS, Round, Solo, decide
 from lanerunner.timing.records import Measurement
 
 LIMIT, WALL = 1.05, 1.2
+SMALL = (0.1, 0.25)
 Trial = dict[str, Any]
 
 
@@ -45,11 +47,11 @@ class Program(NamedTuple):
 
 _MARKED = "console.log(require('marked').parse(fs.readFileSync(0, 'utf8')))"
 PROGRAMS = {
-    "python": Program(f"{sys.executable} -S -m markdown", 0.12),
-    "node": Program(f'node -e "{_MARKED}"', 0.12),
+    "python": Program(f"{sys.executable} -S -m markdown", 0.11),
+    "node": Program(f'node -e "{_MARKED}"', 0.11),
     "jq": Program("""jq -R 'split(" ") | map(ascii_upcase)'"""),
-    "xz": Program("xz -T2 -1 --block-size=32k", 0.14, ("-T2", "-T1")),
-    "xargs": Program(r"xargs -P2 -d '\n' -n1 basename --", 0.14, ("-P2", "-P1")),
+    "xz": Program("xz -T2 -1 --block-size=32k", 0.12, ("-T2", "-T1")),
+    "xargs": Program(r"xargs -P2 -d '\n' -n1 basename --", 0.12, ("-P2", "-P1")),
 }
 ROWS = {
     "unchanged": ("race", ["unchanged"]),
@@ -111,8 +113,17 @@ class Project:
             **{str(factor): (script, self._lines_times(script, lines, factor)) for factor in (1.1, 1.5)},
             "sleep": (f"{script}; sleep {quiet / 2:.3f}", lines),
             "sleep beside": (f"sleep {quiet * 1.5:.3f} & {script}; wait", lines),
-            **({"serial": (script.replace(*program.parallel), lines)} if program.parallel else {}),
         }
+        for share in SMALL:
+            nap = share * program.cpu / (len(CORES) if program.parallel else 1)
+            self.versions[f"{share:.0%} more sleep"] = f"{script}; sleep {nap:.3f}", lines
+        if program.parallel:
+            serial = program.command.replace(*program.parallel)
+            self.versions["serial"] = f"{serial} < input.md", lines
+            for share in SMALL:
+                first = round(share * markdown(lines).count("\n"))
+                split = f"head -{first} input.md | {serial}; tail -n +{first + 1} input.md | {program.command}"
+                self.versions[f"{share:.0%} of it serial"] = split, lines
         sizes = ", ".join(str(self.versions[code][1]) for code in ("unchanged", "1.1", "1.5"))
         print(f"{name}: {quiet:.3f} s; inputs of {sizes} lines", file=sys.stderr)
         self._pin()
@@ -186,13 +197,15 @@ def in_turns(case: str, race: dict[str, Any]) -> str:
     return "pass" if alone["high"] <= limit else "over_budget" if alone["low"] > limit else "infra"
 
 
-def trials(projects: list[Project], machines: list[str], cycles: int) -> Iterator[Trial]:
+def trials(projects: list[Project], machines: list[str], cycles: int, *, small: bool) -> Iterator[Trial]:
     """Every cycle has every kind of trial but the sleeps and the lost parallelism, so a run that is cut stays fair."""
     for cycle in range(cycles):
         rare = {0: ["sleep", "serial"], 1: ["sleep beside"], 2: ["serial"]}.get(cycle % 6, [])
         for machine in machines:
             kinds = [("race", code) for code in ("unchanged", "1.1", *rare)]
             kinds += [("settle", "unchanged"), ("settle", "1.5")] if machine == "loaded" else []
+            if small:
+                kinds = [("race", f"{share:.0%} {what}") for what in ("more sleep", "of it serial") for share in SMALL]
             for project in projects:
                 with load(2 * len(CORES) if machine == "loaded" else 0):
                     for case, code in kinds:
@@ -223,7 +236,7 @@ def table(done: list[Trial]) -> bool:
     return all(targets.values())
 
 
-def simulate(races: int = 2000) -> None:
+def simulate(races: int = 1000) -> None:
     """A round's ratio varies by `noise` on the shared core, and by 14% between runs that are alone."""
     chance = random.Random(1)
 
@@ -243,7 +256,7 @@ def simulate(races: int = 2000) -> None:
     for truth in (1, LIMIT, 1.1):
         for noise in (0.01, 0.03, 0.1):
             found = Counter(race(truth, noise) for _ in range(races))
-            cells = " | ".join(f"{found[outcome] / races:.2%}" for outcome in ("inside", "beyond", "open"))
+            cells = " | ".join(f"{found[outcome] / races:.1%}" for outcome in ("inside", "beyond", "open"))
             print(f"| {truth - 1:.0%} | {noise:.0%} | {cells} |", flush=True)
 
 
@@ -263,6 +276,7 @@ def main() -> int:
     parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir()) / "lanerunner-races")
     parser.add_argument("--program", action="append", choices=list(PROGRAMS))
     parser.add_argument("--machine", action="append", choices=["quiet", "loaded"])
+    parser.add_argument("--small", action="store_true")
     parser.add_argument("--simulate", action="store_true")
     arguments = parser.parse_args()
     if arguments.simulate:
@@ -274,13 +288,18 @@ def main() -> int:
     install(work)
     projects = [Project(name, work / "projects" / name) for name in arguments.program or PROGRAMS]
     with (work / "trials.jsonl").open("w") as log:
-        for trial in trials(projects, arguments.machine or ["quiet", "loaded"], arguments.cycles):
+        for trial in trials(
+            projects, arguments.machine or ["quiet", "loaded"], arguments.cycles, small=arguments.small
+        ):
             done.append(trial)
             print(json.dumps(trial), file=log, flush=True)
             if time.monotonic() - began > 60 * arguments.minutes:
                 print("Cut short by --minutes.\n")
                 break
-    met = table(done)
+    if arguments.small:
+        for (code, status), count in sorted(Counter((trial["code"], trial["status"]) for trial in done).items()):
+            print(f"{code}: {count} {status}")
+    met = arguments.small or table(done)
     print(f"{len(done)} trials in {(time.monotonic() - began) / 60:.1f} minutes")
     return 0 if met else 1
 

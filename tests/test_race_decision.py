@@ -167,7 +167,7 @@ def test_a_sleep_that_is_known_and_inside_a_wide_limit_passes():
 def test_progress_shows_the_interval_from_the_first_look():
     rounds = steady(solo(), solo(), 1.12)
     assert [so_far(decide(rounds[:count], 1.05), "main") for count in (3, 4)] == [
-        "so far 12% slower than main after 3 rounds",
+        "3 rounds against main",
         "so far 12% slower than main (12% to 12%, 4 rounds)",
     ]
 

@@ -111,7 +111,7 @@ def test_a_race_that_stays_open_shows_its_progress_and_is_infra(project, tmp_pat
     assert ran.cases["a"]["details"]["race"]["rounds"] == 5
     notes = re.findall(r"(?m)^racing +t:a: (.*)", project.cli("run", code=75).said)
     assert re.fullmatch(
-        r"setting up \w+ for a race\nso far .* after 2 rounds\nso far .*% to .*%, 4 rounds\)", "\n".join(notes)
+        r"setting up \w+ for a race\n2 rounds against \w+\nso far .*% to .*%, 4 rounds\)", "\n".join(notes)
     )
 
 

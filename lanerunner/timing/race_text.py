@@ -31,18 +31,15 @@ def percent(factor: float) -> str:
 def summary(decision: Decision, other: str) -> str:
     """`12% slower than 3f2a1c9 (10% to 14%, 6 rounds)`."""
     middle, low, high = decision.interval
-    return f"{_change(middle)} than {other} ({percent(low)} to {percent(high)}, {len(decision.ratios)} rounds)"
+    change = f"{percent(middle)} slower" if middle >= 1 else f"{percent(2 - middle)} faster"
+    return f"{change} than {other} ({percent(low)} to {percent(high)}, {len(decision.ratios)} rounds)"
 
 
 def so_far(decision: Decision, other: str) -> str:
-    """The interval of the first rounds is too wide to say anything."""
+    """The figures of the first rounds say nothing yet."""
     if (count := len(decision.ratios)) < FIRST_LOOK:
-        return f"so far {_change(decision.interval.ratio)} than {other} after {count} rounds"
+        return f"{count} rounds against {other}"
     return f"so far {summary(decision, other)}"
-
-
-def _change(factor: float) -> str:
-    return f"{percent(factor)} slower" if factor >= 1 else f"{percent(2 - factor)} faster"
 
 
 def causes(rounds: Sequence[Round], decision: Decision, clock: Clock) -> list[str]:
