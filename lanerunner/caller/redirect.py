@@ -1,7 +1,7 @@
 """Makes a Python process import from a copy of the checkout whatever it would import from the checkout.
 
-This file becomes the `sitecustomize` of commands in the copy, so it runs after every editable install has set itself
-up. It imports nothing at the start that Python hasn't: a race would not see the cost of such a module.
+A `sitecustomize` starts it, so it runs after every editable install has set itself up. It imports nothing at the start
+that Python hasn't: a race would not see the cost of such a module.
 """
 
 import os
@@ -99,9 +99,8 @@ def _origin_of(record: str) -> str:
     return os.path.realpath(os.fsdecode(path)) if path else ""
 
 
-def start(checkout: str, copy: str, temp: str) -> None:
-    """The `sitecustomize` that this one hides runs first."""
-    here = os.path.dirname(__file__)
+def start(here: str, checkout: str, copy: str, temp: str) -> None:
+    """The `sitecustomize` that the one in `here` hides runs first."""
     sys.path[:] = [entry for entry in sys.path if entry != here]
     own = sys.modules.pop("sitecustomize")
     try:

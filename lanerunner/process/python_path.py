@@ -7,6 +7,13 @@ from lanerunner.process.scratch import own_temp_folder
 HOOK = "python-hook"
 """The name of the folder that holds lanerunner's `sitecustomize`."""
 _REDIRECT = Path(__file__).parent.parent / "caller" / "redirect.py"
+_START = """\
+import os, sys
+if sys.version_info >= (3, 8):
+    from _lanerunner_redirect import start
+    start(os.path.dirname(__file__), *{!a})
+"""
+"""An older Python can't parse the module, and would say so on stderr."""
 
 
 def python_path(root: Path, checkout: Path, copy: Path, scratch: Path) -> tuple[str, ...]:
@@ -14,5 +21,6 @@ def python_path(root: Path, checkout: Path, copy: Path, scratch: Path) -> tuple[
     if not (hook := scratch / HOOK).exists():
         hook.mkdir(parents=True)
         folders = (str(folder) for folder in (checkout.resolve(), copy.resolve(), own_temp_folder()))
-        (hook / "sitecustomize.py").write_text(f"{_REDIRECT.read_text()}\nstart{tuple(folders)!a}\n")
+        (hook / "_lanerunner_redirect.py").write_bytes(_REDIRECT.read_bytes())
+        (hook / "sitecustomize.py").write_text(_START.format(tuple(folders)))
     return str(hook), str(root), str(root / "src")
