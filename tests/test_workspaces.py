@@ -165,3 +165,12 @@ def test_audit_says_once_what_several_cases_lack_under_paths(workspace):
     workspace.commit()
     said = workspace.cli("audit", code=1).out
     assert "regression a, b: " in said and said.count("no such package") == 1
+
+
+def test_fresh_advises_setup_only_where_there_is_none(workspace):
+    workspace.cli("pin", "t")
+    workspace.commit()
+    assert "the setting `setup` can build" in workspace.cli("verify", "--fresh", code=1).said
+    workspace.write("lanerunner.toml", 'setup = "true"')
+    workspace.commit()
+    assert "and what `setup` makes of it" in workspace.cli("verify", "--fresh", code=1).said
