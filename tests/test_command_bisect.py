@@ -166,3 +166,21 @@ def test_against_says_when_it_settles_nothing(project):
     assert "settles nothing" in project.cli("run", "--against", before, code=75).out
     for ref in ("v9", ""):
         assert "git knows no commit" in project.cli("run", "--against", ref, code=2).err
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "check: rows, run: {call: 'm:f', each: rows.jsonl}, stages: {name: s, expect: {path: $.output, equals: 1}}",
+        """check: text, run: {command: "python3 -c 'import m; print(m.f(0))' | cat"}, equals: '1'""",
+    ],
+)
+def test_a_crash_that_no_exit_status_shows_is_skipped_unless_the_bad_end_has_one(project, case):
+    project.write("rows.jsonl", "0\n")
+    project.lane(f"cases: {{id: a, {case}}}")
+    commits = []
+    for result in ("1", "1", "nope", "nope", "1", "2"):
+        project.write("m.py", f"def f(row): return {result}\n")
+        commits.append(project.commit())
+    assert project.cli("bisect", "t", "--good", commits[0]).out.split()[-1] == commits[5]
+    assert project.cli("bisect", "t", "--good", commits[0], "--bad", commits[3]).out.split()[-1] == commits[2]

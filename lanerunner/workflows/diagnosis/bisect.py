@@ -4,10 +4,14 @@ import re
 from collections.abc import Callable, Collection
 from typing import Literal, NamedTuple
 
+from lanerunner.checks.common.base import Verdict
+from lanerunner.engine import judging
 from lanerunner.engine.engine import Options
+from lanerunner.engine.evidence import CaseEvidence
 from lanerunner.errors import LanerunnerError, Refusal, SpecError
 from lanerunner.model import CaseResult, Cause, Project, Status
 from lanerunner.vcs import borrowing, git, trees
+from lanerunner.workflows.diagnosis.hidden_crashes import signs_in
 from lanerunner.workflows.diagnosis.races import racing
 from lanerunner.workflows.scratch_run import SetupFailed, move_to, results_in, setup_hint
 from lanerunner.workflows.secrecy import hider
@@ -23,6 +27,20 @@ class Step(NamedTuple):
     verdict: Literal["good", "bad", "skip"]
     why: str
     red: tuple[CaseResult, ...] = ()
+
+
+class _HiddenCrashes:
+    """Takes a failure for a crash if rows raised, or a part of a pipeline died, as none does at the good end."""
+
+    def __init__(self) -> None:
+        self.signs: dict[str, set[str]] = {}
+        self.usual: dict[str, set[str]] = {}
+
+    def judge(self, evidence: CaseEvidence) -> Verdict:
+        assert evidence.executions
+        verdict, name = judging.judge(evidence), evidence.task.case.id
+        self.signs[name] = signs = signs_in(evidence.executions, evidence.task)
+        return verdict._replace(cause=Cause.CRASH) if signs - self.usual.get(name, signs) else verdict
 
 
 def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Step], None]) -> Step:
@@ -49,12 +67,14 @@ def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Ste
         top, hide = search.root, hider(project, lane)  # git keeps its search where no command runs
         borrowing.borrow_head(git.top_of(project.root), top)
         steps: dict[str, Step] = {}
+        crashes = _HiddenCrashes()
 
         def judge(commit: str, ids: Collection[str], may_crash: Collection[str]) -> Step:
             subject = hide(git.git(top, "log", "-1", "--no-show-signature", "--format=%s", commit))
             try:
                 move_to(tree, project, commit, lane.name)
-                step = _step(commit, subject, results_in(tree, lane.name, ids, options), ids, may_crash)
+                results = results_in(tree, lane.name, ids, options._replace(judge=crashes.judge))
+                step = _step(commit, subject, results, ids, may_crash)
             except (SetupFailed, SpecError) as failure:
                 step = Step(commit, subject, "skip", str(failure))
             steps[commit] = step._replace(why=hide(step.why))
@@ -64,6 +84,7 @@ def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Ste
         last = judge(ends[1], ids, ids)
         red = [case.case_id for case in last.red]
         crashed = [case.case_id for case in last.red if case.cause is Cause.CRASH]
+        at_the_bad_end = dict(crashes.signs)
         if last.verdict == "good":
             raise LanerunnerError(
                 f"{name} is green at {bad}; if it is red in your checkout, the cause is not committed"
@@ -74,6 +95,8 @@ def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Ste
             raise LanerunnerError(
                 f"{name} is not green at {good}: {first.why}\ngive another --good; {setup_hint(project)}"
             )
+        crashes.usual = dict(crashes.signs)
+        crashed += [case for case in red if at_the_bad_end.get(case, set()) - crashes.usual.get(case, set())]
         said = git.call(top, "bisect", "start", "--no-checkout", ends[1], ends[0])
         while not (found := re.search(rb"(?m)^([0-9a-f]{40,64}) is the first '?bad'? commit", said.stdout)):
             if said.returncode:

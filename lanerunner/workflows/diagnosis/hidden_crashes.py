@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 
 from lanerunner.engine.engine import Engine
+from lanerunner.engine.executions import Executions
+from lanerunner.engine.plan import Task
 from lanerunner.formats.decode import loose_text
 from lanerunner.formats.jsonl import json_lines
 from lanerunner.lane import RunSpec
@@ -25,15 +27,17 @@ _ANSWERS_BY_STATUS = re.compile(r"\b(?:[ef]?grep|rg|diff|cmp)\b")
 
 def signs_of_crashes(engine: Engine) -> dict[str, set[str]]:
     """By case id: the last words of dead programs in its runs. The engine must have retained them."""
-    return {
-        task.case.id: {sign for number in task.reached for sign in _signs(engine, number)} for task in engine.plan.tasks
-    }
+    return {task.case.id: signs_in(engine.executions, task) for task in engine.plan.tasks}
 
 
-def _signs(engine: Engine, number: int) -> Iterator[str]:
+def signs_in(executions: Executions, task: Task) -> set[str]:
+    return {sign for number in task.reached for sign in _signs(executions, number)}
+
+
+def _signs(executions: Executions, number: int) -> Iterator[str]:
     """A status other than 0 is one that the run accepts, and so is not hidden. Of rows, the kinds of their errors."""
-    spec = engine.plan.runs[number].spec
-    for execution in engine.executions.of(number).values():
+    spec = executions.plan.runs[number].spec
+    for execution in executions.of(number).values():
         if (seen := execution.observation) and spec.each and not execution.failure:
             yield from (row["error"].partition(":")[0] for row in json_lines(seen.stdout) if "error" in row)
         elif seen and not seen.exit_status:
