@@ -52,3 +52,21 @@ def test_a_rate_under_its_bound_is_not_rounded_up_to_it(project):
     rows = [{"id": number, "ok": number < 2} for number in range(3)]
     keys = f"{KEYS}, file: d.json, counts: {{right: {{min_pass_rate: 0.667}}}}"
     expect(judge(project, keys, {"d.json": rows}), "at least 0.667, got 0.6667 (2 of 3 rows)")
+
+
+def test_red_rows_whose_inputs_are_needles_are_kept_masked(project):
+    project.write("h.jsonl", json.dumps({"id": "h1", "text": 'The "parcel" came late, and wet too'}) + "\n")
+    project.write("prompt", "Be brief.")
+    project.lane("""
+        cases:
+          - {id: unseen, check: disjoint, files: prompt, needles: {file: h.jsonl, select: "$[*].text"}}
+          - id: a
+            check: rows
+            run: {call: "builtins:len", each: h.jsonl, args: $.text}
+            stages: {name: right, expect: {path: $.output, equals: 1}}
+    """)
+    kept = project.run()["a"].kept
+    row = json.loads(project.read(kept["rows"]))
+    assert (list(kept), row["input"], row["output"]) == (["rows"], {"id": "h1", "text": "***"}, 35)
+    project.write("h.jsonl", json.dumps({"text": "The parcel came late", "padding": "x" * (2 << 20)}) + "\n")
+    assert "the rows of a were not kept" in project.cli("run", code=1).out

@@ -1,6 +1,7 @@
 """One lane's state while it runs: each case's result as it comes, and the lane's result at the end."""
 
 import shlex
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from lanerunner.checks.common.base import Verdict
@@ -28,6 +29,9 @@ from lanerunner.views.contents import Output, parts_behind, without_secrets
 if TYPE_CHECKING:
     from lanerunner.engine.masking import Seen
     from lanerunner.masking.mask import Mask
+
+_MAX_MASKED_ROWS = 2 << 20
+"""Masking takes far longer than searching."""
 
 
 class CaseRecord(NamedTuple):
@@ -129,8 +133,8 @@ class LaneState:
         for case in self.selected.cases:
             interrupted = Verdict(Status.ERROR, "interrupted before it had a verdict", cause=Cause.INTERRUPT)
             judged = self.judged.get(case.id) or CaseRecord(result_of(case, interrupted))
-            rows = self.rows.pop(case.id, None)
-            if rows and not self._hides(rows) and (place := self.last.keep_output(f"{case.id} rows", rows)):
+            rows = self._rows_to_keep(case, judged)
+            if rows and (place := self.last.keep_output(f"{case.id} rows", rows)):
                 judged = judged._replace(result=judged.result._replace(kept={"rows": place, **judged.result.kept}))
             if judged.output:
                 judged = (
@@ -164,6 +168,20 @@ class LaneState:
         off_the_pin = {name: one.result for name, one in self.judged.items() if one.repinnable}
         for result in without_repinning(cases, off_the_pin, self.unsteady):
             self.judged[result.case_id] = self.judged[result.case_id]._replace(result=result)
+
+    def _rows_to_keep(self, case: Case, judged: CaseRecord) -> Blob | None:
+        """Answers may have been paid for, and their inputs are often the needles of a holdout: those are masked."""
+        rows, subject = self.rows.pop(case.id, None), case.subject
+        of_a_run = judged.result.status.red and subject.run and not subject.patterns
+        scored = rows or (judged.output if of_a_run and check_named(case.check).demands(case).counts_errors else None)
+        if not (scored and self.mask and self._hides(scored)):
+            return rows
+        if scored.size <= _MAX_MASKED_ROWS:
+            with suppress(UnicodeError):
+                if not self._hides(copy := Blob(self.mask.hide_known(scored.read().decode()).encode())):
+                    return copy
+        self.warnings.append(f"the rows of {case.id} were not kept: a secret or needle may be in there")
+        return None
 
     def _hides(self, output: Blob) -> bool:
         return bool(self.mask and (output.size > MAX_DIFFED or self.mask.withholds(output.read())))
