@@ -9,6 +9,7 @@ from lanerunner.engine.executions import Executions
 from lanerunner.engine.plan import Task
 from lanerunner.process.regex_workers import stop_workers
 from lanerunner.process.tracker import GRACE
+from lanerunner.process.turns import TURN
 
 
 def run_tasks(executions: Executions, work: Callable[[Task], None], jobs: int, halt: threading.Event) -> None:
@@ -21,6 +22,7 @@ def run_tasks(executions: Executions, work: Callable[[Task], None], jobs: int, h
         while task := board.take():
             work(task)
             board.finish(task)
+        TURN.give()
 
     def serve_beside() -> None:
         try:
@@ -74,6 +76,7 @@ class _Board:
                     self._unstarted -= 1
                     self._changed.notify_all()
                     return task
+                TURN.give()
                 self._changed.wait()
         return None
 

@@ -26,8 +26,8 @@ class Cache:
         if self._state is None:
             return None
         try:
-            with open(f"{self._state}/cache/{_slot(name)}", "rb") as stream:
-                seal, payload = stream.read(_SEAL_BYTES), stream.read()
+            with open(f"{self._state}/cache/{_slot(name)}", "rb", buffering=0) as stream:
+                seal, payload = stream.read(_SEAL_BYTES), stream.readall()
         except OSError:
             return None
         return payload if seal == _seal(source, payload) else None

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from lanerunner.process import system
 from lanerunner.process.launch import launch
 from lanerunner.process.tracker import TRACKER
+from lanerunner.process.turns import TURN
 
 if TYPE_CHECKING:
     from resource import struct_rusage
@@ -98,10 +99,12 @@ class Child:
 
     def wait_for_exit(self, seconds: float) -> None:
         """Leaves its output in the pipes meanwhile, so a command that ends in that time wakes this thread only once."""
+        TURN.give()
         if self._exit_descriptor is not None:
             poll = select.poll()
             poll.register(self._exit_descriptor, select.POLLIN)
             if poll.poll(seconds * 1000):
+                TURN.take()
                 self._poll.unregister(self._exit_descriptor)
                 self.collect()
 

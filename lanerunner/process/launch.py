@@ -12,6 +12,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+from lanerunner.process.turns import TURN
+
 Streams = tuple[int, int, int]
 """The descriptors that become its stdin, stdout and stderr."""
 
@@ -35,6 +37,7 @@ def launch(program: str, argv: Sequence[str], cwd: str, env: Mapping[str, str], 
             if theirs <= 2:  # the child is about to replace these
                 low, theirs = theirs, fcntl.fcntl(theirs, fcntl.F_DUPFD_CLOEXEC, 3)
                 os.close(low)
+            TURN.give()
             pid = _fork_exec(
                 argv, candidates,
                 True, (theirs,),  # close all descriptors but this one
@@ -44,6 +47,7 @@ def launch(program: str, argv: Sequence[str], cwd: str, env: Mapping[str, str], 
                 -1, None, None, None,  # no other process group, group or user
                 umask, None, *_LAST_ARGUMENTS,
             )  # fmt: skip
+            TURN.take()
         finally:
             os.close(theirs)
         if not os.read(ours, 1):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator
+from functools import cache
 
 from lanerunner.model import Project
 from lanerunner.spec import lane_globs
@@ -10,20 +11,21 @@ from lanerunner.spec.project import SPEC_NAMES, candidate_folders, excluded_fold
 
 def strays(project: Project) -> Iterator[str]:
     """A warning for each spec or contract among the lanes that nothing runs."""
-    root, lanes, candidates = str(project.root), lane_folders(project), candidate_folders(project)
+    root, lanes = str(project.root), lane_folders(project)
+    candidates = cache(lambda: candidate_folders(project))
     tops = {top for pattern in wanted_globs(project) for top in lane_globs.containers(root, pattern)}
     for folder, files in sorted(dict(_folders_below(root, tops, excluded_folders(project))).items()):
         spec = next((file for file in files if file.lower() in SPEC_NAMES), None)
         if folder in lanes or (inside(folder, lanes) and not (spec and "contract.md" in files)):
             continue
-        if spec and folder in candidates:
+        if spec and folder in candidates():
             yield f"{folder}/{spec} is no lane's spec, so nothing runs it; rename it to cases.yaml"
         elif spec:
             yield (
                 f"{os.path.normpath(f'{folder}/{spec}')} is no lane's spec, so nothing runs it; lanes are the folders "
                 f"that match {', '.join(wanted_globs(project))}, so move it, or give the setting `lanes` a glob for it"
             )
-        elif "contract.md" in files and folder in candidates and not any(inside(one, [folder]) for one in lanes):
+        elif "contract.md" in files and folder in candidates() and not any(inside(one, [folder]) for one in lanes):
             yield f"{folder} has a contract.md but no cases.yaml, so it is not a lane and nothing checks it"
 
 

@@ -50,11 +50,13 @@ def lane_that_reads(
 def _written(lane: Lane, case: Case, places: Places) -> Iterator[Read]:
     check = check_named(case.check)
     for role, subject in case.subjects.items():
-        use = Use.NEEDLES if role is Role.SECOND and check.hides else Use.INPUT if subject.at_rest else Use.OUTPUT
-        yield Read(use, [subject.file] if subject.file else (), subject.files or ())
+        if subject.patterns:
+            use = Use.NEEDLES if role is Role.SECOND and check.hides else Use.INPUT if subject.at_rest else Use.OUTPUT
+            yield Read(use, [subject.file] if subject.file else (), subject.files or ())
     for run in case.runs():
         yield from _of_run(run)
-    yield Read(Use.INPUT, globs=case.item_globs, folders=True)
+    if case.item_globs:
+        yield Read(Use.INPUT, globs=case.item_globs, folders=True)
     yield from (Read(Use.PRESENCE, one.files, folders=True) for one in (lane.requires, case.requires) if one)
     yield from check.reads(case, places)
     if not check.hides:
@@ -62,7 +64,8 @@ def _written(lane: Lane, case: Case, places: Places) -> Iterator[Read]:
 
 
 def _of_run(run: RunSpec) -> Iterator[Read]:
-    yield Read(Use.INPUT, [file for file in (run.stdin, run.each) if file])
+    if run.stdin or run.each:
+        yield Read(Use.INPUT, [file for file in (run.stdin, run.each) if file])
     if run.workspace:
         yield Read(Use.INPUT, globs=["**"], base=run.workspace, folders=True)
     if run.call:
