@@ -310,3 +310,13 @@ def test_settings_must_be_committed_however_their_table_is_spelt(project):
     project.write("pyproject.toml", "[tool]\nlanerunner.jobs = 1\n")
     release(project, ECHO, ignore="pyproject.toml\n")
     assert "pyproject.toml: ignored by git" in refused(project)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ['cat "$LANE_DIR"/*.out', 'cat "$LANE_DIR/a b.out"', "[sh, -c, cat lanes/t/a*t]", "[dd, if=lanes/t/a b.out]"],
+)
+def test_a_fixture_that_a_command_names_in_any_way_must_be_committed(project, command):
+    project.write("lanes/t/a b.out", "1")
+    release(project, f"check: text, run: {{command: {command}}}, equals: '1'")
+    assert "lanes/t/a b.out: ignored by git" in refused(project)

@@ -72,17 +72,19 @@ def _of_run(run: RunSpec) -> Iterator[Read]:
         module = run.call.partition(":")[0].replace(".", "/")
         files = [f"{module}.py", f"{module}/__init__.py"]
         yield from (Read(Use.ARGUMENT, files, base=folder) for folder in (".", "src", "$LANE_DIR"))
-    yield Read(Use.ARGUMENT, _words(run), base=run.cwd or run.workspace or ".")
+    words = list(dict.fromkeys(_words(run)))
+    patterns = [word for word in words if re.fullmatch(r"[\w$][^\s*]*/[^\s*]*\*[^\s*]*", word)]
+    yield Read(Use.ARGUMENT, words, patterns, base=run.cwd or run.workspace or ".")
 
 
 def _words(run: RunSpec) -> Iterator[str]:
-    """Those of its command, `env` and `args` that may be paths. Of `--input=data.csv` that is the value."""
+    """Those of its command, `env` and `args` that may be paths, also inside shell code and after a `=`."""
     yield from (value for value in run.env.values() if value)
     yield from strings_in(run.args)
-    if isinstance(run.command, str):
-        yield from re.findall(r"[^\s;|&<>()=]+", re.sub("[\"']", "", run.command))
-    else:
-        yield from (word.rpartition("=")[2] if word.startswith("-") else word for word in run.command)
+    for text in (run.command,) if isinstance(run.command, str) else run.command:
+        yield from (text, text.rpartition("=")[2])
+        yield from (quoted[1:-1] for quoted in re.findall(r"""'[^']*'|"[^"]*\"""", text))
+        yield from re.findall(r"[^\s;|&<>()=]+", re.sub("[\"']", "", text))
 
 
 def _resolved(read: Read, places: Places) -> Iterator[Reach]:
