@@ -135,12 +135,16 @@ def test_a_quiet_stderr_is_no_slip_but_an_empty_stdout_is(project):
         ("[secret]", QUIET),
         ("['${env:NOT_SET_HERE}']", "needles[0]: ${env:NOT_SET_HERE} is not set"),
         ("[secret, n.json]", "needles[1] names a file"),
+        ("data/holdout.jsonl", "needles[0] looks like a path"),
+        ("'*.csv'", "needles[0] looks like a path"),
+        ("{file: no_header.csv}", "only values are needles"),
         ("{file: n.json}", "1 number not looked for, as at $.account"),
         ("{file: n.json, strip: account}", QUIET),
     ],
 )
 def test_disjoint(project, needles, warning):
     files = {"d": "fine 12345678", "n.json": {"id": 1000, "name": "secret", "account": 12345678}}
+    files["no_header.csv"] = "fine 12345678\nanother\n"
     warns(judge(project, f"check: disjoint, file: d, needles: {needles}", files), warning)
 
 

@@ -1,6 +1,7 @@
 """`disjoint`: no needle is in the subject. A needle is named by its place, never by its text."""
 
 import os
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
@@ -22,6 +23,8 @@ from lanerunner.views.view import View, format_for, without_content
 
 _LONG_NUMBER = 6
 """From so many digits, a number among the needles may be an account or a code."""
+_LONG_KEY = 12
+_LIKE_A_PATH = r"(?![/~]|\w+://)\S*[/*]\S*\.(txt|jsonl?|csv|tsv|ya?ml)"
 
 
 class Options(NamedTuple):
@@ -79,6 +82,8 @@ def _blind_spots(case: Case[Options], evidence: Evidence) -> Iterator[str]:
         yield from (f"needles[{index}]: {slip}" for slip in unreplaced(needle, evidence.places))
         if any(map(evidence.file, _paths_for(needle, evidence.places))):
             yield f"needles[{index}] names a file, and is looked for as text; for its contents use {{file: PATH}}"
+        elif len(case.options.needles) == 1 and re.fullmatch(_LIKE_A_PATH, needle):
+            yield f"needles[{index}] looks like a path, and is looked for as text; for files use {{files: GLOB}}"
     if case.second:
         digits = case.options.min_length if case.second.view.select else _LONG_NUMBER
         views = evidence.views(Role.SECOND, data=True)
@@ -90,6 +95,10 @@ def _blind_spots(case: Case[Options], evidence: Evidence) -> Iterator[str]:
         ]
         if numbers:
             yield f"{plural(len(numbers), 'number')} not looked for, as at {show_path(numbers[0])}: needles are text"
+        keys = {key for view in views for place, _ in leaves(view.value) for key in place if isinstance(key, str)}
+        texts = [Needle(fold(key)) for key in keys if len(key) >= _LONG_KEY and re.search(r"[\d@?]|( .*){3}", key)]
+        if texts and any(_hits(Finder(texts), view, lambda _: None) for view in evidence.views()):
+            yield "the subject holds a key of the needles, or a CSV's heading; only values are needles"
 
 
 def _paths_for(needle: str, places: Places) -> list[str]:
