@@ -2,11 +2,12 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
-from harness import LANERUNNER
+from harness import LANERUNNER, alive, wait_until
 
 
 @pytest.mark.parametrize(
@@ -133,3 +134,13 @@ def test_only_lanerunners_own_variables_are_withheld(project, monkeypatch):
     monkeypatch.setenv("LANE_OUT_build", os.sep)
     project.lane("cases: {id: a, check: text, run: {command: 'echo $LANE_OUTPUT_FORMAT$LANE_OUT_build'}, equals: wide}")
     assert project.run()["a"].status == "pass"
+
+
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGXCPU])
+def test_a_batch_system_s_signal_leaves_no_command_running(project, number):
+    project.lane("cases: {id: a, check: text, run: {command: 'echo $$ > p; mv p pid; exec sleep 99'}, equals: a}")
+    with project.start("run") as process:
+        wait_until((project / "pid").exists)
+        process.send_signal(number)
+        process.communicate()
+    assert (process.returncode, alive(project.read("pid"))) == (128 + number, False)

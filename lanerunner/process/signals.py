@@ -10,14 +10,15 @@ from contextlib import contextmanager
 from lanerunner.errors import Interrupted
 
 _FATAL = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+_OF_SCHEDULERS = (signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU, signal.SIGALRM)
 
 
 def trap_interrupts() -> None:
-    """Raise Interrupted for INT, TERM, HUP and QUIT.
+    """Raise Interrupted for INT, TERM, HUP, QUIT, and the signals by which batch systems end a job.
 
     Only the first signal interrupts: a second would cut short the stopping of commands, which takes 2 s at most.
     """
-    trapped = [one for one in (signal.SIGINT, *_FATAL) if signal.getsignal(one) != signal.SIG_IGN]
+    trapped = [one for one in (signal.SIGINT, *_FATAL, *_OF_SCHEDULERS) if signal.getsignal(one) != signal.SIG_IGN]
 
     def interrupt(number: int, _frame: object) -> None:
         for one in trapped:
