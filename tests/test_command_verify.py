@@ -193,3 +193,13 @@ def test_a_timeout_is_never_a_reason_to_pin_again(project):
     project.cli("pin", "t")
     said = project.cli("verify", "--allow-dirty", env={"NAP": "60"}, code=1).said
     assert "timed out" in said and "lanerunner pin" not in said
+
+
+def test_a_tree_that_an_earlier_report_made_dirty_is_told_to_ignore_it(project):
+    project.lane("cases: {id: a, check: text, run: {command: echo hi}, equals: hi}")
+    project.cli("pin", "t")
+    project.commit()
+    project.cli("run", "--report", "junit=reports/lanes.xml")
+    assert "list them in .gitignore" in project.cli("verify", code=1).out
+    project.write(".git/info/exclude", "reports\n")
+    project.cli("verify")
