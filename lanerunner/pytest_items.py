@@ -104,6 +104,7 @@ class CaseItem(pytest.Item):
         status, text = finding.case.status, inert(f"{finding.case.status}: {finding.text}")
         if finding.score:
             self.user_properties.append(("score", finding.score))
+        self.user_properties += [("warning", inert(f"{finding.address}: {one}")) for one in finding.case.warnings]
         if finding.red:
             pytest.fail(text, pytrace=False)
         for other in self.file.without_item:
@@ -123,14 +124,19 @@ class CaseItem(pytest.Item):
 
 
 class SkipGuard:
-    """Fails a session whose cases were all skipped. It reads reports, since under xdist no worker sees every item."""
+    """Fails a session whose cases were all skipped, and shows cases' warnings, which `-W error` must not turn red.
+
+    It reads reports, since under xdist no worker sees every item.
+    """
 
     def __init__(self) -> None:
         self._skipped: set[bool] = set()
+        self._warnings: list[object] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         counts = report.when == "call" and "waived" not in dict(report.user_properties)
         if counts and report.location[0].endswith(SPEC_NAMES):
+            self._warnings += [text for name, text in report.user_properties if name == "warning"]
             self._skipped.add(report.skipped and not hasattr(report, "wasxfail"))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -138,6 +144,8 @@ class SkipGuard:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for warning in self._warnings:
+            terminalreporter.write_line(f"--lanes: warning: {warning}", yellow=True)
         if self._skipped == {True}:
             terminalreporter.write_line("--lanes: every case was skipped, so nothing is proven", red=True)
 

@@ -119,3 +119,9 @@ def test_a_waived_case_beside_skipped_ones_proves_nothing(project):
     project.cli("run", code=1)
     assert pytest_in(project, "--lanes")[0] == 1
     assert pytest_in(project, "lanes/t/cases.yaml::b")[0] == 0
+
+
+def test_a_blind_check_says_so(project):
+    project.lane("cases: {id: a, check: text, run: {command: echo a}, not_contains: '${env:NOT_SET}'}")
+    code, said = pytest_in(project, "--lanes", "-W", "error")
+    assert (code, "warning: t:a: not_contains: ${env:NOT_SET} is not set" in said) == (0, True), said
