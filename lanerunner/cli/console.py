@@ -55,6 +55,9 @@ class Console:
         self.line(inert(text))
 
     def table(self, headers: list[str], rows: list[list[str]]) -> None:
-        from tabulate import tabulate
+        from lanerunner.loading import without_metadata
+
+        with without_metadata():
+            from tabulate import tabulate
 
         self.say(tabulate(rows, headers, disable_numparse=True))

@@ -28,7 +28,8 @@ def by_name(old: list[Any], new: list[Any]) -> Named | None:
         matched = {after[name]: before[name] for name in after if name in before}
         if matched and _agreement(old, new, matched) > _agreement(old, new, best):
             best, field = matched, path
-        if len(best) == most and (any(was != now for now, was in best.items()) or old[most // 2] == new[most // 2]):
+        in_step = any(old[index] == new[index] for index in range(most // 2, min(most // 2 + 2, most)))
+        if len(best) == most and (in_step or any(was != now for now, was in best.items())):
             break
     if 2 * len(best) < max(min(len(old), len(new)), 3):
         return None

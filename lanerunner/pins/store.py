@@ -53,7 +53,7 @@ class PinStore:
         """None unless a regular file is there."""
         path = f"{self.project.root}/{file}"
         try:
-            with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as stream:
+            with open(path, "rb", 0, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as stream:
                 return stream.read() or b""
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
@@ -174,10 +174,11 @@ class PinStore:
                 names = sorted(entry.name for entry in entries if entry.is_file(follow_symlinks=False))
         except (FileNotFoundError, NotADirectoryError):
             return []
-        pinned = (name for pin in self.readable_pins for name in pin.entries)
-        known = set(map(slug, (*case_ids, *pinned, *self.removals())))
-        stems = ((name, name.removesuffix(SUFFIX)) for name in names)
-        return [f"{self.outputs_folder}/{name}" for name, stem in stems if stem in known or is_own_slug(stem)]
+        others = {stem for name in names if not is_own_slug(stem := name.removesuffix(SUFFIX))}
+        if others:
+            pinned = (name for pin in self.readable_pins for name in pin.entries)
+            others.difference_update(map(slug, (*case_ids, *pinned, *self.removals())))
+        return [f"{self.outputs_folder}/{name}" for name in names if name.removesuffix(SUFFIX) not in others]
 
     @cached_property
     def _reference_origin(self) -> Origin:
@@ -190,11 +191,12 @@ class PinStore:
     @cached_property
     def references(self) -> Mapping[str, Any]:
         """By case id, as stored. Raises DamagedReference."""
+        if (data := self.read(self.reference_file)) is None:
+            return {}
         from lanerunner.timing.records import Reference
 
-        data = self.read(self.reference_file)
         try:
-            cases: dict[str, Any] = {} if data is None else parse_json(text_of(data))["cases"]
+            cases: dict[str, Any] = parse_json(text_of(data))["cases"]
             for stored in cases.values():
                 Reference.from_data(stored)
         except (ValueError, KeyError, TypeError, AttributeError) as error:

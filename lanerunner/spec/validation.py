@@ -7,10 +7,15 @@ from lanerunner.checks.common.base import Complaints
 from lanerunner.checks.common.rules import Rule, ignores_x_keys
 from lanerunner.errors import suggest
 from lanerunner.formats.yaml_nodes import Node
-from lanerunner.spec.cerberus_loading import UnvalidatedSchema, cerberus, errors
+from lanerunner.loading import without_metadata
 from lanerunner.spec.formats import FORMATS
 from lanerunner.views.paths import Steps
 from lanerunner.views.show import show
+
+with without_metadata():
+    import cerberus
+    from cerberus import errors
+    from cerberus.schema import UnvalidatedSchema
 
 MAX_ERRORS_IN_ONE_VALUE = 200
 _TYPES = {

@@ -16,7 +16,7 @@ cases:
       - [lanerunner.files, lanerunner.timing]
       - lanerunner.model
       - [lanerunner.lane, lanerunner.errors, lanerunner.units, lanerunner.version,
-         lanerunner.imports, lanerunner.caller]
+         lanerunner.loading, lanerunner.imports, lanerunner.caller]
 
   - {<<: *gate, id: no_cycles, acyclic: true}
 

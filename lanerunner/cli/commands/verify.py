@@ -14,7 +14,6 @@ from lanerunner.model import EXIT_INFRA, Problem, Report, Status
 from lanerunner.reports import attestation
 from lanerunner.reports.common import WAIVED, standings, tally
 from lanerunner.workflows.diagnosis.rivals import RaceFlags
-from lanerunner.workflows.release.fresh import verify_fresh
 from lanerunner.workflows.release.verify import Request, Verification, verify
 
 EXAMPLES = """\
@@ -49,6 +48,8 @@ def execute(arguments: argparse.Namespace) -> int:
     own_files = [*publisher.files, *(path.resolve() for path in (statement, *redirected) if path)]
     request = Request(arguments.static, arguments.allow_dirty, arguments.allow_infra, bool(statement), own_files)
     request = request._replace(races=RaceFlags(arguments.against, arguments.settle))
+    if arguments.fresh:
+        from lanerunner.workflows.release.fresh import verify_fresh
     with publisher.progress() as progress:
         verification = (verify_fresh if arguments.fresh else verify)(
             project, arguments.names, request, Options(arguments.jobs), progress

@@ -32,7 +32,8 @@ def stale(lane: Lane, store: PinStore, *, every_variant: bool, required: bool = 
 
 
 def _pin_command(lane: Lane) -> str:
-    return shlex.join(["lanerunner", "pin", lane.name, *(("--variant", lane.variant) if lane.variant else ())])
+    variant = f" --variant {shlex.quote(lane.variant)}" if lane.variant else ""
+    return f"lanerunner pin {shlex.quote(lane.name)}{variant}"
 
 
 def _undo(lane: Lane, pin: Pin | None) -> str:
