@@ -23,7 +23,7 @@ from lanerunner.lane import (
 from lanerunner.model import Case, Lane, Location, Spec, Waiver
 from lanerunner.units import parse_duration, parse_size
 
-_RUN = RunSpec()
+_RUN, _VIEW = RunSpec(), ViewSpec()
 _SIGNALS_IN_A_SHELL = (132, 134, 135, 136, 137, 139, 143)
 """How a shell reports a program that died of ILL, ABRT, BUS, FPE, KILL, SEGV or TERM."""
 
@@ -72,9 +72,12 @@ class Runs:
 
 def build_run(spec: Spec, runs: Runs, name: str | None = None) -> RunSpec:
     command, accepted = spec.get("command", ()), spec.get("exit", _RUN.exit)
+    command = command if isinstance(command, str) else tuple(command)
+    if command and len(spec) == 1:  # the commonest run, of which a project may have thousands
+        return RunSpec(name, command, written=spec)
     return RunSpec(
         name,
-        command if isinstance(command, str) else tuple(command),
+        command,
         cwd=spec.get("cwd"),
         stdin=spec.get("stdin"),
         env=spec.get("env", _RUN.env),
@@ -98,7 +101,7 @@ def build_run(spec: Spec, runs: Runs, name: str | None = None) -> RunSpec:
     )
 
 
-def _any_exit(command: str | list[str]) -> tuple[int, ...]:
+def _any_exit(command: str | tuple[str, ...]) -> tuple[int, ...]:
     in_a_shell = isinstance(command, str) or "".join(command[:1]).endswith("sh")
     refused = (126, 127, *(_SIGNALS_IN_A_SHELL if in_a_shell else ()))
     return tuple(status for status in range(256) if status not in refused)
@@ -158,6 +161,8 @@ def _subject(spec: Spec, runs: Runs) -> Subject:
 
 
 def build_view(spec: Spec) -> ViewSpec:
+    if spec.keys().isdisjoint(ViewSpec._fields):
+        return _VIEW
     redact, form, numbers = spec.get("redact"), spec.get("canonical"), spec.get("numbers")
     return ViewSpec(
         spec.get("format"),

@@ -9,9 +9,9 @@ from lanerunner.spec import lane_globs
 from lanerunner.spec.project import SPEC_NAMES, candidate_folders, excluded_folders, inside, lane_folders, wanted_globs
 
 
-def strays(project: Project) -> Iterator[str]:
-    """A warning for each spec or contract among the lanes that nothing runs."""
-    root, lanes = str(project.root), lane_folders(project)
+def strays(project: Project, lanes: Collection[str] | None = None) -> Iterator[str]:
+    """A warning for each spec or contract among the lanes that nothing runs. `lanes` are their folders, if known."""
+    root, lanes = str(project.root), lane_folders(project) if lanes is None else lanes
     candidates = cache(lambda: candidate_folders(project))
     tops = {top for pattern in wanted_globs(project) for top in lane_globs.containers(root, pattern)}
     for folder, files in sorted(dict(_folders_below(root, tops, excluded_folders(project))).items()):

@@ -10,7 +10,7 @@ from lanerunner.model import LaneResult, Location, Problem, Project, Report, exi
 from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import PinStore, pinned_lanes
 from lanerunner.pins.variants import existing_stores
-from lanerunner.spec.project import lane_names
+from lanerunner.spec.project import lane_folders
 from lanerunner.workflows.diagnosis.races import racing
 from lanerunner.workflows.diagnosis.rivals import RaceFlags
 from lanerunner.workflows.lint import warnings_for_run
@@ -41,16 +41,17 @@ def with_missing_lanes(project: Project, report: Report) -> Report:
     """For a run without names: a pin whose lane is gone is a problem, and a spec that is no lane's gets a warning."""
     from lanerunner.spec.strays import strays
 
-    gone = tuple(pins_without_lanes(project))
+    lanes = lane_folders(project)
+    gone = tuple(pins_without_lanes(project, lanes.values()))
     return report._replace(
         exit_code=1 if gone and not report.interrupted else report.exit_code,
         problems=(*report.problems, *gone),
-        warnings=(*report.warnings, *strays(project)),
+        warnings=(*report.warnings, *strays(project, lanes)),
     )
 
 
-def pins_without_lanes(project: Project) -> Iterable[Problem]:
-    for name in pinned_lanes(project, but=set(lane_names(project))):
+def pins_without_lanes(project: Project, lanes: Iterable[str]) -> Iterable[Problem]:
+    for name in pinned_lanes(project, but=set(lanes)):
         for store in existing_stores(project, name):
             step = f"restore the lane; if it is meant to go, remove {store.pin_file} and {store.folder}/ too"
             yield Problem(name, f"{store.pin_file} is the pin of no lane", Location(store.pin_file), step)

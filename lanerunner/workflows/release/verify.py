@@ -60,8 +60,8 @@ def verify(
     for lane in lanes:
         required = bool(names) or not lane.opt_in
         problems += stale(lane, stores[lane.name], every_variant=request.static, required=required)
-    problems += [] if names else pins_without_lanes(project)
-    warnings, vouched = [] if names else list(strays(project)), None
+    problems += [] if names else pins_without_lanes(project, stores)
+    warnings, vouched = [] if names else list(strays(project, {lane.folder for lane in lanes})), None
     if request.static:
         results = (
             LaneResult(lane.name, (), contract=lane.contract, pin_sha256=stores[lane.name].sha256) for lane in chosen
