@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Iterator
+from fnmatch import translate
+from functools import lru_cache
 
 from lanerunner.model import STATE_FOLDER
 
@@ -55,14 +56,20 @@ def _walk(folder: str, segments: list[str], entries: list[os.DirEntry[str]] | No
             return
     if segment == "**" and rest:
         yield from _walk(folder, rest, entries)
+    fits = _matcher(segment)
     for entry in entries:
         if entry.name in NEVER_MATCHED and entry.name != segment:
             continue
         if segment != "**":
-            if fnmatchcase(entry.name, segment):
+            if fits(entry.name):
                 yield from _walk(entry.path, rest)
             continue
         if not rest:
             yield entry.path
         if entry.is_dir(follow_symlinks=False):
             yield from _walk(entry.path, segments)
+
+
+@lru_cache(maxsize=256)
+def _matcher(segment: str) -> Callable[[str], object]:
+    return re.compile(translate(segment)).match

@@ -29,7 +29,7 @@ def scan_python(data: bytes) -> Scan:
         else:
             found += [(start, Import(0, name)) for name, _ in clauses]
 
-    has_calls = not code.isascii() or any(function in code for function in PARAMETERS)
+    has_calls = not code.isascii() or ("import_" in code and any(function in code for function in PARAMETERS))
     has_blocks = "TYPE_CHECKING" in code
     edges: list[int] = []  # of the blocks: a position is in one if an odd number of these lie at or before it
     if has_calls or has_blocks:
@@ -53,7 +53,7 @@ def scan_python(data: bytes) -> Scan:
 def _exports(text: str, code: str) -> tuple[str, ...] | None:
     """The names in `__all__`, or None if it is used in any way but to assign or add literals to it."""
     exports: list[str] = []
-    for use in _ALL.finditer(code):
+    for use in _ALL.finditer(code) if "__all__" in code else ():
         names = strings_at(text, code, use.span(1)) if use[1] else None
         if names is None:
             return None

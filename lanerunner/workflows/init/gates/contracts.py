@@ -96,7 +96,9 @@ class Translator:
             if module in self._modules:
                 yield module
             elif written.startswith("("):
-                self.notes.append(f"the optional layer {module} doesn't exist; add it to the lane when it does")
+                self.notes.append(
+                    f"the optional layer {written} is left out where it doesn't exist; add it once it does"
+                )
             else:
                 raise NotCarried(f"its layer {module} is no module of the root packages")
 
