@@ -8,6 +8,7 @@ leave results/ exactly as an undisturbed one does. Exits 1 if any kill breaks th
 """
 
 import argparse
+import os
 import random
 import shutil
 import subprocess
@@ -24,8 +25,12 @@ SPEC = "cases: [{id: item, check: sha_pin, file: $LANE_ITEM, for_each: {glob: 'd
 PIN_FILE = "results/t.json"
 
 
+def environment(root: Path) -> dict[str, str]:
+    return {**os.environ, "TMPDIR": str(root / "tmp")}
+
+
 def lanerunner(root: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([*LANERUNNER, *arguments], cwd=root, capture_output=True, text=True)
+    return subprocess.run([*LANERUNNER, *arguments], cwd=root, env=environment(root), capture_output=True, text=True)
 
 
 def results(root: Path) -> dict[str, bytes]:
@@ -41,6 +46,7 @@ def write_data(root: Path, numbers: range, text: str) -> None:
 
 def prepare(root: Path) -> None:
     """A pinned lane whose next `pin` moves, adds and removes entries."""
+    (root / "tmp").mkdir()
     (root / "lanes/t").mkdir(parents=True)
     (root / "lanes/t/cases.yaml").write_text(SPEC)
     (root / "lanes/t/contract.md").write_text("# Many outputs\n")
@@ -54,7 +60,7 @@ def start_pin(root: Path, *, until_writing: bool) -> subprocess.Popen[bytes]:
     """From the old pin."""
     shutil.rmtree(root / "results")
     shutil.copytree(root / "old results", root / "results")
-    process = subprocess.Popen([*LANERUNNER, *PIN], cwd=root, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen([*LANERUNNER, *PIN], cwd=root, env=environment(root), stdout=subprocess.DEVNULL)
     while until_writing and process.poll() is None and not (root / "results/.lanerunner-staging").exists():
         time.sleep(0.0002)
     return process
@@ -83,7 +89,7 @@ def aftermath(root: Path, old: dict[str, bytes], new: dict[str, bytes]) -> str:
         return "BROKEN: verify doesn't say how to recover"
     if lanerunner(root, *(PIN[:2] if moved else PIN)).returncode or results(root) != new:
         return "BROKEN: the next pin doesn't recover"
-    if any(root.glob(".lanerunner/tmp/*")):
+    if any(root.glob("tmp/lanerunner-*/runs/*")):
         return "BROKEN: scratch folders are left"
     if moved:
         return "new pin, outputs mended by the next pin" if told else "new pin, complete"

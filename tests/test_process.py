@@ -1,5 +1,6 @@
 """Nothing that a command started outlives it, and lanerunner stops nothing else."""
 
+import gc
 import json
 import os
 import signal
@@ -8,7 +9,9 @@ import subprocess
 import pytest
 from harness import LANERUNNER, alive, wait_until
 
+from lanerunner.files.blob import BlobWriter
 from lanerunner.process import system
+from lanerunner.process.spawn import Command, observe
 
 HIDING = {
     "child": "sh stray",
@@ -134,3 +137,14 @@ def test_without_linuxs_evidence_it_runs_and_says_what_is_missing(project, monke
     cases = project.run()
     assert [case.status for case in cases.values()] == ["pass", "over_budget", "over_budget", "infra", "error"]
     assert "doesn't show thread states" in cases["hardware"].divergence
+
+
+def test_an_ended_command_leaves_its_output_to_no_cycle(tmp_path):
+    """The command line collects rarely, so a cycle would keep the output of thousands of cases."""
+    gc.collect()
+    gc.disable()
+    try:
+        observe(Command(["echo", "words"], str(tmp_path), dict(os.environ)), str(tmp_path))
+        assert not [one for one in gc.get_objects() if type(one) is BlobWriter]
+    finally:
+        gc.enable()

@@ -8,11 +8,13 @@ import sys
 
 def script() -> None:
     gc.disable()
+    import argparse
     import threading
     from contextlib import suppress
 
     from lanerunner.cli.main import main
 
+    vars(argparse)["_"] = str  # all else is in English too, so it needn't search for translations
     gc.freeze()
     gc.enable()
     exit_code = main()

@@ -22,7 +22,7 @@ from lanerunner.views.show import clip
 _NOT_FOUND = "install the program or mend its name; to skip the case without it, list it under `requires`"
 _NOT_EXECUTABLE = "make the program executable, or start it through its interpreter"
 _TAIL_BYTES, _TAIL_LINES = 4000, 12
-_FRAMES = re.compile(r"(?m)^((?:[ \t]+at .*\n){2})(?:([ \t]+)at .*\n){2,}")
+_FRAMES = r"(?m)^((?:[ \t]+at .*\n){2})(?:([ \t]+)at .*\n){2,}"
 """Node and Java print the error above its stack, whose outer frames would push it out of a message."""
 _OWN_VARIABLES = r"LANE_ITEM|LANE_VARIANT|LANE_(OUT|PORT)(_\w+)?"
 _SHELLS = {"sh": ("/bin/sh", "-c"), "bash": ("bash", "-e", "-o", "pipefail", "-c")}
@@ -30,7 +30,8 @@ _SHELLS = {"sh": ("/bin/sh", "-c"), "bash": ("bash", "-e", "-o", "pipefail", "-c
 
 def inherited_environment() -> dict[str, str]:
     """This process's, without what an outer lanerunner set for it."""
-    return {name: value for name, value in os.environ.items() if not re.fullmatch(_OWN_VARIABLES, name)}
+    own = [name for name in os.environ if name.startswith("LANE_") and re.fullmatch(_OWN_VARIABLES, name)]
+    return {name: value for name, value in os.environ.items() if name not in own}
 
 
 def command_for(
@@ -165,6 +166,6 @@ def last_words(observation: Observation) -> str:
 
 def ending(name: str, blob: Blob) -> str:
     text = (CUT if blob.size > _TAIL_BYTES else "") + loose_text(blob.tail(_TAIL_BYTES))
-    last = _FRAMES.sub(rf"\1\2at {CUT}\n", text.rstrip() + "\n").rstrip().split("\n")[-_TAIL_LINES:]
+    last = re.sub(_FRAMES, rf"\1\2at {CUT}\n", text.rstrip() + "\n").rstrip().split("\n")[-_TAIL_LINES:]
     lines = [clip(line, max(0, len(line) - 300), 300) for line in last]
     return "\n  ".join([f"; its {name} ends:", *lines]) if text.strip() else "; it printed nothing"

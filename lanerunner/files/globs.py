@@ -10,8 +10,8 @@ from lanerunner.model import STATE_FOLDER
 
 NEVER_MATCHED = frozenset({".git", STATE_FOLDER, "__pycache__"})
 _MAGIC = re.compile(r"[*?[]")
-_ESCAPED = re.compile(r"\[([*?[])\]")
-_LITERAL = re.compile(r"(?:(?:[^*?[/]++|\[[*?[]\])*+(?:/|\Z))*")
+_ESCAPED = r"\[([*?[])\]"
+_LITERAL = r"(?:(?:[^*?[/]++|\[[*?[]\])*+(?:/|\Z))*"
 
 
 def escape(text: str) -> str:
@@ -21,9 +21,9 @@ def escape(text: str) -> str:
 
 def split_literal(pattern: str) -> tuple[str, list[str]]:
     """An absolute pattern's leading part without wildcards, as a path, and the segments after it."""
-    fixed = _LITERAL.match(pattern)
+    fixed = re.match(_LITERAL, pattern)
     assert fixed
-    base = _ESCAPED.sub(r"\1", fixed[0]) if "[" in fixed[0] else fixed[0]
+    base = re.sub(_ESCAPED, r"\1", fixed[0]) if "[" in fixed[0] else fixed[0]
     return os.path.normpath("/" + base.lstrip("/")), [
         segment for segment in pattern[fixed.end() :].split("/") if segment
     ]

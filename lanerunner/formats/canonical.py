@@ -16,6 +16,7 @@ def canonical(
     parts: list[str] = []
     _writer(parts.append, ascii, indent, sort_keys)(value, "" if indent is None else "\n")
     text = "".join(parts) + ("\n" if final_newline else "")
+    parts.clear()  # the writer refers to itself, so it would hold them until the next collection
     try:
         return text.encode()
     except UnicodeEncodeError:

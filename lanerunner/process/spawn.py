@@ -68,23 +68,28 @@ def _cpu_of(services: Sequence["Service"]) -> float:
     return sum(service.cpu() for service in services) if services else 0.0
 
 
+class _Output:
+    """Apart from the observer, so that the child's reference to it makes no cycle, which would keep the bytes."""
+
+    def __init__(self, command: Command, scratch: str) -> None:
+        self._listener, self._room = command.on_output, command.max_output
+        self.stdout, self.stderr = BlobWriter(scratch), BlobWriter(scratch)
+        self.overflows = False
+
+    def receive(self, stream: Stream, chunk: bytes) -> None:
+        if not self.overflows:
+            (self.stdout if stream == "stdout" else self.stderr).write(chunk)
+            self.overflows = self.stdout.size + self.stderr.size > self._room
+            if self._listener:
+                self._listener(stream, chunk)
+
+
 class _Observer:
     def __init__(self, command: Command, scratch: str, measure: bool) -> None:
         self._command, self._scratch, self._measure = command, scratch, measure
-        self._output = {"stdout": BlobWriter(scratch), "stderr": BlobWriter(scratch)}
-        self._size = 0
+        self._output = _Output(command, scratch)
         self._stopped = False
-        self.child = Child(command, self._receive, count_traffic=measure)
-
-    def _receive(self, stream: Stream, chunk: bytes) -> None:
-        if not self._overflows():
-            self._size += len(chunk)
-            self._output[stream].write(chunk)
-            if self._command.on_output:
-                self._command.on_output(stream, chunk)
-
-    def _overflows(self) -> bool:
-        return self._size > self._command.max_output
+        self.child = Child(command, self._output.receive, count_traffic=measure)
 
     def run(
         self, halt: threading.Event | None, services: Sequence["Service"], profiler: "Profiler | None"
@@ -105,15 +110,15 @@ class _Observer:
             left = TRACKER.stop(child.pid, child.marker, child.pump)
             child.collect()
         self._stopped = True
-        while child.has_open_pipes and not self._overflows() and child.pump(0):
+        while child.has_open_pipes and not self._output.overflows and child.pump(0):
             pass
         cpu, measurement = 0.0, None
         if usage := child.usage:
             cpu = usage.ru_utime + usage.ru_stime + TRACKER.reap(child.pid) + served
             if sampler:  # a service's disk traffic is not counted, so the run's says nothing
                 measurement = sampler.finish(seconds, cpu, usage.ru_maxrss, None if services else child.traffic)
-        stopped_by = "max_output" if self._overflows() else stopped_by
-        stdout, stderr = self._output["stdout"].finish(), self._output["stderr"].finish()
+        stopped_by = "max_output" if self._output.overflows else stopped_by
+        stdout, stderr = self._output.stdout.finish(), self._output.stderr.finish()
         status = child.exit_status or 0
         return Observation(status, stdout, stderr, seconds, stopped_by, measurement, cpu, () if stopped_by else left)
 
@@ -127,7 +132,7 @@ class _Observer:
             now = time.monotonic()
             if now >= deadline:
                 return "timeout"
-            if self._overflows():
+            if self._output.overflows:
                 return "max_output"
             if now >= tidy_at:
                 if halt and halt.is_set():
