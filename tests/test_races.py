@@ -95,6 +95,13 @@ def test_a_slowdown_inside_a_service_fails(project, once):
     assert "more CPU work in python3 server.py" in judged(project, status="over_budget")["divergence"]
 
 
+def test_a_function_is_raced_without_naming_the_script_that_calls_it(project):
+    project.write("work.py", "import time\ndef nap(): time.sleep(0)\n")
+    pinned(project, "call: work:nap")
+    project.replace("work.py", "(0)", "(0.4)")
+    assert judged(project, status="over_budget")["divergence"].endswith("more sleep in python3")
+
+
 def test_a_reported_time_is_raced_in_turns(project):
     project.write("app.sh", "echo 10")
     pinned(project, keys="slower_by: 5%, reported: {path: $, unit: ms}")

@@ -181,4 +181,4 @@ def _rounded(found: Interval) -> dict[str, float]:
 
 
 def _said(obstacle: NoVerdict) -> str:
-    return f"{obstacle}\n{obstacle.next_step}" if obstacle.next_step else str(obstacle)
+    return f"{obstacle}; {obstacle.next_step}" if obstacle.next_step else str(obstacle)

@@ -8,6 +8,8 @@ from lanerunner.process import system
 from lanerunner.timing.race import Profile
 
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".php", ".lua", ".jar", ".R")
+_CALLER = "/lanerunner/caller/script.py"
+"""The script behind `call`, whose name means nothing to a user."""
 _SETTLED = 3
 """A process that is gone this many samples before the tree's end was not just stopped because the work was done."""
 
@@ -53,7 +55,7 @@ class Profiler:
             path = os.path.realpath(os.path.join(folder, first))
             is_script = os.path.isfile(path) and (first.endswith(_SCRIPTS) or os.access(path, os.X_OK))
             self.programs.update(filter(None, [executable, path if is_script else ""]))
-            script = os.path.basename(first) if is_script else ""
+            script = os.path.basename(first) if is_script and not path.endswith(_CALLER) else ""
             name = f"{state.name} {script}" if not script.startswith(state.name) else script
             if not words:  # in the middle of starting or ending
                 return state.name

@@ -3,10 +3,12 @@ version: 1
 opt_in: true
 
 cases:
+  - {id: greets, check: text, run: {command: [echo, hello]}, equals: hello}
+
   - id: one_case_is_no_slower
     invariant: features_cost_nothing_until_used
     check: budget
-    run: {command: [python3, -m, lanerunner, run, --root, $LANE_DIR/project]}
+    run: {command: [python3, -m, lanerunner, run, "start_up:greets"]}
     slower_by: 10%
 
 controls:

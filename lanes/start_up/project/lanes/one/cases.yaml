@@ -1,1 +1,0 @@
-cases: [{id: greets, check: text, run: {command: [echo, hello]}, equals: hello}]
