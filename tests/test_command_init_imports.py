@@ -146,6 +146,31 @@ def test_from_a_typescript_folder(project):
     assert red(project) == ["layers"]
 
 
+PACKAGES = {
+    "packages/a/package.json": "{}",
+    "packages/a/src/index.ts": "",
+    "packages/b/package.json": "{}",
+    "packages/b/src/index.ts": "",
+}
+
+
+def test_a_later_install_or_build_turns_no_gate_red(project):
+    project.commit()
+    init(project, PACKAGES | {".gitignore": "dist/\n/packages/a/lib", "packages/b/lib/own.ts": ""}, "packages")
+    for file in ("a/dist/index.d.ts", "b/node_modules/x/index.d.ts"):
+        project.write(f"packages/{file}", "import 'lodash'")
+    assert red(project) == []
+    project.write("packages/b/lib/own.ts", "import 'lodash'")
+    assert red(project) == ["dependencies"]
+
+
+def test_an_imported_file_of_a_new_kind_is_gated_too(project):
+    init(project, PACKAGES, "packages")
+    project.write("packages/a/src/index.ts", "import './view'")
+    project.write("packages/a/src/view.tsx", "import 'lodash'")
+    assert red(project) == ["dependencies"]
+
+
 def test_tests_and_declarations_are_in_no_layer(project):
     files = {"src/app.ts": "import './db'", "src/db/index.ts": "", "src/db/a.test.ts": "import '../app'"}
     layers, *_ = init(project, files | {"src/env.d.ts": ""}, "src").drafts

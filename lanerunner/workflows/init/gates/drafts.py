@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ from lanerunner.imports.naming import stem_of
 from lanerunner.imports.sources import LANGUAGES, Sources
 from lanerunner.vcs import git
 
+_BUILT = ("dist", "build", "lib", "out", "coverage")
+"""Where the tools of a JavaScript package usually write."""
 _PLACEHOLDER = re.compile(r"\{\{|\{%|<%")
 
 
@@ -53,8 +56,23 @@ class Code:
             inside = [f"{name}/**/*{each}".removeprefix("./") for each in extensions if each in found]
             wanted += [name] if os.path.isfile(path) else inside
             below = (each for each in self.left_out if each.startswith(f"{path}/"))
-            unwanted += [self._glob_for(each, path, globs.escape) for each in below]
+            made = self._made_by_tools(path) if any(not glob.endswith(".py") for glob in inside) else []
+            unwanted += [f"{name}/**/{each}".removeprefix("./") for each in made]
+            unwanted += [self._glob_for(one, path, globs.escape) for one in below if os.path.basename(one) not in made]
         return [*wanted, *(f"!{glob}" for glob in sorted(set(unwanted)))]
+
+    def _made_by_tools(self, top: str) -> list[str]:
+        """The folders that an install or a build will add to the packages below `top`, if none has yet."""
+        inner = {folder for file in self.files(top) for folder in Path(file).relative_to(top).parents}
+        if not (packages := [folder for folder in inner if os.path.isfile(f"{top}/{folder}/package.json")]):
+            return []
+        names = set(_BUILT).difference(folder.name for folder in inner)
+        asked = "".join(f"./{package}/{name}/\0" for package in packages for name in names)
+        answer = b""
+        with suppress(git.GitError):
+            arguments = ("--no-literal-pathspecs", "check-ignore", "-z", "--stdin")
+            answer = git.call(Path(top), *arguments, stdin=os.fsencode(asked)).stdout
+        return ["node_modules", *{Path(path).name for path in os.fsdecode(answer).split("\0") if path}]
 
     def omissions(self, top: str) -> list[str]:
         """What was left out and why, with one line for all that one glob covers."""

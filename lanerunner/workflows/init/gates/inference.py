@@ -5,9 +5,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from lanerunner.checks.common.gate_options import prefix_fault
+from lanerunner.errors import LanerunnerError
 from lanerunner.files import globs
 from lanerunner.imports.js.packages import split
 from lanerunner.imports.model import COMPUTED, Target
@@ -108,6 +110,9 @@ def _dependencies(code: Code, name: str, own: list[str], shared: dict[str, Any])
     outside = {_package_of(code, file, target) for file, target in used if target is not COMPUTED}
     keys["allow"] = [*own, *sorted(each for each in outside if each and not prefix_fault(each, "allow"))]
     keys |= {"dynamic": "ignore"} if any(target is COMPUTED for _, target in used) else {}
+    followed = {key: value for key, value in keys.items() if key != "transitive"}
+    with suppress(LanerunnerError):  # following imports also reads a file of a kind that the folder doesn't have yet
+        keys = keys if code.check(followed).graph.imports.keys() - findings.graph.imports.keys() else followed
     return Draft("dependencies", f"{name} imports only the standard library and the packages that it uses today", keys)
 
 
