@@ -145,7 +145,8 @@ def test_the_command_that_against_suggests_fetches_the_commit(reporting, tmp_pat
     reporting.git("clone", "-q", "--depth", "1", f"file://{reporting.root}", str(clone := tmp_path / "clone"))
     step = reporting.cli("run", "--against", ref or reporting.first, cwd=clone, code=2).err.partition("it: git ")[2]
     reporting.git("-C", str(clone), *step.split())
-    judged(reporting, "--against", ref or reporting.first, status="pass", cwd=clone)
+    base = ref or reporting.first
+    judged(reporting, "--against", base, "--changed", base, status="pass", cwd=clone)
 
 
 def test_bytecode_that_only_the_checkout_has_hides_no_slowdown(project):
@@ -273,6 +274,34 @@ def test_run_races_the_named_commit_instead_and_verify_both(reporting):
     reporting.commit()
     reporting.cli("verify")
     assert f"slower than {faster[:7]}" in reporting.cli("verify", "--against", faster, code=1).said
+
+
+def test_a_pull_request_can_accept_a_slowdown_and_is_then_held_to_it(reporting):
+    request = ("--changed", reporting.first, "--against", reporting.first)
+    reporting.write("app.sh", "echo 20")
+    assert "--reference" in judged(reporting, *request, status="over_budget")["next_step"]
+    reporting.cli("pin", "t", "--reference", "--reason", "more digits")
+    accepted = reporting.commit()
+    [warning] = judged(reporting, *request, status="pass")["warnings"]
+    assert "100% slower" in warning and "more digits" in warning
+    assert "more digits" in judged(reporting, "--against", reporting.first, status="over_budget")["next_step"]
+    reporting.write("app.sh", "echo 40")
+    assert f"slower than {accepted[:7]}" in judged(reporting, *request, status="over_budget")["divergence"]
+
+
+def test_what_the_base_has_accepted_excuses_no_pull_request(reporting):
+    reporting.write("app.sh", "echo 20")
+    reporting.cli("pin", "t", "--reference", "--reason", "more digits")
+    reporting.commit()
+    reporting.write("app.sh", "echo 10")
+    base = reporting.commit()
+    reporting.write("app.sh", "echo 20")
+    judged(reporting, "--changed", base, "--against", base, status="over_budget")
+
+
+def test_a_race_that_cannot_start_does_not_offer_todays_good_output(reporting):
+    reporting.write("lanerunner.toml", "setup = 'exit 1'")
+    assert "output" not in judged(reporting, status="error")["kept"]
 
 
 @pytest.fixture

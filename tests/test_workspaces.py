@@ -144,6 +144,34 @@ def test_a_race_that_passes_on_an_old_build_says_so(project):
     assert not project.run()["a"].warnings
 
 
+@pytest.mark.parametrize("source", ["src/main.ts", "src/main.js"])
+def test_an_old_build_hides_no_slowdown(project, source):
+    project.write(".gitignore", "dist\n")
+    project.write("lanerunner.toml", f'setup = "mkdir -p dist && sh -n {source} && cp {source} dist/main.sh"')
+    for file in (source, "dist/main.sh"):
+        project.write(file, "echo 10\n")
+    budget = "check: budget, slower_by: 50%, reported: {path: $, unit: ms}"
+    project.lane(f"cases: {{id: a, run: {{command: sh dist/main.sh}}, {budget}}}")
+    project.cli("pin", "t")
+    project.commit()
+    os.utime(project / "dist/main.sh", (0, 0))
+    project.write(source, "echo 20\n")
+    case = project.run()["a"]
+    assert case.status == "over_budget" and "20ms against 10ms" in case.divergence
+    assert case.warnings[0].startswith(f"{source} is newer than dist/main.sh")
+    assert project.read("dist/main.sh") == "echo 10\n"
+    project.write(source, "echo (\n")
+    assert "today's code can't be built" in project.run()["a"].divergence
+
+
+@pytest.mark.parametrize("stream", ["1", "2"])
+def test_all_that_a_failed_build_said_is_kept(project, stream):
+    project.write("build", f"exec >&{stream}; echo 'src/a.ts:3: no such name'; seq 100; exit 1")
+    case = "{id: a, check: text, run: {command: echo ok, needs: build}, equals: ok}"
+    project.lane(f"runs: {{build: {{command: sh build}}}}\ncases: {case}")
+    assert project.read(project.run()["a"].kept["output"]).startswith("src/a.ts:3: no such name")
+
+
 def test_a_long_stack_does_not_push_nodes_error_out_of_the_message(project):
     frames = [f"    at step{number} (node:internal/modules/esm/resolve:{number}:9)" for number in range(10)]
     error = "Error [ERR_MODULE_NOT_FOUND]: Cannot find package '@shop/price'"

@@ -107,14 +107,20 @@ class RacedBudget:
             if (commit := races.against_commit if ref else races.reference_commit()) is None:
                 return self._without_a_commit(races)
             race = self._race(races, commit, limit, self._wall)
+            accepted = races.accepted_since(commit) if ref and race.decision.outcome != "inside" else None
         except NoVerdict as obstacle:
             if races.accepting:
                 return Verdict(warnings=(f"the new reference was not compared with the old: {obstacle}",))
             return Verdict(Status.ERROR, str(obstacle), obstacle.next_step, cause=Cause.INPUT)
         name, outcome = commit[:7], race.decision.outcome
         clauses, details = _clauses(race, name, slower=outcome == "beyond"), _details(race, name)
+        stale = tuple(filter(None, [races.stale_build(commit)]))
         if outcome == "inside":
-            return Verdict(details=details, warnings=(stale,) if (stale := races.stale_build(commit)) else ())
+            return Verdict(details=details, warnings=stale)
+        if accepted and races.of_branch:
+            held = self._held_to(races, None)
+            note = f"{clauses[0]}; raced {accepted[0][:7]} instead, which accepts a slowdown: {accepted[1]}"
+            return held._replace(warnings=(note, *held.warnings))
         if races.accepting:
             return Verdict(details=details, warnings=(f"the new reference accepts this: {'; '.join(clauses)}",))
         if outcome == "open":
@@ -122,12 +128,14 @@ class RacedBudget:
                 [f"too noisy to tell whether it is within {percent(limit)}: {clauses[0]}", *clauses[1:]]
             )
             step = "run on a quieter machine, or raise `rounds`; --allow-infra lets it pass unproven"
-            return Verdict(Status.INFRA, message, step, details, cause=Cause.INPUT)
+            return Verdict(Status.INFRA, message, step, details, cause=Cause.INPUT, warnings=stale)
         message = "; ".join([f"{clauses[0]}, where {percent(limit)} is allowed", *clauses[1:]])
         step = f"find the commit that made it so: lanerunner bisect {shlex.quote(self._case.address)} --good {name}"
-        if not ref:
+        if accepted:
+            step = f"{accepted[0][:7]} has since accepted a slowdown ({accepted[1]}); to allow it, leave out --against"
+        elif not ref or races.of_branch:
             step += f'; or accept it: {self._pin()} --reference --reason "why"'
-        return Verdict(Status.OVER_BUDGET, message, step, details)
+        return Verdict(Status.OVER_BUDGET, message, step, details, warnings=stale)
 
     def _without_a_commit(self, races: Races) -> Verdict:
         """`pin` passes it, or no reference could ever be recorded."""

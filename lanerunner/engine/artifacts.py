@@ -26,13 +26,26 @@ def output_of(task: Task, verdict: Verdict, executions: Executions, scratch: str
             return output.detached(scratch) if output.size <= MAX_DIFFED or output.owned else None
         return None
     execution = next(iter(executions.of(task.runs[Role.OWN]).values()), None) if Role.OWN in task.runs else None
-    if verdict.status not in (Status.REGRESSION, Status.ERROR) or not execution or not execution.observation:
+    if verdict.status not in (Status.REGRESSION, Status.ERROR):
         return None
+    if not execution or not execution.observation:
+        return _complaint_of_a_need(task, executions)
+    if task.demands.measured and not execution.failure and verdict.status is Status.ERROR:
+        return None  # what is amiss lies outside this run, as in the other side of a race
     stdout, stderr = execution.observation.stdout, execution.observation.stderr
     if stdout.size and task.case.subject.run and task.case.subject.run.each:
         return stdout  # the answers so far may have been paid for
     wanted = stderr if task.case.subject.stream == "stderr" or (execution.failure and stderr.size) else stdout
     return wanted if 0 < wanted.size <= MAX_DIFFED else None
+
+
+def _complaint_of_a_need(task: Task, executions: Executions) -> Blob | None:
+    """A message quotes only its end, and a compiler names the cause first."""
+    for execution in (each for number in task.reached for each in executions.of(number).values()):
+        if execution.failure and (seen := execution.observation):
+            said = seen.stderr if seen.stderr.size else seen.stdout
+            return said if 0 < said.size <= MAX_DIFFED else None
+    return None
 
 
 def rows_of(task: Task, verdict: Verdict, executions: Executions) -> Blob | None:

@@ -74,7 +74,7 @@ def _fetching(ref: str) -> str:
     """A shallow clone follows one branch, so another must be named."""
     if branch := re.match(r"origin/([\w./-]+)", ref):
         return f"--unshallow origin {branch[1]}:refs/remotes/{branch[0]}"
-    return f"origin {ref}" if re.fullmatch(r"[0-9a-f]{40,64}", ref) else "--unshallow --tags"
+    return f"--unshallow origin {ref}" if re.fullmatch(r"[0-9a-f]{40,64}", ref) else "--unshallow --tags"
 
 
 def is_ancestor(folder: Path, earlier: str, later: str) -> bool:

@@ -70,13 +70,18 @@ class Races(Protocol):
     settle: bool
     accepting: bool
     """The reference is being replaced, with a reason, so a slowdown is no fault."""
+    of_branch: bool
+    """`--changed` is given too, so `--against` names the base of a branch."""
     strict: bool
 
     def reference_commit(self, *, as_measured: bool = False) -> str | None:
         """None if the reference isn't committed. With `as_measured`, it must hold the code that was measured."""
 
+    def accepted_since(self, commit: str) -> tuple[str, str] | None:
+        """The reference commit and its reason, if it has one and lies outside that commit's history."""
+
     def stale_build(self, commit: str) -> str | None:
-        """After a race with that commit: a warning, if today's side seems to be an old build."""
+        """After a race with that commit: a warning, if the checkout seems to hold an old build."""
 
     def race(
         self, commit: str, limit: float, clock: "Clock", most: int, read: Callable[["Evidence"], float] | None

@@ -38,7 +38,7 @@ class CaseRaces:
 
     def __init__(self, rivals: Rivals, evidence: CaseEvidence, *, strict: bool) -> None:
         self._rivals, self._evidence, self.strict = rivals, evidence, strict
-        self.against, self.settle, self.reference_too, self.accepting = rivals.flags
+        self.against, self.settle, self.reference_too, self.accepting, self.of_branch = rivals.flags
         self.accepting &= not evidence.task.lane.frozen
         self.against_commit = rivals.against
         self._tracks: dict[tuple[str, bool], _Track] = {}
@@ -60,9 +60,15 @@ class CaseRaces:
             raise NoVerdict(str(error)) from None
         return commit
 
+    def accepted_since(self, commit: str) -> tuple[str, str] | None:
+        reason = self._evidence.store.references.get(self._evidence.task.case.id, {}).get("reason")
+        accepted = self.reference_commit() if reason else None
+        if not accepted or git.is_ancestor(self._rivals.checkout.root, accepted, commit):
+            return None
+        return accepted, str(reason)
+
     def stale_build(self, commit: str) -> str | None:
-        in_checkout = self._evidence.store.project.root == self._rivals.checkout.root
-        return self._rivals.stale_builds.get(commit) if in_checkout else None
+        return _stale_build(self._evidence, self._rivals, commit)
 
     def race(self, commit: str, limit: float, clock: Clock, most: int, read: Reader | None) -> Race:
         """A second race with the same commit goes on from the rounds of the first."""
@@ -87,6 +93,10 @@ class CaseRaces:
                 track.run_round()
 
 
+def _stale_build(evidence: CaseEvidence, rivals: Rivals, commit: str) -> str | None:
+    return rivals.stale_builds.get(commit) if evidence.store.project.root == rivals.checkout.root else None
+
+
 class _Side(NamedTuple):
     tree: Project
     name: str
@@ -99,7 +109,8 @@ class _Track:
         self._checkout, self._commit = rivals.checkout, commit
         lanes = {task.lane.name for task in self._executions.plan.tasks if task.demands.measured}
         self._then = _Side(rivals.tree(commit, sorted(lanes)), f"at {commit[:7]}")
-        self._now = _Side(evidence.store.project, "today")
+        self._rebuilt = bool(_stale_build(evidence, rivals, commit))
+        self._now = _Side(rivals.tree(None, ()) if self._rebuilt else evidence.store.project, "today")
         self._top = git.top_of(self._checkout.root)
         self._path_today = python_path(self._checkout.root, self._top, self._top, Path(self._executions.scratch))
         self._attempts = (Attempt(-number) for number in itertools.count(1))
@@ -122,9 +133,15 @@ class _Track:
             yield
         finally:
             self._executions.stop_services_in(self._then.tree)
+            if self._rebuilt:
+                self._executions.stop_services_in(self._now.tree)
 
     def warm_up(self) -> None:
-        """One run fills the other tree's caches, and shows what it starts. Today's tree has had one."""
+        """One run fills the other tree's caches, and shows what it starts. The checkout has had one."""
+        if self._rebuilt:
+            if self._locks:
+                self._executions.stop_services_in(self._evidence.store.project)
+            self._alone(self._now, Profiler())
         bytecode.match(self._then.tree.root, self._now.tree.root, self._executions.scratch, self._executions.halt)
         profiler = Profiler()
         _, seen = self._alone(self._then, profiler)
@@ -237,5 +254,6 @@ class _Track:
             if together:
                 step = "if two of it can't run at once, give the run a `lock`: the sides then take turns"
                 raise NoVerdict(f"{side.name}, beside the other side of a race, {failure}", step) from None
-            step = setup_hint(self._checkout) if side is self._then else "it succeeded before: see why it is flaky"
+            is_new = side is self._then or self._rebuilt
+            step = setup_hint(self._checkout) if is_new else "it succeeded before: see why it is flaky"
             raise NoVerdict(f"{side.name}, in a race, {failure}", step) from None

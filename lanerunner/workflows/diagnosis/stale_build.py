@@ -1,4 +1,4 @@
-"""`setup` builds the other side of a race. Today's side is the checkout as it stands, whose build may be old."""
+"""`setup` builds the other side of a race. Today's side is the checkout as it stands, unless its build is old."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from lanerunner.model import Project
 from lanerunner.spec.lane_globs import is_foreign
 from lanerunner.vcs import git, trees
 
-_COMPILED = re.compile(r"\.(?:[cm]?ts|[jt]sx|vue|svelte|[ch](?:pp|xx)?|cc|pyx|rs|go|zig|java|kt|cs|swift)$")
+_COMPILED = re.compile(r"\.(?:[cm]?[jt]s|[jt]sx|vue|svelte|[ch](?:pp|xx)?|cc|pyx|rs|go|zig|java|kt|cs|swift)$")
 
 
 def stale_build(checkout: Project, tree: Project, commit: str) -> str | None:
@@ -26,7 +26,8 @@ def stale_build(checkout: Project, tree: Project, commit: str) -> str | None:
             nearest = max(products, key=lambda product: len(os.path.commonpath([product, source])))
             return (
                 f"{source.relative_to(top)} is newer than {nearest.relative_to(top)} and all else that `setup` builds, "
-                "so today's side of the race may be an old build; build first, or give the run a `needs` that builds"
+                "so the race built a copy of today's code, and other cases may have run an old build; "
+                "build first, or give the run a `needs` that builds"
             )
     return None
 
@@ -34,4 +35,5 @@ def stale_build(checkout: Project, tree: Project, commit: str) -> str | None:
 def _built_in(top: Path) -> list[str]:
     ignored = git.git(top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory").split("\0")
     own = (name.rstrip("/") for name in ignored if name and not (top / name).is_symlink())
-    return [file for name in own if not is_foreign(f"{top}/{name}") for file in trees.files_under(top, name)]
+    built = (name for name in own if not any(is_foreign(f"{top}/{part}") for part in (name, *Path(name).parents[:-1])))
+    return [file for name in built for file in trees.files_under(top, name)]
