@@ -126,3 +126,11 @@ def test_work_in_children_that_nobody_counts_is_not_taken_for_waiting(project):
 def test_a_runs_traffic_is_counted_with_its_children(project):
     budget(project, "wall: 1h", "head -c 5000000 /dev/zero > big; true")
     assert 10**7 <= project.run()["a"].details["measurement"]["io_bytes"] < 2 * 10**7
+
+
+def test_a_run_over_rows_can_have_a_budget(project):
+    project.write("rows.jsonl", '"ink"\n')
+    project.lane("cases: {id: a, check: budget, wall: 60s, run: {call: 'builtins:len', each: rows.jsonl}}")
+    assert project.cli("run", "--json").statuses == {"a": "pass"}
+    project.replace("lanes/t/cases.yaml", "wall:", "format: jsonl, wall:")
+    assert "`format` means nothing" in project.cli("lint", code=2).err

@@ -103,7 +103,7 @@ def complaints(case: Case[Budget]) -> Complaints:
     given = {
         "stream": subject.stream,
         "file": subject.file,
-        "format": subject.view.format,
+        "format": "format" in case.spec,  # a run with `each` implies one
         "select": subject.view.select,
     }
     for key in filter(given.get, () if budget.reported else given):
