@@ -5,8 +5,8 @@ import random
 import pytest
 from test_check_common import HOLDS, expect, judge
 
-from lanerunner.checks.common import subsets
-from lanerunner.formats.values import Tolerance, equal
+from lanerunner.checks.common import matchers, subsets
+from lanerunner.formats.values import Cell, Tolerance, equal
 
 DATA = """{"n": 2, "limit": 2.0, "big": 12345678901234567890.1, "nan": NaN, "yes": true, "none": null, "empty": "",
            "said": "Ink and Paper, 404", "terms": ["ink", "paper"], "loud": ["INK", "ink"], "rows": [{"a": 1.0}],
@@ -132,3 +132,28 @@ def test_a_subset_with_a_tolerance_tries_few_elements_and_misses_none(monkeypatc
     monkeypatch.setattr(subsets, "equal", lambda *given: compared.append(given) or equal(*given))
     assert 0 < len(list(subsets.lacking(wanted, actual, tolerance))) == missing
     assert len(compared) < 4 * len(wanted)
+
+
+@pytest.mark.parametrize("name", ["in", "contains"])
+@pytest.mark.parametrize(
+    ("tolerance", "kind"),
+    [(Tolerance(0.01), float), (Tolerance(0, 0.0005), float), (Tolerance(0.01), Cell), (None, Cell)],
+)
+def test_a_long_list_is_searched_by_its_index_and_nothing_is_missed(monkeypatch, name, tolerance, kind):
+    chance, compared = random.Random(1), []
+    options = [round(chance.uniform(-300, 300), 2) for _ in range(150)]
+    values = [kind(round(one + chance.choice([0, 0.01, -0.01, 0.02, -0.13]), 2)) for one in options]
+
+    def verdicts(among):
+        pairs = ((among, value) if name == "in" else (value, among) for value in values)
+        return [matchers.MATCHERS[name].holds(*pair, tolerance) for pair in pairs]
+
+    plainly = verdicts(options)
+    monkeypatch.setattr(matchers, "equal", lambda *given, **how: compared.append(given) or equal(*given, **how))
+    assert verdicts(matchers.Choices(options)) == plainly and set(plainly) == {True, False}
+    assert len(compared) < 4 * len(values)
+
+
+@pytest.mark.parametrize(("rel", "found"), [(0.4, 60), (0.9, 10)])
+def test_a_relative_tolerance_of_in_is_a_share_of_the_option(rel, found):
+    assert matchers.MATCHERS["in"].holds(matchers.Choices([100]), found, Tolerance(0, rel))

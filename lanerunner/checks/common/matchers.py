@@ -1,9 +1,11 @@
 """The matchers that judge one match against an operand. To add one, add it to `MATCHERS`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from lanerunner.checks.common.rules import Rule, anything, list_of, number
+from lanerunner.checks.common.subsets import Index
 from lanerunner.formats.canonical import compact
 from lanerunner.formats.values import Cell, Tolerance, as_number, equal, exact, identity
 from lanerunner.views.paths import leaves
@@ -67,28 +69,45 @@ class Choices(list[Any]):
     def __init__(self, options: list[Any]) -> None:
         super().__init__(options)
         self._identities = set(map(identity, options))
-        self._has_cells = any(isinstance(leaf, Cell) for _, leaf in leaves(options))
+        self._has_cells = _has_cells(options)
+        self._indexes: dict[Tolerance, Index] = {}
 
-    def has(self, value: Any, tolerance: Tolerance | None) -> bool | None:
-        """None if the index can't tell: a tolerance, or a CSV cell, makes different values equal."""
+    def near(self, value: Any, tolerance: Tolerance | None) -> Iterable[Any]:
+        """Enough options to tell whether one equals the value. A tolerance, or a cell, makes different values equal."""
         if identity(value) in self._identities:
-            return True
-        loose = tolerance or self._has_cells or any(isinstance(leaf, Cell) for _, leaf in leaves(value))
-        return None if loose else False
+            return [value]
+        if not (tolerance or self._has_cells or _has_cells(value)):
+            return []
+        tolerance = tolerance or Tolerance()
+        if tolerance.rel >= 0.5:
+            return self
+        if tolerance not in self._indexes:  # `rel` may be a share of the option, which is under twice the value
+            self._indexes[tolerance] = Index(self, tolerance._replace(rel=2 * tolerance.rel))
+        return self._indexes[tolerance].candidates(value)
+
+    @cached_property
+    def folded(self) -> "Choices":
+        return Choices(list(map(folded, self)))
+
+
+def _has_cells(value: Any) -> bool:
+    return any(isinstance(leaf, Cell) for _, leaf in leaves(value))
+
+
+def _candidates(options: Any, value: Any, tolerance: Tolerance | None) -> Iterable[Any]:
+    if isinstance(options, Choices):
+        return options.near(value, tolerance)
+    return options if isinstance(options, list) else []
 
 
 def _in(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
-    if isinstance(operand, Choices) and (known := operand.has(found, tolerance)) is not None:
-        return known
-    return isinstance(operand, list) and any(_equals(option, found, tolerance) for option in operand)
+    return any(_equals(option, found, tolerance) for option in _candidates(operand, found, tolerance))
 
 
 def _contains(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
     if isinstance(found, str):
         return (operand if isinstance(operand, str) else compact(operand).decode()) in found
-    if isinstance(found, Choices) and (known := found.has(operand, tolerance)) is not None:
-        return known
-    return isinstance(found, list) and any(_equals(operand, element, tolerance) for element in found)
+    return any(_equals(operand, element, tolerance) for element in _candidates(found, operand, tolerance))
 
 
 def _not_contains(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
@@ -126,7 +145,7 @@ def folded(value: Any) -> Any:
     if type(value) is dict:
         return {key: folded(member) for key, member in value.items()}
     if isinstance(value, list):
-        return type(value)([folded(member) for member in value])
+        return value.folded if isinstance(value, Choices) else [folded(member) for member in value]
     if isinstance(value, Cell):
         return type(value)(value.casefold())
     return value.casefold() if isinstance(value, str) else value

@@ -16,7 +16,7 @@ def lacking(expected: Any, actual: Any, tolerance: Tolerance | None, place: Step
         for key, member in expected.items():
             yield from lacking(member, actual.get(key, MISSING), tolerance, (*place, key))
     elif type(expected) is list and type(actual) is list:
-        index = _Index(actual, tolerance)
+        index = Index(actual, tolerance)
         for wanted in expected:
             if all(any(lacking(wanted, candidate, tolerance)) for candidate in index.candidates(wanted)):
                 yield f"{show_path(place)}: expected an element {show(wanted)}, got none in {outline(actual)}"
@@ -24,7 +24,7 @@ def lacking(expected: Any, actual: Any, tolerance: Tolerance | None, place: Step
         yield Difference(place, expected, actual).describe(("expected", "got"))
 
 
-class _Index:
+class Index:
     """A list's elements by their scalars. An element that holds another has each of that one's, or a number near it."""
 
     def __init__(self, elements: list[Any], tolerance: Tolerance | None) -> None:
