@@ -307,6 +307,9 @@ def test_the_scripts_of_components(check, name, source, line):
         "const make = mod.createRequire; let load; load = make(x); load('a'); make(x).resolve('b')",
         "function f() { globalThis.process?.getBuiltinModule?.('a') }",
         "const {getBuiltinModule} = process; getBuiltinModule('a')",
+        "const {getBuiltinModule: get} = process; get('a')",
+        "const get = process.getBuiltinModule; get('a')",
+        "const a = process.getBuiltinModule?.('a'); a('b')",
     ],
 )
 def test_other_ways_to_load_a_module(check, source):

@@ -11,7 +11,7 @@ _ESCAPE = re.compile(r"\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|u\{0*([\da-fA-F]{1
 _CONTROLS = {"\n": "", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s++|//[^\n]*+|/\*.*?\*/)*+", re.S)
 _REFERENCE = re.compile(rb"""///\s*+<reference\s++path\s*+=\s*+["']([^"'\n]++)""")
-_KEYWORDS = frozenset({"import", "export", "from", "getBuiltinModule"})
+_KEYWORDS = frozenset({"import", "export", "from"})
 _DOTS = (".", "?.")
 _OPERANDS = ("(", "?.", ".", "[")
 
@@ -19,13 +19,13 @@ _OPERANDS = ("(", "?.", ".", "[")
 def scan_js(data: bytes, grammar: str) -> Scan:
     tokens = [*_PADDING, *tokenize(data, grammar), *_PADDING]
     words = [_unescape(token.text) if token.kind == "identifier" else token.text for token in tokens]
-    makers = _makers(words)
+    makers, getters = _names_of("createRequire", words), _names_of("getBuiltinModule", words)
     loaders, renamings = _loaders(tokens, words, makers)
     imports = list(_references(data))
     opener: int | None = None  # the `import` or `export` that a later `from` belongs to
     for at, (kind, _, line, in_type) in enumerate(tokens):
         word = words[at]
-        if word not in _KEYWORDS and word not in loaders and word not in makers:
+        if word not in _KEYWORDS and word not in loaders and word not in makers and word not in getters:
             continue
         member = kind == "property_identifier" or words[at - 1] in _DOTS
         if word in ("import", "export") and not member:
@@ -40,7 +40,7 @@ def scan_js(data: bytes, grammar: str) -> Scan:
                 imports.append(Import(line, _argument(tokens, call), (), in_type))
         elif word in makers and words[at + 1] == "(" and words[call := _after_brackets(words, at + 1)] == "(":
             imports.append(Import(line, _argument(tokens, call), by_call=True))
-        elif word == "getBuiltinModule" and words[call := at + 1 + (words[at + 1] == "?.")] == "(":
+        elif word in getters and words[call := at + 1 + (words[at + 1] == "?.")] == "(":
             if words[at - 1] != "function" and words[_after_brackets(words, call)] != "{":  # not its definition
                 imports.append(Import(line, _argument(tokens, call), by_call=True))
         elif word in loaders and (not member or words[at - 2] in ("module", "main", "globalThis")):
@@ -62,15 +62,15 @@ def _references(data: bytes) -> Iterator[Import]:
         yield Import(line, path if path.startswith((".", "/")) else f"./{path}", typing_only=True)
 
 
-def _makers(words: list[str]) -> set[str]:
-    """The names of `createRequire` in this file: after `as`, after `:` in a pattern, or assigned."""
-    makers = {"createRequire"}
+def _names_of(function: str, words: list[str]) -> set[str]:
+    """The names of a function in this file: after `as`, after `:` in a pattern, or assigned."""
+    names = {function}
     for at, word in enumerate(words):
-        if word == "createRequire" and words[at + 1] in ("as", ":") and words[at + 3] in (",", "}"):
-            makers.add(words[at + 2])
-        elif word == "createRequire" and words[at + 1] != "(" and (name := _assigned_to(words, at)):
-            makers.add(words[name])
-    return makers
+        if word == function and words[at + 1] in ("as", ":") and words[at + 3] in (",", "}"):
+            names.add(words[at + 2])
+        elif word == function and words[at + 1] not in _OPERANDS and (name := _assigned_to(words, at)):
+            names.add(words[name])
+    return names
 
 
 def _assigned_to(words: list[str], at: int) -> int | None:
