@@ -320,3 +320,24 @@ def test_a_fixture_that_a_command_names_in_any_way_must_be_committed(project, co
     project.write("lanes/t/a b.out", "1")
     release(project, f"check: text, run: {{command: {command}}}, equals: '1'")
     assert "lanes/t/a b.out: ignored by git" in refused(project)
+
+
+@pytest.mark.parametrize("command", ["[grep, -rh, '1', $LANE_DIR/data]", "cd lanes/t/data/ && cat */*"])
+def test_fixtures_in_a_folder_that_a_command_names_must_be_committed(project, command):
+    project.write("lanes/t/data/deep/a.out", "1")
+    project.write("lanes/t/unread.out", "2")
+    release(project, f"check: text, run: {{command: {command}}}, equals: '1'")
+    said = refused(project)
+    assert "lanes/t/data/deep/a.out: ignored by git" in said and "unread" not in said
+
+
+def test_a_command_may_write_an_ignored_folder_of_its_lane(project):
+    project.write("app.sh", 'mkdir -p "$1"; echo 1 | tee "$1/a.out"')
+    release(project, f"{TEXT}, run: {{command: [sh, app.sh, $LANE_DIR/made]}}")
+    project.cli("verify")
+
+
+def test_a_red_of_fresh_is_not_sent_to_a_run_in_the_checkout(project):
+    project.write("words.out", "1\n")
+    release(project, f"{TEXT}, run: {{command: cat words.out || echo 2}}")
+    assert "then: lanerunner verify --fresh t\n" in project.cli("verify", "--fresh", code=1).out

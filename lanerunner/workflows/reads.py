@@ -12,7 +12,7 @@ from lanerunner.files import globs
 from lanerunner.files.places import Places
 from lanerunner.files.reach import Reach
 from lanerunner.lane import Role, RunSpec
-from lanerunner.model import Case, Lane, Project
+from lanerunner.model import CONTRACTS_FOLDER, Case, Lane, Project
 from lanerunner.views.variables import strings_in
 
 BY_NAME = frozenset(Use) - {Use.IMPORTED}
@@ -54,7 +54,7 @@ def _written(lane: Lane, case: Case, places: Places) -> Iterator[Read]:
             use = Use.NEEDLES if role is Role.SECOND and check.hides else Use.INPUT if subject.at_rest else Use.OUTPUT
             yield Read(use, [subject.file] if subject.file else (), subject.files or ())
     for run in case.runs():
-        yield from _of_run(run)
+        yield from _of_run(run, places, lane)
     if case.item_globs:
         yield Read(Use.INPUT, globs=case.item_globs, folders=True)
     yield from (Read(Use.PRESENCE, one.files, folders=True) for one in (lane.requires, case.requires) if one)
@@ -63,7 +63,7 @@ def _written(lane: Lane, case: Case, places: Places) -> Iterator[Read]:
         yield Read(Use.ORACLE, check.inputs(case, places))
 
 
-def _of_run(run: RunSpec) -> Iterator[Read]:
+def _of_run(run: RunSpec, places: Places, lane: Lane) -> Iterator[Read]:
     if run.stdin or run.each:
         yield Read(Use.INPUT, [file for file in (run.stdin, run.each) if file])
     if run.workspace:
@@ -74,7 +74,19 @@ def _of_run(run: RunSpec) -> Iterator[Read]:
         yield from (Read(Use.ARGUMENT, files, base=folder) for folder in (".", "src", "$LANE_DIR"))
     words = list(dict.fromkeys(_words(run)))
     patterns = [word for word in words if re.fullmatch(r"[\w$][^\s*]*/[^\s*]*\*[^\s*]*", word)]
-    yield Read(Use.ARGUMENT, words, patterns, base=run.cwd or run.workspace or ".")
+    base = run.cwd or run.workspace or "."
+    yield Read(Use.ARGUMENT, words, patterns, base)
+    for word in filter(None, words):
+        with suppress(CaseFailure):
+            folder = os.path.normpath(places.path(word, places.path(base)))
+            if _holds_fixtures(folder, places.root, lane):
+                yield Read(Use.ARGUMENT, globs=["**"], base=folder)
+
+
+def _holds_fixtures(folder: str, root: str, lane: Lane) -> bool:
+    """A command may read all of a folder that it names. Only among a lane's own files is that worth assuming."""
+    own = folder.startswith(f"{root}/{lane.folder}/") or f"{folder}/".startswith(f"{root}/{CONTRACTS_FOLDER}/")
+    return own and os.path.isdir(folder)
 
 
 def _words(run: RunSpec) -> Iterator[str]:

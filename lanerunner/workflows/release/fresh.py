@@ -1,12 +1,13 @@
 """`verify --fresh`: HEAD in a scratch tree, where no ignored or uncommitted file can help."""
 
+import shlex
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 
 from lanerunner.engine.engine import Listener, Options
 from lanerunner.files.scratch import make_ignored, remove_tree
-from lanerunner.model import STATE_FOLDER, CaseResult, Location, Problem, Project, Report
+from lanerunner.model import STATE_FOLDER, CaseResult, LaneResult, Location, Problem, Project, Report
 from lanerunner.spec.project import load_project
 from lanerunner.vcs import git, trees
 from lanerunner.views.show import listed
@@ -45,6 +46,7 @@ def verify_fresh(
                     listener,
                 )
         report = _with_kept_files(verification.report, tree, project)
+    report = report._replace(lanes=tuple(map(_with_steps, report.lanes)))
     if report.exit_code == 1 and not request.static:
         rest = ", and what `setup` makes of it" if tree.setup else "; the setting `setup` can build or install the rest"
         warnings.append(f"--fresh has only what HEAD holds{rest}")
@@ -57,6 +59,13 @@ def _setup_problem(tree: Project, names: Sequence[str], failure: SetupFailed) ->
         message = hider(tree, lane)(message)
     step = "see that `setup` needs only what the commit holds: under --fresh, $LANE_CHECKOUT is the scratch tree"
     return Problem(None, message, Location(tree.lanes), step)
+
+
+def _with_steps(lane: LaneResult) -> LaneResult:
+    """The usual advice is to run the case again, but in the checkout it may well be green."""
+    step = f"mend it, commit, then: lanerunner verify --fresh {shlex.quote(lane.lane)}"
+    cases = (case._replace(next_step=case.next_step or step) if case.status.red else case for case in lane.cases)
+    return lane._replace(cases=tuple(cases))
 
 
 def _with_kept_files(report: Report, tree: Project, project: Project) -> Report:
