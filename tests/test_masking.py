@@ -217,3 +217,5 @@ def test_a_score_does_not_name_a_file_by_its_secret(project):
     subject = "run: {command: 'echo 1 > $LANE_OUT/$TOKEN.json'}, files: $LANE_OUT/*"
     project.lane(f"secrets: TOKEN\ncases: {{id: a, check: assert, {subject}, expect: {{path: $, ratchet: up}}}}")
     assert "zqvk" not in project.cli("run", "--json", env={"TOKEN": "zqvk-4711"}, code=1).said
+    refusal = project.cli("pin", "t", env={"TOKEN": "zqvk-4711"}, code=1).said
+    assert "$LANE_OUT/***.json" in refusal and "zqvk" not in refusal and not (project / "results/t.json").exists()

@@ -157,6 +157,14 @@ def _check_verdicts(candidate: Candidate) -> None:
     named = {one.status for one in results if candidate.named is None or one.case_id in candidate.named}
     if named == {Status.SKIPPED}:
         raise Refusal("every case was skipped")
+    if mask := candidate.mask:
+        for case_id, judged in candidate.judged.items():
+            files = (name.rpartition(": ")[0] for name in judged.pinned.get("ratchets", ()))
+            if file := next(filter(mask.spans, files), None):
+                raise Refusal(
+                    f"a ratchet of {case_id} would put a secret in the pin, in the name {mask.hide_known(file)}\n"
+                    "next: have the run write that file under another name"
+                )
 
 
 def _check_changes(proposal: Proposal, changes: list[Change], request: Request, *, with_reason: bool = False) -> None:
