@@ -145,3 +145,15 @@ def test_https_needs_a_trusted_certificate_and_never_falls_back_to_http(project,
     assert "downgrade" in refusal(project, serve(kit("a") | {"a": serve(kit("a")) + "/a"}, tls), env=trusting)
     project.cli("kit", "fetch", serve(kit("a") | {"a": secure + "/a"}, tls), "kit", env=trusting)
     assert project.read("kit/a") == "data"
+
+
+def test_a_kit_runs_without_what_its_paths_match_and_takes_no_inner_lane(project, tmp_path):
+    project.write("lanerunner.toml", 'lanes = ["lanes/**"]\n')
+    for file in ("src/app.py", "lanes/t/holdout/shared", "lanes/t/holdout/answers"):
+        project.write(file, "1\n")
+    project.lane("paths: [src/**]\ncases: {id: a, check: sha_pin, file: $LANE_DIR/holdout/shared}")
+    project.lane("cases: {id: b, check: sha_pin, file: $LANE_DIR/answers}", "t/holdout")
+    project.cli("pin", "--all")
+    project.cli("kit", "pack", "t", tmp_path / "kit")
+    assert [path.name for path in (tmp_path / "kit/lanes/t/holdout").iterdir()] == ["shared"]
+    assert project.cli("verify", "--allow-dirty", "--json", "--root", tmp_path / "kit").statuses == {"a": "pass"}

@@ -32,7 +32,7 @@ def _faults(project: Project, lane: Lane) -> Iterator[str]:
     if lane.paths and not reaches:
         yield "these globs only exclude, so they match nothing"
     for text, reach in reaches.items():
-        if not reach.exists() and not _in_the_index(project, reach):
+        if not reach.exists() and not _in_the_index(project, reach) and not _in_a_kit(project, lane):
             yield f"nothing matches {text} (paths start at the project's root)"
 
 
@@ -45,6 +45,13 @@ def _in_the_index(project: Project, reach: Reach) -> bool:
         return any(reach.among(Contents(git.top_of(project.root)).hidden))
     except git.GitError:
         return False
+
+
+def _in_a_kit(project: Project, lane: Lane) -> bool:
+    """A kit holds nothing outside its lane's folder."""
+    from lanerunner.workflows.distribution.kits import is_kit_of
+
+    return is_kit_of(project, lane)
 
 
 def _place(project: Project, lane: Lane) -> str:

@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -19,12 +19,14 @@ from lanerunner.model import CONTRACTS_FOLDER, Lane, Project
 from lanerunner.pins.store import PinStore
 from lanerunner.pins.variants import existing_stores
 from lanerunner.spec.lanes import load_lanes
+from lanerunner.spec.project import SPEC_NAMES, inside, lane_folders
 from lanerunner.spec.settings import portable_settings
 from lanerunner.units import show_size
 from lanerunner.vcs import git
 from lanerunner.vcs.trees import files_under
 from lanerunner.views.show import clip
 from lanerunner.workflows.distribution.download import Downloader, check_url
+from lanerunner.workflows.reads import reads
 
 MANIFEST = "manifest.json"
 MAX_MANIFEST = 16 << 20
@@ -57,15 +59,16 @@ def pack(project: Project, name: str, target: Path) -> tuple[int, list[str]]:
     pins = [place for store in stores for place in (store.pin_file, store.folder, store.lane_file)]
     parts = (lane.folder, CONTRACTS_FOLDER, *pins, f"{project.results}/.gitattributes")
     found = list(dict.fromkeys(file for part in parts for file in files_under(project.root, part)))
+    found = _without_inner_lanes(project, lane, found)
     ignored = _ignored(project, lane, stores, found)
     files = [file for file in found if file not in ignored]
     with _staged(target) as kit:
         for file in files:
             source = Path(os.path.realpath(project.root / file))
-            inside = source.is_relative_to(project.root) and NEVER_MATCHED.isdisjoint(
+            ours = source.is_relative_to(project.root) and NEVER_MATCHED.isdisjoint(
                 source.relative_to(project.root).parts
             )
-            if not inside or not source.is_file():
+            if not ours or not source.is_file():
                 raise LanerunnerError(
                     f"{file} is a link that doesn't lead to a file of the project, and can't be packed"
                 )
@@ -77,6 +80,22 @@ def pack(project: Project, name: str, target: Path) -> tuple[int, list[str]]:
         listings = [_listing(kit, file) for file in sorted(files)]
         (kit / MANIFEST).write_bytes(canonical({"version": 1, "lane": name, "files": listings}))
     return len(files), [file for file in found if file in ignored]
+
+
+def _without_inner_lanes(project: Project, lane: Lane, files: list[str]) -> list[str]:
+    """Of a lane inside this one's folder, only the data that this one's cases name is packed."""
+    inner = {folder for folder in lane_folders(project) if inside(folder, [lane.folder])}
+    theirs = {f"{project.root}/{file}" for file in files if inside(file, inner)}
+    data = [file for file in theirs if os.path.basename(file) not in SPEC_NAMES]
+    theirs -= {file for _, reach in reads(project, lane) for file in reach.among(data)}
+    return [file for file in files if f"{project.root}/{file}" not in theirs]
+
+
+def is_kit_of(project: Project, lane: Lane) -> bool:
+    with suppress(OSError, ValueError):
+        manifest = parse((project.root / MANIFEST).read_bytes(), "json")
+        return type(manifest) is dict and manifest.get("lane") == lane.name
+    return False
 
 
 def _ignored(project: Project, lane: Lane, stores: list[PinStore], files: list[str]) -> set[str]:
