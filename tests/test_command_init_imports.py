@@ -130,6 +130,12 @@ def test_from_the_graph_as_it_stands(project):
     assert red(project) == ["layers", "dependencies", "no_cycles"]
 
 
+def test_an_ignored_import_has_its_full_name_beside_a_script(project):
+    files = {"__init__.py": "", "a.py": "#!python\nimport pkg.b\nimport pkg.b", "b.py": "import pkg.a"}
+    layers, *_ = init(project, {f"sub/pkg/{name}": text for name, text in files.items()}, "sub/pkg").drafts
+    assert layers.keys["ignore_imports"] == ["pkg.b -> pkg.a"]
+
+
 def test_from_a_typescript_folder(project):
     files = {
         "tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}',

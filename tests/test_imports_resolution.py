@@ -79,6 +79,14 @@ def test_the_folders_that_entries_imply(leads_to, files, entries, expected):
     assert leads_to(files, entries=entries) == expected
 
 
+@pytest.mark.parametrize("inner", ["", "src/"])
+def test_a_subproject_finds_the_packages_of_the_others(check, inner):
+    files = {f"web/{inner}site_app/__init__.py": "import shared.net", f"libs/net/{inner}shared/__init__.py": ""}
+    files |= {f"libs/net/{inner}shared/net.py": "import requests", "web/pyproject.toml": ""}
+    assert [link.imported for link in check(files, forbid=("requests",)).unresolved()] == ["shared.net"]
+    assert refused(check(files | {"libs/net/setup.py": ""}, forbid=("requests",))) == ["requests"]
+
+
 def test_a_module_found_from_an_implied_folder_keeps_its_name_from_the_root(check):
     files = {"tools/main.py": "import helper", "tools/helper.py": ""}
     assert refused(check(files, forbid=("tools.helper",))) == ["helper"]

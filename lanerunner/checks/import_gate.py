@@ -14,6 +14,7 @@ from lanerunner.checks.common.reads import Read, Use, input_or_output
 from lanerunner.errors import NotPinned
 from lanerunner.files.places import Places
 from lanerunner.model import Case, Location, Status
+from lanerunner.units import plural
 from lanerunner.views.show import joined, listed
 
 if TYPE_CHECKING:
@@ -157,7 +158,7 @@ def moves(old: Details | None, new: Details) -> Iterator[Move]:
 
 
 def score(details: Details) -> str | None:
-    return f"{details['accepted']} in the baseline" if "accepted" in details else None
+    return f"{plural(details['accepted'], 'violation')} in the baseline" if "accepted" in details else None
 
 
 def figures(details: Details) -> Iterator[Figure]:

@@ -1,4 +1,4 @@
-"""Where each entry finds its modules: the roots, a script's own folder, and the folder above an entry's package."""
+"""Where an entry finds modules: the roots, a script's own folder, the folder above its package, and its siblings."""
 
 import os
 from functools import cached_property
@@ -10,6 +10,7 @@ from lanerunner.imports.model import Scan, ScanError
 _NOT_THE_PRODUCT = frozenset(
     {"node_modules", "site-packages", "__pycache__", "build", "dist", "docs", "examples", "test", "tests", "typings"}
 )
+_BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _DEPTH = 4
 
 
@@ -32,6 +33,10 @@ class SearchPaths:
         self._namespaces = {home for file, home in self._implied.items() if self._shows_namespace(file, home)}
         above = (home for file, home in self._implied.items() if home != os.path.dirname(file))
         self._above_packages = tuple(home for home in dict.fromkeys(above) if home not in self._namespaces)
+        if any(map(self._is_distribution, self._above_packages)):
+            # The distributions of a monorepo are installed side by side.
+            siblings = sorted(filter(self._is_distribution, set().union(*self._elsewhere.values())))
+            self._above_packages = tuple(dict.fromkeys([*self._above_packages, *siblings]))
 
     def of(self, entry: str) -> SearchPath:
         folder, home, scan = os.path.dirname(entry), self._implied.get(entry), self._entries.get(entry)
@@ -57,6 +62,11 @@ class SearchPaths:
             return False
         return top in self._elsewhere or any(map(os.path.isfile, (f"{beside}.py", f"{beside}/__init__.py")))
 
+    def _is_distribution(self, home: str) -> bool:
+        """Whether the packages in this folder are those of a subproject."""
+        folder = home.removesuffix("/src")
+        return folder != self._root and any(os.path.isfile(f"{folder}/{name}") for name in _BUILD_FILES)
+
     def _shows_namespace(self, entry: str, home: str) -> bool:
         """Whether a folder without `__init__.py` is used as a package all the same, and so is not on the path."""
         outer = home
@@ -78,9 +88,9 @@ class SearchPaths:
         return {f"{name}."[: end + 1] for name in names for end, mark in enumerate(f"{name}.") if mark == "."}
 
     @cached_property
-    def _elsewhere(self) -> set[str]:
-        """The outermost packages near the top of the project, and the modules in the usual places."""
-        found: set[str] = set()
+    def _elsewhere(self) -> dict[str, set[str]]:
+        """The outermost packages near the top of the project and the modules in the usual places, with their homes."""
+        found: dict[str, set[str]] = {}
         pending = [(self._root, 0)]
         for folder, depth in pending:
             try:
@@ -88,10 +98,11 @@ class SearchPaths:
             except ScanError:
                 continue
             if depth and "__init__.py" in listing.files:
-                found.add(os.path.basename(folder))
+                found.setdefault(os.path.basename(folder), set()).add(os.path.dirname(folder))
             elif depth < _DEPTH and "pyvenv.cfg" not in listing.files and "conda-meta" not in listing.folders:
                 if folder in (self._root, f"{self._root}/src", f"{self._root}/lib"):
-                    found.update(file[:-3] for file in listing.files if file.endswith(".py"))
+                    for module in (file[:-3] for file in listing.files if file.endswith(".py")):
+                        found.setdefault(module, set()).add(folder)
                 inner = (name for name in listing.folders if name[0] != "." and name not in _NOT_THE_PRODUCT)
                 pending += [(f"{folder}/{name}", depth + 1) for name in inner]
         return found

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -149,7 +150,11 @@ def edge_of(link: Link, findings: Findings, code: Code) -> str:
     """The import as `ignore_imports` has it."""
     target = target_of(link, findings)
     if link.file.endswith(".py"):
-        importer = next(name.text for name in findings.graph.naming.names(link.file) if name.separator == ".")
+        # A script's folder gives the files beside it a shorter name too, which lacks their package.
+        packages = takewhile(lambda folder: (folder / "__init__.py").is_file(), Path(link.file).parents)
+        dots = len(list(packages)) - link.file.endswith("/__init__.py")
+        names = [name.text for name in findings.graph.naming.names(link.file) if name.separator == "."]
+        importer = next((name for name in names if name.count(".") >= dots), names[-1])
         return f"{importer} -> {target.module}"
     imported = stem_of(code.name(target.place)) if target.place else target.module
     return f"{stem_of(code.name(link.file))} -> {imported}"

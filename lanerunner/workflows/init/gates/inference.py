@@ -32,7 +32,7 @@ def inferred(code: Code, folder: str, base: str, shared: dict[str, Any]) -> Iter
             return os.path.relpath(stem_of(path), base).replace("/", ".")
         return code.name(stem_of(path))
 
-    name, parts = code.name(folder), _parts(code, folder)
+    name, parts = "The project" if folder == code.root else code.name(folder), _parts(code, folder)
     prefixes = [each for each in dict.fromkeys(map(prefix, parts)) if not prefix_fault(each, "layers")]
     if len(prefixes) > 1:
         yield _layers(code, prefixes, shared | {"entry": [*shared["entry"], *_without_tests(code, folder)]})
