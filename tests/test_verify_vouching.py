@@ -214,7 +214,9 @@ def test_an_lfs_pointer_does_not_stand_in_for_its_file(project):
     project.cli("verify")
     (project / "big.txt").unlink()
     project.git("checkout", "big.txt")
-    assert "git lfs pull" in refused(project)
+    assert "Git LFS pointers, and not the files" in refused(project)
+    [warning] = project.run()["a"].warnings
+    assert "git lfs pull" in warning and "big.txt" in warning
 
 
 def test_fresh_judges_head_and_nothing_beside_it(project):

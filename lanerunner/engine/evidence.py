@@ -19,7 +19,7 @@ from lanerunner.pins.store import DamagedReference, PinStore
 from lanerunner.process.spawn import Observation
 from lanerunner.views.contents import SUFFIX, Part, unpacked
 from lanerunner.views.view import View, input_cell, view_of
-from lanerunner.views.warnings import warnings_of
+from lanerunner.views.warnings import unfetched_warnings, warnings_of
 
 if TYPE_CHECKING:
     from lanerunner.timing.records import Calibration, Measurement, Reference
@@ -109,6 +109,8 @@ class CaseEvidence:
         subject, documents = self.task.case.subjects[role], self.documents(role, attempt)
         places = self.task.places if subject.at_rest else self.execution(role, attempt).places
         cell = input_cell(subject, places)
+        if subject.at_rest:
+            self.warnings |= dict.fromkeys(unfetched_warnings(documents))
         try:
             views = [view_of(document, subject.view, data=data, places=places, cell=cell) for document in documents]
         except Mismatch as mismatch:

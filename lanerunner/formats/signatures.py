@@ -5,6 +5,7 @@ from contextlib import suppress
 UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 HEAD = 4096
 """So many bytes are enough to tell."""
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _IMAGES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
 
 

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from lanerunner.formats.signatures import LFS_POINTER
 from lanerunner.vcs import git
 
 _MAX_LINKS = 40
@@ -61,7 +62,7 @@ def unfetched(top: Path, files: list[str]) -> list[str]:
     pointers = []
     for file in (Path(file) for file in files if os.path.isfile(file) and os.path.getsize(file) < _MAX_POINTER):
         real = file.resolve()
-        if real.is_relative_to(top) and real.read_bytes().startswith(git.LFS_POINTER):
+        if real.is_relative_to(top) and real.read_bytes().startswith(LFS_POINTER):
             filtered = git.git(real.parent, "check-attr", "filter", "--", real.name).endswith(": lfs")
             pointers += [str(file)] if filtered else []
     return pointers

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lanerunner.errors import LanerunnerError, explain
+from lanerunner.formats.signatures import LFS_POINTER
 from lanerunner.model import REPOSITORY_VARIABLES
 
 SUBMODULE, LINK = "160000", "120000"
-LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 class GitError(LanerunnerError):
