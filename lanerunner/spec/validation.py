@@ -101,7 +101,9 @@ SpecValidator: Any = type(cerberus.Validator)(
 
 def violations(value: Any, rule: Rule) -> Complaints:
     """What Cerberus finds wrong with a value. The schemas themselves are validated by a test, not on every start."""
-    validator = SpecValidator(UnvalidatedSchema({"": rule}))
+    schema = object.__new__(UnvalidatedSchema)  # its own `__new__` builds the validator of schemas, which goes unused
+    schema.__init__({"": rule})
+    validator = SpecValidator(schema)
     validator.validate({"": value}, normalize=False)
     for error in _causes(validator._errors):
         place: Steps = error.document_path[1:]
