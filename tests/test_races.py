@@ -323,3 +323,20 @@ def test_settle_does_not_trust_a_reference_of_other_code(project, on_a_slow_mach
     project.git("commit", "-qa", "--amend", "--no-edit")
     message = judged(project, "--settle", status="over_budget")["divergence"]
     assert "--settle settles nothing: the reference was measured on other code" in message
+
+
+def test_a_search_path_into_the_checkout_leads_each_side_to_its_own_code(project, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(project / "lib"))
+    project.write("work.py", "import nap")
+    project.write("lib/nap.py", "import time; time.sleep(0.1)")
+    pinned(project)
+    project.replace("lib/nap.py", "0.1", "0.90")
+    judged(project, status="over_budget")
+
+
+def test_a_library_that_only_the_checkout_has_built_is_not_raced_against_itself(project, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(project / "build"))
+    project.write(".gitignore", "build")
+    project.write("build/libwork.so.1", "")
+    pinned(project)
+    assert "build/libwork.so.1 in your checkout" in judged(project, status="error")["divergence"]

@@ -47,6 +47,9 @@ def command_for(
         raise NoVerdict(f"stdin: {places.name(stdin)} is a folder")
     env = _environment(spec, places, inherited, cwd)
     if project.python_path:
+        from lanerunner.vcs.search_paths import library_paths
+
+        env |= library_paths(project, env)
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [*project.python_path, env.get("PYTHONPATH")]))
     if _in_a_repository(ceiling := os.path.dirname(places.variables["LANE_OUT"])):
         env["GIT_CEILING_DIRECTORIES"] = os.pathsep.join(filter(None, [ceiling, env.get("GIT_CEILING_DIRECTORIES")]))

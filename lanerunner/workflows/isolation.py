@@ -8,8 +8,9 @@ from pathlib import Path
 
 from lanerunner.model import Project
 from lanerunner.vcs import git, trees
+from lanerunner.vcs.search_paths import LIBRARY_PATHS
 
-_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH")
+_SEARCH_PATHS = ("PATH", *LIBRARY_PATHS)
 
 
 @contextmanager

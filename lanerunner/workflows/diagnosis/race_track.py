@@ -116,6 +116,7 @@ class _Track:
         self._attempts = (Attempt(-number) for number in itertools.count(1))
         self._cores = system.choosable_cores() if system.shows_threads() else []
         self._locks = [lock for number in evidence.task.reached for lock in self._executions.plan.runs[number].locks]
+        self._libraries: dict[str, list[str]] = {}
         self.rounds: list[Round] = []
 
     @property
@@ -152,6 +153,8 @@ class _Track:
         )
         if program := same_program.from_checkout(profiler.programs, self._top, own):
             self._refuse(f"{self._then.name} the run starts {program} from your checkout")
+        if library := same_program.from_checkout(self._libraries[self._then.name], self._top, own):
+            self._refuse(f"{self._then.name} LD_LIBRARY_PATH or CLASSPATH leads to {library} in your checkout")
         with trees.scratch_tree(self._checkout, self._commit) as empty:
             same_program.shadow_modules(empty, self._then.tree)
             if self._succeeds_in(empty, seen):
@@ -192,6 +195,7 @@ class _Track:
             self._executions.stop_services_in((self._now if side is self._then else self._then).tree)
         with self._blaming(side), self._prepared(side) as prepared:
             profiler.programs.add(same_program.program_of(prepared.command))
+            self._libraries[side.name] = list(same_program.libraries_of(prepared.command))
             execution = self._executions.perform(prepared._replace(profiler=profiler), measure=True)
             seen = self._observation(execution)
             if seen.measurement is None:

@@ -1,15 +1,19 @@
 """Signs that the other side of a race would run today's program, which would race it against itself."""
 
+import glob
 import os
+import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from lanerunner.model import Project
 from lanerunner.process.python_path import HOOK
 from lanerunner.process.spawn import Command
+from lanerunner.vcs.search_paths import BUILD_PATHS
 
 _INSTALLED = ("pyvenv.cfg", "conda-meta")
+_LIBRARY = re.compile(r"\.(?:so[.\d]*|jar|class)$")
 
 
 def program_of(command: Command) -> str:
@@ -17,6 +21,15 @@ def program_of(command: Command) -> str:
     program = command.executable or command.argv[0]
     found = shutil.which(program, path=command.env.get("PATH", os.defpath)) if "/" not in program else program
     return os.path.realpath(os.path.join(command.cwd, found or program))
+
+
+def libraries_of(command: Command) -> Iterator[str]:
+    """The real paths of the compiled code that its environment points to."""
+    for entry in (entry for name in BUILD_PATHS for entry in command.env.get(name, "").split(os.pathsep)):
+        if os.path.isabs(entry):
+            place = entry.removesuffix("*")
+            files = glob.glob(f"{glob.escape(place)}/*") or [place]
+            yield from map(os.path.realpath, filter(_LIBRARY.search, files))
 
 
 def from_checkout(programs: Iterable[str], top: Path, own: Iterable[Path]) -> str | None:
