@@ -122,3 +122,64 @@ def test_a_sitecustomize_and_installed_folders_still_serve(project, site, monkey
     monkeypatch.setenv("PYTHONPATH", str(project / "vendor"))
     project.commit()
     assert "caught  dearer" in project.cli("audit").out
+
+
+def installed_elsewhere(project, site, install, name="price"):
+    """The environment was set up in another checkout of the project, as it is for a new worktree."""
+    project.write("packages/price/pyproject.toml", f'[project]\nname = "{name}"\ndependencies = ["price"]\n')
+    project.commit()
+    project.git("clone", "-q", ".", str(other := project.root.with_name(f"{project.root.name}-other")))
+    install(other / SOURCE, site)
+    (record := site / "price-1.dist-info").mkdir(exist_ok=True)
+    (record / "direct_url.json").write_text(json.dumps({"url": (other / SOURCE).parent.as_uri()}))
+    return other
+
+
+@pytest.mark.parametrize("install", [by_path, by_finder, by_copy])
+def test_a_package_from_another_checkout_does_not_stand_in(project, site, install):
+    other = installed_elsewhere(project, site, install)
+    assert "warning" not in project.cli("pin", "t").out
+    project.commit()
+    assert "caught  dearer" in project.cli("audit").out
+    project.write(f"{SOURCE}/price/rate.py", "print(11)")
+    project.commit()
+    said = project.cli("run", code=1).out
+    assert 'got "11"' in said
+    assert f"was installed from {other}/packages/price" in said
+    assert 'got "11"' in project.cli("verify", "--fresh", code=1).out
+
+
+def test_a_race_in_another_checkout_times_its_own_commits(project, site):
+    project.lane("cases: {id: a, check: budget, run: {command: [python3, -c, import price.rate]}, slower_by: 20%}")
+    installed_elsewhere(project, site, by_path)
+    project.cli("pin", "t")
+    project.commit()
+    project.write(f"{SOURCE}/price/rate.py", "import time; time.sleep(0.5)")
+    assert project.run()["a"].status == "over_budget"
+
+
+def test_a_dependency_from_another_project_stays(project, site):
+    installed_elsewhere(project, site, by_path, name="price-list")
+    project.write(f"{SOURCE}/price/rate.py", "print(11)")
+    assert project.run()["a"].status == "pass"
+
+
+def test_an_old_copy_does_not_stand_in(project, site):
+    by_copy(project / SOURCE, site)
+    project.write(f"{SOURCE}/price/rate.py", "print(11)")
+    assert 'got "11"' in project.run()["a"].divergence
+    with (site / "price-1.dist-info/RECORD").open("a") as record:
+        record.write("price/fast.so,,\n")
+    project.write(f"{SOURCE}/price/rate.py", "print(12)")
+    assert "it is compiled, so runs still load it" in project.cli("run").out
+
+
+def test_a_current_copy_and_another_environment_are_used_as_installed(project, site):
+    project.write(f"{SOURCE}/price/rate.py", "print('site-packages' in __file__)")
+    by_copy(project / SOURCE, site)
+    project.replace("lanes/t/cases.yaml", 'equals: "10"', 'equals: "True"')
+    assert project.run()["a"].status == "pass"
+    shutil.copytree(project / ".venv", project / "build/old", symlinks=True)
+    project.replace("lanes/t/cases.yaml", "[python3,", "[build/old/bin/python3,")
+    project.write(f"{SOURCE}/price/rate.py", "print(11)")
+    assert project.run()["a"].status == "pass"

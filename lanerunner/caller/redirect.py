@@ -14,12 +14,13 @@ if TYPE_CHECKING:
     from typing import Any
 
 _SOURCE_FOLDERS = ("src", "lib", "python", "")
+_STARTED: "set[tuple[str, str]]" = set()
 
 
 class Redirect:
     def __init__(self, checkout: str, copy: str, temp: str) -> None:
         self._checkout, self._copy = os.path.join(checkout, ""), os.path.join(copy, "")
-        self._records = {entry: _distributions(entry) for entry in sys.path if os.path.isabs(entry)}
+        self._records = {entry: distributions(entry) for entry in sys.path if os.path.isabs(entry)}
         installed = [sys.prefix, sys.base_prefix, *(entry for entry, found in self._records.items() if found)]
         folders = (os.path.join(folder, "") for folder in installed)
         self._left_alone = (self._copy, temp, *(one for one in folders if not self._checkout.startswith(one)))
@@ -45,17 +46,11 @@ class Redirect:
     def _sources_of(self, entry: str) -> "Iterator[str]":
         """The copy's folders for what `pip install ./folder` put here. Compiled packages would need a build."""
         for record in self._records.get(entry, ()):
-            if not ((origin := _origin_of(record)) + "/").startswith(self._checkout):
+            if not ((origin := origin_of(record)) + "/").startswith(self._checkout):
                 continue
-            files = [line.split(",")[0] for line in _text_of(f"{record}/RECORD").splitlines()]
-            if any(file.endswith(".so") for file in files):
-                continue
-            modules = [file for file in files if file.endswith(".py") and not file.startswith("..")]
-            for folder in (os.path.join(origin, name) for name in _SOURCE_FOLDERS):
-                if any(os.path.isfile(os.path.join(folder, file)) for file in modules):
-                    self._installed_copies.update(os.path.join(entry, file) for file in modules)
-                    yield self._moved(folder)
-                    break
+            if (copy := copy_of(record, origin)) and not copy[2]:
+                self._installed_copies.update(os.path.join(entry, file) for file in copy[1])
+                yield self._moved(copy[0])
 
     def _wrap(self, finder: "Any") -> None:
         """In place, since programs look for their finders in `sys.meta_path`, and derive from Python's own."""
@@ -77,14 +72,14 @@ class Redirect:
         return spec_from_file_location(fullname, file) if os.path.isfile(file) else None
 
 
-def _distributions(folder: str) -> "list[str]":
+def distributions(folder: str) -> "list[str]":
     try:
         return [os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(".dist-info")]
     except OSError:
         return []
 
 
-def _text_of(file: str) -> str:
+def text_of(file: str) -> str:
     try:
         with open(file, "rb") as stream:
             return os.fsdecode(stream.read())
@@ -92,15 +87,25 @@ def _text_of(file: str) -> str:
         return ""
 
 
-def _origin_of(record: str) -> str:
+def origin_of(record: str) -> str:
     """The folder that a distribution was installed from (PEP 610), if it was."""
-    first, *escaped = _text_of(f"{record}/direct_url.json").partition('"file://')[2].partition('"')[0].split("%")
+    first, *escaped = text_of(f"{record}/direct_url.json").partition('"file://')[2].partition('"')[0].split("%")
     path = os.fsencode(first) + b"".join(bytes.fromhex(part[:2]) + os.fsencode(part[2:]) for part in escaped)
     return os.path.realpath(os.fsdecode(path)) if path else ""
 
 
-def start(here: str, checkout: str, copy: str, temp: str) -> None:
-    """The `sitecustomize` that the one in `here` hides runs first."""
+def copy_of(record: str, origin: str) -> "tuple[str, list[str], bool] | None":
+    """Unless the install is editable: the folder of its sources, the modules copied, and whether it is compiled."""
+    files = [line.split(",")[0] for line in text_of(f"{record}/RECORD").splitlines()]
+    modules = [file for file in files if file.endswith(".py") and not file.startswith("..")]
+    for folder in (os.path.join(origin, name) for name in _SOURCE_FOLDERS):
+        if any(os.path.isfile(os.path.join(folder, file)) for file in modules):
+            return folder, modules, any(file.endswith(".so") for file in files)
+    return None
+
+
+def start(here: str, copy: str, temp: str, *origins: "tuple[str, str]") -> None:
+    """The `sitecustomize` that the one in `here` hides runs first. An origin may hold for one environment only."""
     sys.path[:] = [entry for entry in sys.path if entry != here]
     own = sys.modules.pop("sitecustomize")
     try:
@@ -110,4 +115,7 @@ def start(here: str, checkout: str, copy: str, temp: str) -> None:
             raise
     finally:
         sys.modules.setdefault("sitecustomize", own)
-        Redirect(checkout, copy, os.path.join(temp, "")).install()
+        for environment, checkout in origins:
+            if environment in ("", os.path.realpath(sys.prefix)) and (checkout, copy) not in _STARTED:
+                _STARTED.add((checkout, copy))
+                Redirect(checkout, copy, os.path.join(temp, "")).install()

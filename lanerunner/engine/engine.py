@@ -112,6 +112,9 @@ class Engine:
             self._release(self.plan.runs)
         for name, state in self._states.items():
             state.secrets = self.executions.secrets.get(name, set())
+            if ran := [task.case.id for task in self._by_lane.get(name, ()) if task.reached]:
+                red = any(state.judged[case].result.status.red for case in ran if case in state.judged)
+                state.warnings += [one.warning for one in self.executions.outdated if red or one.compiled_copy]
         return EngineResult(tuple(state.close() for state in self._states.values()), self._states, interrupt)
 
     def evidence(self, task: Task) -> CaseEvidence:

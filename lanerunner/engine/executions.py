@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lanerunner.checks.common.base import FIRST, Attempt
@@ -24,6 +25,7 @@ from lanerunner.process.spawn import StartError
 if TYPE_CHECKING:
     from lanerunner.engine.services import Serving
     from lanerunner.engine.variation import Variation
+    from lanerunner.vcs.installs import Install
 
 Cores = Collection[int] | None
 
@@ -65,6 +67,8 @@ class Executions:
         self._live: set[Serving] = set()
         self._ports: set[str] = set()
         self._variation: Variation | None = None
+        self._hook: tuple[str, ...] | None = None
+        self.outdated: list[Install] = []
         self.secrets: dict[str, set[str]] = {}
         """By lane: the values that its `secrets` had in any command."""
 
@@ -155,7 +159,18 @@ class Executions:
             return self._variation
 
     def _moved(self, attempt: Attempt, tree: Project) -> Project:
-        return self.variation.tree_for(attempt, tree) if attempt.settings else tree
+        tree = self.variation.tree_for(attempt, tree) if attempt.settings else tree
+        return tree if tree.python_path else tree._replace(python_path=self._own_code(tree.root))
+
+    def _own_code(self, root: Path) -> tuple[str, ...]:
+        """What keeps Python from importing an old copy of the checkout's packages, or those of another checkout."""
+        from lanerunner.vcs import installs
+
+        with self._lock:
+            if self._hook is None:
+                self.outdated = installs.outdated_installs(root)
+                self._hook = installs.hook(self.outdated, root, Path(self.scratch, "installs"))
+            return self._hook
 
     def _patience(self, run: Run, tree: Project) -> float:
         """A shorter timeout, since libfaketime makes some programs wait for ever."""

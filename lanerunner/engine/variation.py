@@ -11,6 +11,7 @@ from lanerunner.process.python_path import python_path
 from lanerunner.process.scratch import own_temp_folder
 from lanerunner.units import show_size
 from lanerunner.vcs import git
+from lanerunner.vcs.installs import origins, outdated_installs
 from lanerunner.vcs.mirror import MAX_BYTES, MAX_FILES, Mirror
 
 APART = 2.1
@@ -43,7 +44,8 @@ class Variation:
             return tree
         root = mirror.target / tree.root.relative_to(mirror.source)
         with self._lock:
-            paths = python_path(root, mirror.source, mirror.target, mirror.target.parent)
+            others = () if tree.python_path else origins(outdated_installs(tree.root), mirror.source)
+            paths = python_path(root, mirror.source, mirror.target, mirror.target.parent, others)
         return tree._replace(root=root, python_path=(*paths, *tree.python_path))
 
     def _mirror_for(self, attempt: Attempt, tree: Project) -> Mirror | None:

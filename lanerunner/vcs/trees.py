@@ -12,6 +12,7 @@ from lanerunner.model import Project
 from lanerunner.process.python_path import python_path
 from lanerunner.process.scratch import own_temp_folder, scratch_folder
 from lanerunner.vcs import borrowing, git
+from lanerunner.vcs.installs import origins, outdated_installs
 
 
 @contextmanager
@@ -22,7 +23,8 @@ def scratch_tree(project: Project, commit: str | None) -> Iterator[Project]:
         (folder / "checkout").write_bytes(bytes(top))
         root = folder / "tree" / (top.name or "project") / project.root.relative_to(top)
         root.mkdir(parents=True)
-        yield project._replace(root=root, python_path=python_path(root, top, top_of(root), folder))
+        others = origins(outdated_installs(project.root), top)
+        yield project._replace(root=root, python_path=python_path(root, top, top_of(root), folder, others))
 
 
 def top_of(root: Path) -> Path:
