@@ -145,7 +145,7 @@ def test_a_package_from_another_checkout_does_not_stand_in(project, site, instal
     project.commit()
     said = project.cli("run", code=1).out
     assert 'got "11"' in said
-    assert f"was installed from {other}/packages/price" in said
+    assert f"was installed from {other}," in said
     assert 'got "11"' in project.cli("verify", "--fresh", code=1).out
 
 

@@ -112,9 +112,13 @@ class Engine:
             self._release(self.plan.runs)
         for name, state in self._states.items():
             state.secrets = self.executions.secrets.get(name, set())
-            if ran := [task.case.id for task in self._by_lane.get(name, ()) if task.reached]:
+            if self.executions.outdated and (
+                ran := [task.case.id for task in self._by_lane.get(name, ()) if task.reached]
+            ):
+                from lanerunner.vcs.installs import warnings
+
                 red = any(state.judged[case].result.status.red for case in ran if case in state.judged)
-                state.warnings += [one.warning for one in self.executions.outdated if red or one.compiled_copy]
+                state.warnings += warnings(self.executions.outdated, red=red)
         return EngineResult(tuple(state.close() for state in self._states.values()), self._states, interrupt)
 
     def evidence(self, task: Task) -> CaseEvidence:
