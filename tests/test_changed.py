@@ -173,3 +173,20 @@ def test_an_editable_install_does_not_stand_in_for_what_the_tree_lacks(project, 
     assert "No module named 'words'" in project.cli("verify", "--fresh", code=1).out
     project.git("add", "-f", "src/words/__init__.py")
     assert "No module named 'words'" in project.cli("audit", code=1).out
+
+
+def test_a_hook_says_when_it_judged_other_content_than_is_committed(project):
+    project.lane("cases: {id: a, check: text, file: f, contains: good}")
+    project.write("f", "good")
+    project.commit()
+    project.write(
+        ".git/hooks/pre-commit", f"#!/bin/sh\n{sys.executable} -m lanerunner run -q --changed HEAD >.git/said\n"
+    )
+    (project / ".git/hooks/pre-commit").chmod(0o755)
+    project.write("f", "bad")
+    project.git("add", "f")
+    project.write("f", "good again")
+    project.git("commit", "-qm", "only what is staged")
+    assert "not what is being committed:\n  f\n" in (project / ".git/said").read_text()
+    project.git("commit", "-qam", "all")
+    assert (project / ".git/said").read_text().startswith("Green")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lanerunner.errors import LanerunnerError, explain
 from lanerunner.formats.signatures import LFS_POINTER
 from lanerunner.model import REPOSITORY_VARIABLES
+from lanerunner.vcs.top import top_of as top_of
 
 SUBMODULE, LINK = "160000", "120000"
 
@@ -32,8 +33,9 @@ class Entry(NamedTuple):
     """Marked assume-unchanged or skip-worktree, as in a sparse checkout: `git status` passes over it."""
 
 
-def call(folder: Path, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    env = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+def call(folder: Path, *arguments: str, stdin: bytes = b"", keep: str = "") -> subprocess.CompletedProcess[bytes]:
+    """`keep` is a variable of a hook that git may see."""
+    env = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES or name == keep}
     command = ["git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.hooksPath=/dev/null", *arguments]
     try:
         return subprocess.run(command, cwd=folder, env=env | {"LC_ALL": "C"}, input=stdin, capture_output=True)
@@ -106,11 +108,6 @@ def history_is_cut(folder: Path, earlier: str, later: str) -> bool:
     return False
 
 
-def top_of(folder: Path) -> Path:
-    """The top of the checkout that holds a folder, or else the folder itself. Needs no git."""
-    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
-
-
 def uncommitted(folder: Path, *, untracked: bool = True, entries: list[Entry] | None = None) -> list[Path]:
     """What differs from HEAD, in the whole checkout. `entries` is its index, if that has been read."""
     mode = f"--untracked-files={'all' if untracked else 'no'}"
@@ -118,6 +115,13 @@ def uncommitted(folder: Path, *, untracked: bool = True, entries: list[Entry] | 
     lines = _paths(folder, "status", "--porcelain", "--no-renames", "--ignore-submodules=none", mode)
     unseen = _changed_unseen(top, entries or index(top))
     return [top / name for name in dict.fromkeys([*(line[3:] for line in lines), *unseen])]
+
+
+def left_out_of_commit(top: Path) -> list[str]:
+    """In a hook of `git commit`: the tracked files that differ from what is being committed."""
+    if "GIT_INDEX_FILE" not in os.environ:
+        return []
+    return os.fsdecode(call(top, "diff", "-z", "--name-only", keep="GIT_INDEX_FILE").stdout).split("\0")[:-1]
 
 
 def index(folder: Path) -> list[Entry]:

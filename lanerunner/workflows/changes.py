@@ -11,6 +11,7 @@ from lanerunner.files.reach import Reach, through_links
 from lanerunner.model import Lane, Project
 from lanerunner.spec.settings import SETTINGS_FILES, holds_settings, settings_files
 from lanerunner.vcs import git
+from lanerunner.views.show import listed
 from lanerunner.workflows.lane_paths import declared_paths
 from lanerunner.workflows.reads import BY_NAME, reads
 
@@ -40,6 +41,8 @@ class Changes:
             if f"{project.root}/{name}" in self._names
         )
         self.left_out: list[str] = []
+        headline = "the working tree was judged, and in these files it is not what is being committed:"
+        self.warnings = (listed(headline, unstaged),) if (unstaged := git.left_out_of_commit(top)) else ()
 
     def reach(self, lane: Lane) -> bool:
         """Whether the lane has to run. One that needn't is added to `left_out`."""

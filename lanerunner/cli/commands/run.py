@@ -69,11 +69,14 @@ def execute(arguments: argparse.Namespace) -> int:
         changes = Changes(project, arguments.changed, [*publisher.files, *map(Path.resolve, _REDIRECTED)])
     with publisher.progress() as progress:
         report = _run(project, arguments, progress, changes.reach if changes else None)
-    report = report._replace(left_out=tuple(changes.left_out)) if changes else report
+    if changes:
+        report = report._replace(left_out=tuple(changes.left_out), warnings=(*report.warnings, *changes.warnings))
     report = report if arguments.names else with_missing_lanes(project, report)
     exit_code = publisher.publish(report)
     if exit_code and publisher.console.live:
         _offer_review(report, publisher.console, arguments)
+    for warning in changes.warnings if changes and arguments.quiet else ():  # hooks are run with -q
+        publisher.console.say(f"warning: {warning}")
     if report.left_out and not arguments.quiet:
         publisher.console.say(f"\nleft out, since no change reaches them: {', '.join(report.left_out)}")
     if report.left_out and not report.lanes and not exit_code:
