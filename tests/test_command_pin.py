@@ -227,3 +227,17 @@ def test_pin_leaves_the_users_files_among_the_stored_outputs(project):
     project.cli("pin", "t")
     assert project.read("results/t/outputs/model.bin") == "weights"
     project.cli("verify", "--static")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "says"),
+    [('"version": 1', '"version": true', "has no `version`"), ('"inputs": {},', "", "has no valid `inputs`")],
+)
+def test_a_pin_with_a_wrong_field_names_it_and_moves_only_as_a_whole(project, old, new, says):
+    project.lane("cases: {id: a, check: sha_pin, run: {command: echo a}}")
+    project.cli("pin", "t")
+    project.replace("results/t.json", old, new)
+    assert says in project.run()["a"].divergence
+    assert "single entries can't move" in project.cli("pin", "t:a", "--reason", "x", code=2).said
+    assert says in project.cli("pin", "t", code=2).out.partition("not pinned:")[2]
+    project.cli("pin", "t", "--reason", "x")

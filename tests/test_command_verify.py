@@ -203,3 +203,19 @@ def test_a_tree_that_an_earlier_report_made_dirty_is_told_to_ignore_it(project):
     assert "list them in .gitignore" in project.cli("verify", code=1).out
     project.write(".git/info/exclude", "reports\n")
     project.cli("verify")
+
+
+def test_a_digest_that_is_expected_to_be_wrong_verifies(project):
+    project.lane(
+        f"cases: {{id: a, check: sha_pin, run: {{command: echo a}}, sha256: '{'a' * 64}', expect_fail: sha256}}"
+    )
+    project.cli("pin", "t")
+    project.cli("verify", "--static")
+
+
+def test_a_lane_without_a_pin_is_named_and_no_other(project):
+    for name in "tu":
+        project.lane("cases: {id: a, check: sha_pin, run: {command: echo a}}", name)
+    said = project.cli("verify", "--static", "t", code=1).out
+    assert "results/t.json is not there" in said and "results/u.json" not in said
+    assert "left out (opt-in, not named, or another variant): u" in said

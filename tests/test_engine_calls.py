@@ -249,3 +249,12 @@ def test_rows_that_cannot_be_had_are_an_error(logic, name, content, said):
 def test_mistakes_in_a_run(project, run, said):
     project.lane(f"cases: {{id: a, check: sha_pin, run: {run}}}")
     assert said in project.cli("lint", code=2).err
+
+
+def test_a_row_that_lacks_a_quoted_path_is_named(project):
+    project.write("rows.jsonl", '{"a b": "xy"}\n{"other": 1}\n')
+    project.lane(
+        """cases: {id: a, check: sha_pin, run: {call: "builtins:len", each: rows.jsonl, args: ["$['a b']"]}}"""
+    )
+    case = project.run()["a"]
+    assert (case.status, "at row 2" in case.divergence, "$['a b']" in case.divergence) == ("regression", True, True)

@@ -38,3 +38,11 @@ def test_a_file_that_a_case_names_as_written_may_serve_a_later_one(project):
           - {{id: a, {COMPARES}, run: {{command: echo 2}}}}
     """)
     assert project.run()["a"].status == "pass"
+
+
+def test_another_case_that_only_reads_the_oracle_does_not_excuse_the_run(project):
+    project.write("golden.json", "1\n")
+    project.lane(
+        f"cases: [{{id: reads, check: text, file: golden.json, contains: '1'}}, {{id: a, {COMPARES}, {REWRITES}}}]"
+    )
+    assert project.run()["a"].status == "error"

@@ -248,3 +248,15 @@ def test_runs_that_write_a_folder_and_a_file_inside_it_share_a_lock(project):
     """)
     folder, inside, apart = make_plan(str(project.root), select(lanerunner.load_project(project.root))).runs
     assert folder.locks == inside.locks != apart.locks
+
+
+@pytest.mark.parametrize(("status", "step"), [(126, "make the program executable"), (127, "install the program")])
+def test_a_shell_that_could_not_start_its_program_gets_that_advice(project, status, step):
+    project.lane(f"cases: {{id: a, check: text, run: {{command: exit {status}}}, equals: x}}")
+    assert project.run()["a"].next_step.startswith(step)
+
+
+def test_a_slow_machine_is_not_the_failure_that_a_case_expects(project):
+    budget = "check: budget, run: {command: [sleep, 0.3]}, wall: 100ms, sensitivity: network, excuse_up_to: 1h"
+    project.lane(f"cases: {{id: a, {budget}, expect_fail: 100ms}}")
+    assert project.run()["a"].status == "infra"

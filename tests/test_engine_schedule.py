@@ -65,3 +65,12 @@ def test_a_random_lane_keeps_every_rule(project, seed):
     for pair in overlaps(project):
         assert not pair & measured
         assert len({locks[name] for name in pair}) == 2
+
+
+def test_after_waits_for_the_last_item_of_a_for_each(project):
+    project.lane("""
+        cases:
+          - {id: first, check: text, for_each: [0, 0.5], run: {command: sleep $LANE_ITEM; touch $LANE_ITEM}, equals: ''}
+          - {id: then, check: text, after: first, run: {command: ls 0.5}, equals: '0.5'}
+    """)
+    assert {case.status for case in project.run(jobs=3).values()} == {"pass"}

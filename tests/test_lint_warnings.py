@@ -72,3 +72,11 @@ def test_the_commands_print_them_and_stay_green(project):
 
 def test_our_own_lanes_get_none():
     assert [one for lane in lanes_of(lanerunner.load_project(REPOSITORY), []) for one in lint_warnings(lane)] == []
+
+
+def test_a_warning_about_one_items_data_stays(project):
+    project.write("plain.csv", "a,b\n1,2\n")
+    project.write("spaced.csv", "a, b\n1, 2\n")
+    expect = "expect: {path: '$[*].a', min: 1}"
+    project.lane(f"cases: {{id: a, for_each: [plain, spaced], check: assert, file: $LANE_ITEM.csv, {expect}}}")
+    assert [bool(case.warnings) for case in project.run().values()] == [False, True]

@@ -219,3 +219,12 @@ def test_a_score_does_not_name_a_file_by_its_secret(project):
     assert "zqvk" not in project.cli("run", "--json", env={"TOKEN": "zqvk-4711"}, code=1).said
     refusal = project.cli("pin", "t", env={"TOKEN": "zqvk-4711"}, code=1).said
     assert "$LANE_OUT/***.json" in refusal and "zqvk" not in refusal and not (project / "results/t.json").exists()
+
+
+def test_a_secret_that_only_the_execution_knows_is_masked(project):
+    project.lane("""
+        secrets: [TOKEN]
+        cases: {id: a, check: text, equals: x, run: {command: echo $TOKEN, env: {TOKEN: hunter-$LANE_OUT}}}
+    """)
+    case = project.run()["a"]
+    assert (case.status, "hunter" in case.divergence) == ("regression", False)

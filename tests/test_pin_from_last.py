@@ -166,3 +166,24 @@ def test_a_secret_that_the_last_run_did_not_know_is_not_stored(project):
     project.cli("run", code=1)
     project.cli("pin", "t", "--from-last", env={"TOKEN": "zqvk-4711"})
     assert not (project / "results/t/outputs").exists()
+
+
+def test_a_case_that_fail_fast_never_started_has_no_last_run(project):
+    red(project, ONCE.replace("]", ", {id: b, check: sha_pin, file: data}]"), "-x")
+    assert "have no last run here:\n  b" in project.cli(*FROM_LAST, code=2).said
+
+
+def test_a_waived_red_does_not_stand_in_the_way(project):
+    known = "{id: b, check: text, file: data, equals: x, waive: {reason: known, until: 2999-01-01}}"
+    red(project, ONCE.replace("]", f", {known}]"))
+    project.cli(*FROM_LAST)
+    assert stored(project) == ["two\n"]
+
+
+def test_an_entry_whose_output_stays_can_move_without_kept_bytes(project):
+    red(project, TWICE)
+    project.write("data", "one\n")
+    project.replace("lanes/t/cases.yaml", "pin: true", "pin: true, tags: [new]")
+    project.cli("pin", "t", "--dry-run")
+    assert "the case or its run changed" in project.cli(*FROM_LAST).out
+    assert stored(project) == ["one\n"]

@@ -88,3 +88,20 @@ def test_the_users_json_is_no_pin_but_one_written_over_a_pin_is_red(project):
     project.cli("pin", "t", "--reason", "please", code=2)
     project.write("results/t.json", "garbage")
     project.cli("pin", "t", "--reason", "please")
+
+
+def test_a_removed_json_that_holds_more_than_reasons_is_the_users(project):
+    project.lane("cases: {id: a, check: sha_pin, run: {command: echo a}}")
+    project.cli("pin", "t")
+    project.write("results/t/removed.json", theirs := '{\n  "a": 3\n}\n')
+    project.cli("pin", "t")
+    assert project.read("results/t/removed.json") == theirs
+
+
+def test_pin_writes_through_no_link_to_a_folder(project):
+    project.lane("cases: {id: a, check: sha_pin, run: {command: echo a}}")
+    project.write("mine/notes", "")
+    (project / "results/t").mkdir(parents=True)
+    (project / "results/t/outputs").symlink_to("../../mine")
+    assert "results/t/outputs is a link" in project.cli("pin", "t", code=2).said
+    assert [path.name for path in (project / "mine").iterdir()] == ["notes"]

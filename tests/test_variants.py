@@ -203,3 +203,11 @@ def test_bisect_holds_each_commit_to_the_chosen_variants_pin(project):
     project.commit("later")
     out = project.cli("bisect", "t", "--good", good, "--variant", "new").out
     assert culprit[:7] in next(line for line in out.splitlines() if "first" in line.lower())
+
+
+def test_verify_needs_only_the_pin_of_the_variant_that_it_runs(project):
+    project.lane(SPEC)
+    project.cli("pin", "t")
+    project.commit()
+    assert "t@new" in project.cli("verify").out
+    project.cli("verify", "--static", code=1)

@@ -343,3 +343,11 @@ def test_a_red_of_fresh_is_not_sent_to_a_run_in_the_checkout(project):
     project.write("words.out", "1\n")
     release(project, f"{TEXT}, run: {{command: cat words.out || echo 2}}")
     assert "then: lanerunner verify --fresh t\n" in project.cli("verify", "--fresh", code=1).out
+
+
+def test_installed_tools_and_files_outside_the_checkout_are_no_products(project, tmp_path):
+    for file in ("env/pyvenv.cfg", "env/tool", "node_modules/tool", "../outside"):
+        project.write(file, "1\n")
+    command = f"[cat, env/tool, node_modules/tool, '{tmp_path / 'outside'}']"
+    release(project, f"{TEXT}, run: {{command: {command}}}", ignore="env/\nnode_modules/\n")
+    assert products(attested(project)[0]) == {}

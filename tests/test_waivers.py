@@ -179,3 +179,21 @@ def test_rows_of_a_table_may_be_waived_until_different_days(project):
     project.write("f", "ok")
     project.cli("pin", "t")
     project.cli("verify", "--static")
+
+
+def test_a_new_waiver_on_an_entry_that_was_never_green_counts_at_once(project):
+    project.lane(PINNED.replace("tags: [x]", "requires: {files: there}"))
+    project.cli("pin", "t")
+    project.write("there", "")
+    project.replace(CASES, "requires:", f"{WAIVE}, requires:")
+    assert project.run()["a"].waiver
+
+
+def test_verify_accepts_a_waived_case_that_passes_before_it_is_pinned(project):
+    project.lane(f"cases: [{{id: a, check: assert, file: n.json, expect: {{path: $, min: 2}}, {WAIVE}}}]")
+    project.replace(CASES, "cases: [", "cases: [{id: fine, check: text, file: data, contains: i}, ")
+    project.write("n.json", "1")
+    project.cli("pin", "t")
+    project.write("n.json", "2")
+    project.commit()
+    assert "its `waive` can go" in project.cli("verify").out
