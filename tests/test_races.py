@@ -276,17 +276,14 @@ def test_run_races_the_named_commit_instead_and_verify_both(reporting):
     assert f"slower than {faster[:7]}" in reporting.cli("verify", "--against", faster, code=1).said
 
 
-def test_a_pull_request_can_accept_a_slowdown_and_is_then_held_to_it(reporting):
-    request = ("--changed", reporting.first, "--against", reporting.first)
+def test_a_pull_request_that_accepts_a_slowdown_is_still_held_to_its_base(reporting):
+    changed = ("--changed", reporting.first)
     reporting.write("app.sh", "echo 20")
-    assert "--reference" in judged(reporting, *request, status="over_budget")["next_step"]
     reporting.cli("pin", "t", "--reference", "--reason", "more digits")
     accepted = reporting.commit()
-    [warning] = judged(reporting, *request, status="pass")["warnings"]
-    assert "100% slower" in warning and "more digits" in warning
-    assert "more digits" in judged(reporting, "--against", reporting.first, status="over_budget")["next_step"]
-    reporting.write("app.sh", "echo 40")
-    assert f"slower than {accepted[:7]}" in judged(reporting, *request, status="over_budget")["divergence"]
+    step = judged(reporting, *changed, "--against", reporting.first, status="over_budget")["next_step"]
+    assert step == f"{accepted[:7]} has since accepted a slowdown (more digits); to allow it, leave out --against"
+    assert judged(reporting, *changed, status="pass")["details"]["race"]["commit"] == accepted
 
 
 def test_what_the_base_has_accepted_excuses_no_pull_request(reporting):

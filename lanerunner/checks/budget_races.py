@@ -107,7 +107,7 @@ class RacedBudget:
             if (commit := races.against_commit if ref else races.reference_commit()) is None:
                 return self._without_a_commit(races)
             race = self._race(races, commit, limit, self._wall)
-            accepted = races.accepted_since(commit) if ref and race.decision.outcome != "inside" else None
+            accepted = races.accepted_since(commit) if ref and race.decision.outcome == "beyond" else None
         except NoVerdict as obstacle:
             if races.accepting:
                 return Verdict(warnings=(f"the new reference was not compared with the old: {obstacle}",))
@@ -117,10 +117,6 @@ class RacedBudget:
         stale = tuple(filter(None, [races.stale_build(commit)]))
         if outcome == "inside":
             return Verdict(details=details, warnings=stale)
-        if accepted and races.of_branch:
-            held = self._held_to(races, None)
-            note = f"{clauses[0]}; raced {accepted[0][:7]} instead, which accepts a slowdown: {accepted[1]}"
-            return held._replace(warnings=(note, *held.warnings))
         if races.accepting:
             return Verdict(details=details, warnings=(f"the new reference accepts this: {'; '.join(clauses)}",))
         if outcome == "open":
@@ -133,7 +129,7 @@ class RacedBudget:
         step = f"find the commit that made it so: lanerunner bisect {shlex.quote(self._case.address)} --good {name}"
         if accepted:
             step = f"{accepted[0][:7]} has since accepted a slowdown ({accepted[1]}); to allow it, leave out --against"
-        elif not ref or races.of_branch:
+        elif not ref:
             step += f'; or accept it: {self._pin()} --reference --reason "why"'
         return Verdict(Status.OVER_BUDGET, message, step, details, warnings=stale)
 

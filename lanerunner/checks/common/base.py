@@ -70,8 +70,6 @@ class Races(Protocol):
     settle: bool
     accepting: bool
     """The reference is being replaced, with a reason, so a slowdown is no fault."""
-    of_branch: bool
-    """`--changed` is given too, so `--against` names the base of a branch."""
     strict: bool
 
     def reference_commit(self, *, as_measured: bool = False) -> str | None:

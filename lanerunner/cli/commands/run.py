@@ -116,7 +116,7 @@ def _run(
         from lanerunner.workflows.failed import only_failed
 
         selection = list(only_failed(project, selection))
-    races = RaceFlags(arguments.against, arguments.settle, of_branch=arguments.changed is not None)
+    races = RaceFlags(arguments.against, arguments.settle)
     if not arguments.shard:
         return run(project, selection, how, listener, allow_infra=allow_infra, races=races)
     from lanerunner.workflows.distribution import shards

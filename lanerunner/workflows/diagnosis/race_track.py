@@ -38,7 +38,7 @@ class CaseRaces:
 
     def __init__(self, rivals: Rivals, evidence: CaseEvidence, *, strict: bool) -> None:
         self._rivals, self._evidence, self.strict = rivals, evidence, strict
-        self.against, self.settle, self.reference_too, self.accepting, self.of_branch = rivals.flags
+        self.against, self.settle, self.reference_too, self.accepting = rivals.flags
         self.accepting &= not evidence.task.lane.frozen
         self.against_commit = rivals.against
         self._tracks: dict[tuple[str, bool], _Track] = {}

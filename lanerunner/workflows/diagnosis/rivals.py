@@ -14,8 +14,6 @@ class RaceFlags(NamedTuple):
     reference_too: bool = False
     accepting: bool = False
     """As in `Races`."""
-    of_branch: bool = False
-    """A branch is judged against its base, so a slowdown that it has accepted is no fault."""
 
 
 class Rivals:
