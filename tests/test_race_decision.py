@@ -110,6 +110,23 @@ def test_what_counts_is_the_time_on_an_idle_machine(then, now, work, expected):
 
 
 @pytest.mark.parametrize(
+    ("threads_seen", "pinned_on", "sleep", "outcome", "expected"),
+    [
+        ([2.5, 1.0], 2, 0.75, "beyond", 1.5),
+        ([2.5, 1.0], 2, 0.45, "inside", 1),
+        ([2.5, 1.0], 1, 0.75, "inside", 1),
+        ([3.0], 2, 0.75, "inside", 1),
+    ],
+    ids=["longer than the work", "inside the work", "a serial reference", "a commit that never was parallel"],
+)
+def test_load_that_hides_parallelism_hides_no_sleep(threads_seen, pinned_on, sleep, outcome, expected):
+    seen = solo().measurement._replace(runnable=threads_seen)
+    rounds = steady(Solo(seen), Solo(seen, Profile(longest_sleep=(sleep, "b"))))
+    decision = decide([one._replace(reference=solo(cores_used=pinned_on).measurement) for one in rounds], 1.05)
+    assert (decision.outcome, decision.interval.ratio) == (outcome, pytest.approx(expected, rel=1e-3))
+
+
+@pytest.mark.parametrize(
     "naps", [(1, 1.4, 0.9, 1.3), (1.6, 0.2, 1.7, 0.5)], ids=["it seems slower", "it can't be told"]
 )
 def test_no_pass_while_the_samples_leave_room_for_a_sleep(naps):

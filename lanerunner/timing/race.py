@@ -50,6 +50,8 @@ class Round(NamedTuple):
     now: Solo
     shared: tuple[float, float] | None = None
     """The CPU times of the other commit and of today's code, run at once on one core. None if they took turns."""
+    reference: Measurement | None = None
+    """The case's run when it was pinned."""
 
 
 class Decision(NamedTuple):
@@ -121,14 +123,26 @@ def ratio(one: Round, parts: Collection[Part], clock: Clock) -> float:
         return work
     if not has_parts(one, clock):
         return _over(now.wall, then.wall)
-    cpu = then.cpu * (work if "work" in parts else 1.0)
-    before = then.cpu / parallelism(one.then) + asleep(one.then)
-    after = cpu / parallelism(one.now if "parallelism" in parts else one.then)
+    cpu = then.cpu / _hidden_parallelism(one)
+    before = cpu / parallelism(one.then) + asleep(one.then)
+    after = cpu * (work if "work" in parts else 1.0) / parallelism(one.now if "parallelism" in parts else one.then)
     after += asleep(one.now if "sleep" in parts else one.then)
     if "sleep" in parts and sleeps_longer(one):
         # Load stretches the work over a sleep beside it, but no run is shorter than a sleep that it finishes.
         before, after = max(before, one.then.profile.longest_sleep[0]), max(after, one.now.profile.longest_sleep[0])
     return _over(after, before)
+
+
+def _hidden_parallelism(one: Round) -> float:
+    """How many times more parallel the reference was than the other commit looks now.
+
+    Under load, a parent that starts brief processes waits for a core between them, so they seldom overlap. The work
+    would then seem long enough to hide a sleep.
+    """
+    then = one.then.measurement
+    if not (one.reference and then.runnable):
+        return 1.0
+    return max(one.reference.parallelism(min(then.cores, len(then.runnable))) / parallelism(one.then), 1.0)
 
 
 def on_reference(race: Race, reference: Measurement) -> float:

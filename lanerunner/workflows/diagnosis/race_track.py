@@ -188,7 +188,8 @@ class _Track:
         if not self.turns:
             cpu = dict(zip(sides, self._together(sides, self._cores[number // 2 % len(self._cores)]), strict=True))
             shared = cpu[self._then], cpu[self._now]
-        self.rounds.append(Round(solos[self._then], solos[self._now], shared))
+        reference = self._evidence.reference()
+        self.rounds.append(Round(solos[self._then], solos[self._now], shared, reference and reference.measurement))
 
     def _alone(self, side: _Side, profiler: Profiler) -> tuple[Solo, Observation]:
         if self._locks:  # a service with `once` and a lock can't run in both trees
