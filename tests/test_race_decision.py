@@ -194,6 +194,28 @@ def test_the_program_that_grew_is_named_and_not_the_largest():
     assert causes(rounds, decide(rounds, 1.05), "wall") == ["10% more CPU work in small"]
 
 
+@pytest.mark.parametrize(
+    ("sleep", "work", "of_reference_commit", "outcome", "expected"),
+    [
+        (0.9, 1, True, "beyond", 1.5),
+        (0.5, 1, True, "inside", 1),
+        (0.9, 1, False, "inside", 1),
+        (0.9, 2, True, "beyond", 2),
+    ],
+    ids=["longer than the pinned run", "shorter", "a reference of another commit", "the work grew more"],
+)
+def test_a_slow_processor_hides_no_sleep(sleep, work, of_reference_commit, outcome, expected):
+    pinned = solo(cpu=0.6).measurement._replace(wall=0.6)
+    rounds = steady(solo(), solo(longest_sleep=(sleep, "b")), work)
+    decision = decide([one._replace(reference=pinned, of_reference_commit=of_reference_commit) for one in rounds], 1.05)
+    assert (decision.outcome, decision.interval.ratio) == (outcome, pytest.approx(expected, rel=1e-3))
+
+
+def test_a_moment_at_the_disk_is_not_blamed_for_a_sleep_beside_the_work():
+    rounds = steady(solo(), solo(disk=0.001, longest_sleep=(1.2, "b")))
+    assert causes(rounds, decide(rounds, 1.05), "wall") == ["a sleep of 1.2s beside the work, in b"]
+
+
 def test_a_wait_for_the_disk_is_blamed_only_as_far_as_it_grew():
     rounds = steady(solo(asleep=1, disk=1), solo(asleep=1.2, disk=1.4))
     assert causes(rounds, decide(rounds, 1.05), "wall") == ["400ms more waiting for the disk"]

@@ -76,6 +76,17 @@ def test_a_slowdown_fails_with_its_cause(project, file, text, says):
 
 
 @pytest.mark.quiet
+def test_a_sleep_beside_the_work_fails_on_a_machine_whose_work_outlasts_it(project, tmp_path_factory):
+    machine = tmp_path_factory.mktemp("machine") / "seconds"
+    machine.write_text("0.02")
+    project.write("work.py", WORK.replace("0.04", f"float(open({str(machine)!r}).read())"))
+    pinned(project)
+    machine.write_text("0.4")
+    project.write("app.sh", f"sleep 0.3 & {PYTHON}; wait")
+    assert "beside the work, in sleep" in judged(project, status="over_budget")["divergence"]
+
+
+@pytest.mark.quiet
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 def test_lost_parallelism_fails(project):
     project.write("work.py", WORK.replace("0.04", "0.1"))

@@ -52,6 +52,8 @@ class Round(NamedTuple):
     """The CPU times of the other commit and of today's code, run at once on one core. None if they took turns."""
     reference: Measurement | None = None
     """The case's run when it was pinned."""
+    of_reference_commit: bool = False
+    """Whether that was a run of the other commit."""
 
 
 class Decision(NamedTuple):
@@ -127,10 +129,13 @@ def ratio(one: Round, parts: Collection[Part], clock: Clock) -> float:
     before = cpu / parallelism(one.then) + asleep(one.then)
     after = cpu * (work if "work" in parts else 1.0) / parallelism(one.now if "parallelism" in parts else one.then)
     after += asleep(one.now if "sleep" in parts else one.then)
-    if "sleep" in parts and sleeps_longer(one):
-        # Load stretches the work over a sleep beside it, but no run is shorter than a sleep that it finishes.
-        before, after = max(before, one.then.profile.longest_sleep[0]), max(after, one.now.profile.longest_sleep[0])
-    return _over(after, before)
+    if "sleep" not in parts or not sleeps_longer(one):
+        return _over(after, before)
+    # Load or a slow processor stretches the work over a sleep beside it, but no run is shorter than a sleep that it
+    # finishes. So the sleep is also held against the time that the other commit took when it was pinned.
+    slept, sleeps = one.then.profile.longest_sleep[0], one.now.profile.longest_sleep[0]
+    pinned = one.reference.wall if one.reference and one.of_reference_commit else before
+    return max(_over(max(after, sleeps), max(before, slept)), _over(sleeps, max(pinned, slept)))
 
 
 def _hidden_parallelism(one: Round) -> float:

@@ -68,15 +68,15 @@ def _more_work(rounds: Sequence[Round]) -> str:
 
 def _more_sleep(rounds: Sequence[Round]) -> str:
     then, now = _means(rounds, asleep)
-    disk_then, disk_now = _means(rounds, lambda solo: solo.measurement.disk)
-    if disk_now - disk_then > (now - then) / 2 > 0:
-        return f"{show_duration(disk_now - disk_then)} more waiting for the disk"
     single_then, single_now = _means(rounds, lambda solo: solo.profile.longest_sleep[0])
     if sleeps_longer(
         longest := max(rounds, key=lambda one: one.now.profile.longest_sleep)
     ) and single_now - single_then > 2 * (now - then):
         seconds, program = longest.now.profile.longest_sleep
         return f"a sleep of {show_duration(seconds)} beside the work, in {program}"
+    disk_then, disk_now = _means(rounds, lambda solo: solo.measurement.disk)
+    if disk_now - disk_then > (now - then) / 2 > 0:
+        return f"{show_duration(disk_now - disk_then)} more waiting for the disk"
     sleepers_then = _shares([one.then.profile.sleeping for one in rounds], then)
     sleepers_now = _shares([one.now.profile.sleeping for one in rounds], now)
     return f"{show_duration(max(now - then, 0))} more sleep{_grown_most(sleepers_then, sleepers_now)}"

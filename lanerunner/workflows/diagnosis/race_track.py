@@ -107,6 +107,7 @@ class _Track:
         assert evidence.executions
         self._evidence, self._executions, self._read = evidence, evidence.executions, read
         self._checkout, self._commit = rivals.checkout, commit
+        self._is_reference = commit != rivals.against
         lanes = {task.lane.name for task in self._executions.plan.tasks if task.demands.measured}
         self._then = _Side(rivals.tree(commit, sorted(lanes)), f"at {commit[:7]}")
         self._rebuilt = bool(_stale_build(evidence, rivals, commit))
@@ -189,7 +190,8 @@ class _Track:
             cpu = dict(zip(sides, self._together(sides, self._cores[number // 2 % len(self._cores)]), strict=True))
             shared = cpu[self._then], cpu[self._now]
         reference = self._evidence.reference()
-        self.rounds.append(Round(solos[self._then], solos[self._now], shared, reference and reference.measurement))
+        pinned = reference and reference.measurement
+        self.rounds.append(Round(solos[self._then], solos[self._now], shared, pinned, self._is_reference))
 
     def _alone(self, side: _Side, profiler: Profiler) -> tuple[Solo, Observation]:
         if self._locks:  # a service with `once` and a lock can't run in both trees
