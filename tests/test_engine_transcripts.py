@@ -17,10 +17,10 @@ def test_bash_stops_at_a_failure_that_sh_loses(project, command):
     ("command", "status"),
     [
         ("exit 255", "pass"),
-        ("exit 129", "pass"),
+        ("exit 138", "pass"),
         ("no-such-tool", "regression"),
         ("/dev/null", "regression"),
-        ("kill -HUP $$", "regression"),
+        ("kill -USR1 $$", "regression"),
         ("sh -c 'kill -KILL $$'; exit $?", "regression"),
     ],
 )

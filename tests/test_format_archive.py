@@ -102,8 +102,10 @@ def header(size, kind=tarfile.REGTYPE):
 def test_a_bomb_is_refused_for_what_it_declares(monkeypatch):
     with pytest.raises(NoVerdict, match="unpacks to more than the limit of 256MiB or 100 times its own size"):
         members(header(10 << 30))
-    with pytest.raises(NoVerdict, match="a header or an index of more than"):
-        members(header(1 << 30, tarfile.GNUTYPE_LONGNAME))
+    long_name = header(1 << 30, tarfile.GNUTYPE_LONGNAME) + gzip.compress(bytes(17 << 20), 1)
+    for before in (b"", header(0)):
+        with pytest.raises(NoVerdict, match="a header or an index of more than"):
+            members(before + long_name)
     monkeypatch.setattr(archive, "ALWAYS_UNPACKED", 1 << 20)
     monkeypatch.setattr(archive, "MAX_MEMBERS", 3)
     for bomb in (zipped({"a": bytes(2 << 20)}), gzip.compress(TAR + bytes(4 << 20))):

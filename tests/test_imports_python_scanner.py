@@ -83,7 +83,7 @@ def test_lines_and_names():
         (b"# coding: klingon", 1, "klingon"),
         (b"# coding: hex", 1, "hex"),
         ("f'{x:{y}{{}'\nimport a", 1, "never closed"),  # Python 3.13.0 takes this `{{` for text
-        ("import a".encode("utf-16-le"), 1, "NUL"),
+        ("import a".encode("utf-16-le"), 1, "NUL|null bytes"),
     ],
 )
 def test_refuses_what_it_cannot_read(source, line, cause):

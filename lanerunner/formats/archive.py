@@ -9,7 +9,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import IO, Any, NamedTuple, cast
@@ -107,17 +107,27 @@ class _Limits:
 
 
 class _Guarded:
-    """A stream that refuses the one huge read with which the libraries take in a header or an index."""
+    """A stream that refuses a huge header or index, which the libraries would hold in memory."""
 
     def __init__(self, stream: IO[bytes], limits: _Limits) -> None:
         self._stream, self._limits = stream, limits
         self.last = b""
+        self._header_bytes: int | None = None
+
+    @contextmanager
+    def one_header(self) -> Iterator[None]:
+        """The reads in this block count together: newer Pythons take a long tar header in pieces."""
+        self._header_bytes = 0
+        yield
+        self._header_bytes = None
 
     def read(self, size: int = -1) -> bytes:
         self._limits.check(self._stream.tell())
-        if size > MAX_HEADER:
+        if size + (self._header_bytes or 0) > MAX_HEADER:
             raise TooLarge(f"has a header or an index of more than the limit of {show_size(MAX_HEADER)}")
         self.last = self._stream.read(MAX_HEADER if size < 0 else size)
+        if self._header_bytes is not None:
+            self._header_bytes += len(self.last)
         return self.last
 
     def __getattr__(self, name: str) -> Any:
@@ -159,8 +169,14 @@ def _of_zip(stream: _Guarded, limits: _Limits) -> Iterator[Member]:
 
 
 def _of_tar(stream: _Guarded, limits: _Limits) -> Iterator[Member]:
-    with tarfile.TarFile(fileobj=cast(IO[bytes], stream), encoding="utf-8") as archive:
-        while info := archive.next():
+    def next_header() -> tarfile.TarInfo | None:
+        with stream.one_header():
+            return archive.next()
+
+    with ExitStack() as stack:
+        with stream.one_header():
+            archive = stack.enter_context(tarfile.TarFile(fileobj=cast(IO[bytes], stream), encoding="utf-8"))
+        while info := next_header():
             limits.admit(info.size)
             names = f" ({info.uname}:{info.gname})" if info.uname or info.gname else ""
             fields = {
