@@ -6,7 +6,9 @@ BIN := .venv/bin
 demo: .venv/ready
 	$(BIN)/lanerunner run public_demo
 
+# Most tests start lanerunner, which would compile itself each time where PYTHONDONTWRITEBYTECODE is set.
 test: .venv/dev-ready
+	$(BIN)/python -m compileall -q lanerunner
 	$(BIN)/pytest -q -n auto -m "not quiet"
 	$(BIN)/pytest -q -m quiet
 
@@ -25,6 +27,6 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/dev-ready: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+.venv/dev-ready: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/ready

@@ -19,8 +19,8 @@ from collections import Counter
 from pathlib import Path
 
 import lanerunner
-from lanerunner.workflows.init.gates.import_linter import FILES
-from lanerunner.workflows.init.gates.scaffold import GateLane, from_imports
+from lanerunner.commands.init.gate_lane import GateLane, from_imports
+from lanerunner.gates.drafts.import_linter import FILES
 
 
 def their_verdicts(command: str, root: Path, package: Path) -> dict[str, bool]:
@@ -55,7 +55,7 @@ def plants(package: Path, lane: GateLane, count: int) -> list[tuple[Path, str]]:
         return chance.choice([name for name in files if f"{name}.".startswith(f"{prefix}.")] or [prefix])
 
     for number in range(count):
-        keys = chance.choice(lane.drafts).keys
+        keys = chance.choice([draft for draft in lane.drafts if "check" not in draft.keys]).keys
         if number % 2:
             importer, imported = chance.sample(sorted(files), 2)
         elif "forbid" in keys:

@@ -18,8 +18,8 @@ import grimp
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from lanerunner.imports.graph import Walker
-from lanerunner.imports.model import COMPUTED
+from lanerunner.gates.graph import Walker
+from lanerunner.gates.imports import COMPUTED
 
 Edge = tuple[str, int, str]
 PACKAGE = "django"

@@ -18,8 +18,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from lanerunner.imports.graph import Walker
-from lanerunner.imports.sources import LANGUAGES
+from lanerunner.gates.graph import Walker
+from lanerunner.gates.sources import LANGUAGES
 
 Edges = dict[tuple[str, str], str]
 GENERATED = ("node_modules", "dist", ".svelte-kit", ".nuxt", ".git")

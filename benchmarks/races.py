@@ -29,8 +29,8 @@ from typing import Any, NamedTuple
 
 from verdicts import CORES, LANERUNNER, load
 
-from lanerunner.timing.race import FIRST_LOOK, ROUNDS, Round, Solo, decide
-from lanerunner.timing.records import Measurement
+from lanerunner.budget.race_rule import FIRST_LOOK, ROUNDS, Round, Solo, decide
+from lanerunner.budget.records import Measurement
 
 LIMIT, WALL = 1.05, 1.2
 SMALL = (0.1, 0.25)

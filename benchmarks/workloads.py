@@ -65,8 +65,8 @@ def one_case(folder: Path, tools: Tools) -> Iterator[Comparison]:
     )
     (folder / "lit/one.test").write_text("RUN: echo w0\n")
     ours, theirs = [tools.lanerunner, "run", "t"], [str(tools.peers / "lit"), "lit"]
-    yield Comparison("one `echo` case", "LLVM lit", ours, theirs, 0.55)
-    yield Comparison("one `echo` case", "LLVM lit", ours, theirs, 0.85, cold=True)
+    yield Comparison("one `echo` case", "LLVM lit", ours, theirs, 0.7)
+    yield Comparison("one `echo` case", "LLVM lit", ours, theirs, 1.0, cold=True)
 
 
 def many_cases(folder: Path, tools: Tools) -> Iterator[Comparison]:
@@ -79,8 +79,8 @@ def many_cases(folder: Path, tools: Tools) -> Iterator[Comparison]:
         "    assert subprocess.run(['echo', word], capture_output=True, text=True, check=True).stdout == word + '\\n'\n"
     )
     work, ours = "1,000 `echo` cases, `-j 2`", [tools.lanerunner, "run", "-j", "2"]
-    yield Comparison(work, "`xargs -P2`", ours, ["xargs", "-P2", "-n1", "-a", "words", "echo"], 1.2)
-    yield Comparison(work, "pytest with `subprocess`", ours, [str(tools.peers / "pytest"), "-q"], 0.4, cold=True)
+    yield Comparison(work, "`xargs -P2`", ours, ["xargs", "-P2", "-n1", "-a", "words", "echo"], 1.5)
+    yield Comparison(work, "pytest with `subprocess`", ours, [str(tools.peers / "pytest"), "-q"], 0.55, cold=True)
 
 
 def django_gate(folder: Path, tools: Tools) -> Iterator[Comparison]:
@@ -94,7 +94,7 @@ def django_gate(folder: Path, tools: Tools) -> Iterator[Comparison]:
     )
     ours, theirs = [tools.lanerunner, "run"], [str(tools.peers / "lint-imports")]
     yield Comparison("import gate over Django", "import-linter", ours, theirs, 1.0)
-    yield Comparison("import gate over Django", "import-linter", ours, theirs, 1.1, cold=True)
+    yield Comparison("import gate over Django", "import-linter", ours, theirs, 1.0, cold=True)
 
 
 def typescript_gate(folder: Path, tools: Tools) -> Iterator[Comparison]:

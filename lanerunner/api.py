@@ -1,15 +1,16 @@
 """What `import lanerunner` offers."""
 
 from collections.abc import Sequence
+from functools import partial
 
+from lanerunner.commands.run import building_first, run, with_missing_lanes
+from lanerunner.commands.selection import select
 from lanerunner.engine.engine import Options
 from lanerunner.errors import LanerunnerError, SpecError
 from lanerunner.model import CaseResult, Cause, LaneResult, Location, Problem, Project, Report, Status
 from lanerunner.process.signals import deferred_death
-from lanerunner.reports import registry
+from lanerunner.reports import kinds
 from lanerunner.spec.project import load_project
-from lanerunner.workflows.run import run, with_missing_lanes
-from lanerunner.workflows.selection import select
 
 __all__ = [
     "CaseResult", "Cause", "LaneResult", "LanerunnerError", "Location", "Problem", "Project", "Report", "SpecError",
@@ -30,16 +31,22 @@ def run_lanes(
 
     Red cases are in the report. A mistake in a spec or the selection raises LanerunnerError.
     """
-    names, tags = ([one] if isinstance(one, str) else one for one in (names, tags))
-    with deferred_death():
-        report = run(project, select(project, names, tags), Options(jobs, strict), allow_infra=allow_infra)
+    if isinstance(names, str):
+        names = [names]
+    if isinstance(tags, str):
+        tags = [tags]
+    choose = partial(select, project, names, tags)
+    with deferred_death(), building_first(project, Options(jobs, strict), choose) as options:
+        report = run(project, choose(), options, allow_infra=allow_infra)
     if report.interrupted:
         raise KeyboardInterrupt
-    return report if names else with_missing_lanes(project, report)
+    if names:
+        return report
+    return with_missing_lanes(project, report)
 
 
 def render_report(report: Report, kind: str) -> str:
     """The report as one of the kinds that `--report` takes."""
-    if kind not in registry.MODULES:
-        raise LanerunnerError(f"there is no report kind {kind}; they are {', '.join(registry.MODULES)}")
-    return registry.render(kind, report)
+    if kind not in kinds.MODULES:
+        raise LanerunnerError(f"there is no report kind {kind}; they are {', '.join(kinds.MODULES)}")
+    return kinds.render(kind, report)

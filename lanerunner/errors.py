@@ -1,6 +1,9 @@
 """What can go wrong: with a request as a whole, or with one case."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
 
 
 class LanerunnerError(Exception):
@@ -9,12 +12,37 @@ class LanerunnerError(Exception):
     exit_code = 2
 
 
-class SpecError(LanerunnerError):
-    """Every mistake found in the specs, each as `file:line:column: message`."""
+class Mistake(NamedTuple):
+    """Something wrong at one place of a spec or a contract."""
 
-    def __init__(self, problems: Sequence[str]) -> None:
-        super().__init__("\n".join(problems))
-        self.problems = list(problems)
+    message: str
+    file: str
+    line: int = 1
+    column: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}: {self.message}"
+
+
+class SpecError(LanerunnerError):
+    """Every mistake found in the specs. `problems` has each as `file:line:column: message`."""
+
+    def __init__(self, mistakes: Sequence[Mistake]) -> None:
+        self.mistakes = list(mistakes)
+        self.problems = [str(mistake) for mistake in mistakes]
+        super().__init__("\n".join(self.problems))
+
+    def __reduce__(self) -> tuple[type, tuple[list[Mistake]]]:
+        """Lets it be pickled, as when a cluster's worker raises it."""
+        return type(self), (self.mistakes,)
+
+
+class SettingsError(LanerunnerError):
+    """A mistake in lanerunner.toml or pyproject.toml."""
+
+    def __init__(self, message: str, file: Path | None = None) -> None:
+        super().__init__(message)
+        self.file = file
 
 
 class Refusal(LanerunnerError):
@@ -32,11 +60,15 @@ class Interrupted(KeyboardInterrupt):
 
 
 class CaseFailure(Exception):
-    """Ends the judging of one case; the engine turns it into a verdict."""
+    """Ends the judging of one case; the engine turns it into a verdict.
 
-    def __init__(self, message: str, next_step: str | None = None) -> None:
+    A message that quotes a document comes with `without_content`, which says the same and quotes nothing.
+    """
+
+    def __init__(self, message: str, next_step: str | None = None, *, without_content: str | None = None) -> None:
         super().__init__(message)
         self.next_step = next_step
+        self.without_content = without_content or message
 
 
 class Mismatch(CaseFailure):
@@ -64,10 +96,11 @@ class NotPinned(NoVerdict):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A clause that offers the nearest known word, if that is only a slip of the hand away."""
+    """A clause that offers the nearest known word, if the word may be a typo of it."""
     from difflib import SequenceMatcher, get_close_matches
 
-    typed, spellings = word.lower(), {name.lower(): name for name in known}
+    typed = word.lower()
+    spellings = {name.lower(): name for name in known}
     for near in get_close_matches(typed, spellings):
         enough = 0.75 if len(near) == len(typed) else 0.8  # 0.75 is one wrong letter in four
         if SequenceMatcher(None, near, typed).ratio() >= enough or sorted(near) == sorted(typed):
@@ -75,10 +108,18 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return ""
 
 
+def install_step(extra: str) -> str:
+    """How to install an extra. On PyPI the bare name is not this project's."""
+    return f"in your copy of lanerunner's source, run: pip install '.[{extra}]'"
+
+
 def explain(error: OSError, name: str | None = None) -> str:
     """An operating-system error without its number, about `name` or else the file that it carries."""
     place = name or error.filename
-    return f"{f'{place}: ' if place else ''}{error.strerror or error}"
+    reason = error.strerror or str(error)
+    if place:
+        return f"{place}: {reason}"
+    return reason
 
 
 def headline(message: str) -> str:
@@ -87,6 +128,12 @@ def headline(message: str) -> str:
     Where that output ends in a stack, as Node's does, the line above the stack says more.
     """
     first, *rest = message.split("\n")
-    frames = [line.startswith("   ") and line.lstrip().startswith("at ") for line in rest]
-    above = [line for line, frame, below in zip(rest, frames, frames[1:], strict=False) if below and not frame]
-    return f"{first} {(above or rest)[-1].strip()}" if rest and first.endswith(":") else first
+    if not rest or not first.endswith(":"):
+        return first
+    above_a_stack = [line for line, below in pairwise(rest) if _is_frame(below) and not _is_frame(line)]
+    last = (above_a_stack or rest)[-1]
+    return f"{first} {last.strip()}"
+
+
+def _is_frame(line: str) -> bool:
+    return line.startswith("   ") and line.lstrip().startswith("at ")

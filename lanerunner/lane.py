@@ -9,6 +9,7 @@ EMPTY: Mapping[str, Any] = MappingProxyType({})
 
 
 def in_lane_out(text: str) -> bool:
+    """Whether a path lies in the output folder of a run."""
     return "$LANE_OUT" in text or "${LANE_OUT" in text
 
 
@@ -25,6 +26,45 @@ class Ready(NamedTuple):
     http: str | None = None
     log: str | None = None
     within: Quantity = Quantity(30, "30s")
+
+
+class Redaction(NamedTuple):
+    pattern: str
+    replacement: str = ""
+    keys: bool = False
+
+
+class CanonicalSpec(NamedTuple):
+    ascii: bool = False
+    final_newline: bool = True
+    indent: int | None = 2
+    sort_keys: bool = True
+
+
+class ViewSpec(NamedTuple):
+    """How a subject's bytes are parsed and cut down before a check sees them.
+
+    A key that isn't written is None. An empty list differs from that: it still has the bytes read as data, or as text.
+    """
+
+    format: str | None = None
+    select: str | None = None
+    fields: Mapping[str, str] | None = None
+    strip: tuple[str, ...] | None = None
+    redact: tuple[Redaction, ...] | None = None
+    unordered: tuple[str, ...] | None = None
+    canonical: CanonicalSpec | None = None
+    delimiter: str | None = None
+    numbers: bool | tuple[str, ...] | None = None
+
+    @property
+    def of_a_table(self) -> bool:
+        return bool(self.delimiter or self.numbers)
+
+    @property
+    def needs_data(self) -> bool:
+        keys = self.select, self.fields, self.strip, self.unordered, self.canonical
+        return self.of_a_table or any(key is not None for key in keys)
 
 
 class RunSpec(NamedTuple):
@@ -48,55 +88,29 @@ class RunSpec(NamedTuple):
     call: str | None = None
     python: str = "python3"
     args: list[Any] | Mapping[str, Any] | None = None
+    raises: str | None = None
     each: str | None = None
+    """The file of rows."""
+    each_view: ViewSpec = ViewSpec()
+    parallel: int = 1
+    retry: str | None = None
+    scorer: str | None = None
+    inputs: tuple[str, ...] = ()
+    """Globs, from the root, of the files that belong to the test and not to the code under test."""
     ready: Ready | None = None
     written: Mapping[str, Any] = EMPTY
     """For `spec_sha256`: its keys as they are written, with defaults and columns filled in."""
     row: str = ""
-    """The table row of the case that reaches it, as a key to compare."""
+    """A digest of the table row of the case that uses this run."""
     filled: str = ""
-    """The same for no more of that row than the run and its needs use."""
+    """A digest of the run and its needs with that row filled in. Rows that give the same one share an execution."""
 
     @property
     def title(self) -> str:
         """The run as the subject of a sentence."""
-        return f"the run {self.name}" if self.name else "the call" if self.call else "the command"
-
-
-class Redaction(NamedTuple):
-    pattern: str
-    replacement: str = ""
-    keys: bool = False
-
-
-class CanonicalSpec(NamedTuple):
-    ascii: bool = False
-    final_newline: bool = True
-    indent: int | None = 2
-    sort_keys: bool = True
-
-
-class ViewSpec(NamedTuple):
-    """None is a key that isn't written. An empty list is not the same: it still asks for data, or for text."""
-
-    format: str | None = None
-    select: str | None = None
-    fields: Mapping[str, str] | None = None
-    strip: tuple[str, ...] | None = None
-    redact: tuple[Redaction, ...] | None = None
-    unordered: tuple[str, ...] | None = None
-    canonical: CanonicalSpec | None = None
-    delimiter: str | None = None
-    numbers: bool | tuple[str, ...] | None = None
-
-    @property
-    def of_a_table(self) -> bool:
-        return bool(self.delimiter or self.numbers)
-
-    @property
-    def needs_data(self) -> bool:
-        keys = self.select, self.fields, self.strip, self.unordered, self.canonical
-        return self.of_a_table or any(key is not None for key in keys)
+        if self.name:
+            return f"the run {self.name}"
+        return "the call" if self.call else "the command"
 
 
 class Subject(NamedTuple):
@@ -111,7 +125,9 @@ class Subject(NamedTuple):
 
     @property
     def patterns(self) -> tuple[str, ...]:
-        return (self.file,) if self.file else self.files or ()
+        if self.file:
+            return (self.file,)
+        return self.files or ()
 
     @property
     def at_rest(self) -> bool:
@@ -124,6 +140,18 @@ class Role(StrEnum):
 
     OWN = "own"
     SECOND = "second"
+
+
+class Golden(NamedTuple):
+    """The file of the project's own that holds a case's pinned output."""
+
+    file: str
+    """As it is written."""
+    default: str | None = None
+    path: str = ""
+    """From the root, once the case has its item."""
+    frozen: bool = False
+    """Its lane is frozen, so the pin holds its digest."""
 
 
 class Requires(NamedTuple):

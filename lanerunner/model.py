@@ -3,14 +3,15 @@
 They are named tuples, which are immutable and cost a fifth of a dataclass at start-up.
 """
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
-from lanerunner.lane import EMPTY, Control, Requires, Role, RunSpec, Subject
+from lanerunner.lane import EMPTY, Control, Golden, Requires, Role, RunSpec, Subject
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -70,44 +71,24 @@ class Location(NamedTuple):
         return f"{self.file}:{self.line}"
 
 
-class Settings(NamedTuple):
-    """What a project has beside the fields of its tuple."""
+class Project(NamedTuple):
+    """A root and its settings. Folders are relative to the root."""
 
-    lane_globs: tuple[str, ...] = ()
-    scratch: str | None = None
-    defaults: Spec = EMPTY
-    variant: str | None = None
-
-
-class _ProjectFields(NamedTuple):
     root: Path
     lanes: str = "lanes"
     results: str = "results"
     jobs: int = 1
     setup: str | tuple[str, ...] | None = None
-    python_path: tuple[str, ...] = ()
-    """Folders put first on every command's PYTHONPATH; scratch trees have them."""
-
-
-class Project(_ProjectFields):
-    """A root and its settings. Folders are relative to the root.
-
-    Programs may unpack the tuple, so it never grows: `settings` lies outside it.
-    """
-
-    settings = Settings()
+    build: str | tuple[str, ...] | None = None
+    borrow: tuple[str, ...] = ()
+    lane_globs: tuple[str, ...] = ()
+    scratch: str | None = None
+    defaults: Spec = EMPTY
+    variant: str | None = None
 
     @property
     def state(self) -> Path:
         return self.root / STATE_FOLDER
-
-    def with_settings(self, settings: Settings) -> Self:
-        project = type(self)(*self)
-        project.settings = settings
-        return project
-
-    def _replace(self, **changes: Any) -> Self:
-        return super()._replace(**changes).with_settings(self.settings)
 
 
 class CaseId(NamedTuple):
@@ -119,20 +100,132 @@ class CaseId(NamedTuple):
     @classmethod
     def parse(cls, case_id: str) -> "CaseId":
         written, bracket, item = case_id.partition("[")
-        return cls(written, item.removesuffix("]") if bracket else None)
+        if not bracket:
+            return cls(written)
+        return cls(written, item.removesuffix("]"))
 
     def __str__(self) -> str:
-        return self.written if self.item is None else f"{self.written}[{self.item}]"
+        if self.item is None:
+            return self.written
+        return f"{self.written}[{self.item}]"
 
 
 class Waiver(NamedTuple):
     reason: str
     until: str
     """The last day on which it counts, as YYYY-MM-DD in UTC."""
+    items: tuple[str, ...] = ()
+    """The items of a `for_each` that it covers; without any, all."""
+
+    def covers(self, item: str | None) -> bool:
+        return not self.items or item in self.items
+
+    def as_data(self) -> dict[str, Any]:
+        data: dict[str, Any] = {"reason": self.reason, "until": self.until}
+        if self.items:
+            data["items"] = list(self.items)
+        return data
 
     @property
     def lasts(self) -> bool:
         return time.strftime("%Y-%m-%d", time.gmtime()) <= self.until
+
+
+class Unchecked(NamedTuple):
+    """Something that a case claims and could not check. It keeps the case from passing, but for `allow_unchecked`."""
+
+    what: str
+    """What was not checked, and why."""
+    next_step: str | None = None
+
+
+PASS_RATE = "pass rate"
+"""The name of a `rows` case's own score."""
+
+
+class Score(NamedTuple):
+    """A number that a case reports and `pin` records: a pass rate, or the value of an `expect` entry."""
+
+    name: str
+    value: float
+    rows: int | None = None
+    """For a pass rate: how many rows it is of."""
+    pinned: "Score | None" = None
+
+    @classmethod
+    def from_data(cls, name: str, data: Mapping[str, Any]) -> "Score":
+        """Reads what `as_data` gives. Raises ValueError, KeyError or TypeError for anything else."""
+        value = data["value"]
+        rows = data.get("rows")
+        is_number = isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
+        is_rate = is_number and type(rows) is int and 0 <= value <= 1
+        if not is_number or (rows is not None and not is_rate):
+            raise ValueError("a score is not a number, or not a rate")
+        pinned = None
+        if "pinned" in data:
+            pinned = cls.from_data(name, data["pinned"])
+        return cls(name, value, rows, pinned)
+
+    def as_data(self) -> dict[str, Any]:
+        """All but the name."""
+        data: dict[str, Any] = {"value": self.value}
+        if self.rows is not None:
+            data["rows"] = self.rows
+        if self.pinned is not None:
+            data["pinned"] = self.pinned.as_data()
+        return data
+
+    def equals(self, other: "Score") -> bool:
+        return (self.value, self.rows) == (other.value, other.rows)
+
+    @property
+    def moved(self) -> bool:
+        """Whether it is pinned, with another value."""
+        return self.pinned is not None and not self.equals(self.pinned)
+
+    @property
+    def passed(self) -> str:
+        """How many rows pass; over several executions, on average."""
+        return f"{self.value * (self.rows or 0):,.1f}".removesuffix(".0")
+
+    @property
+    def rate(self) -> str:
+        """The value with three decimals, or with more if a rate under 1 would round to 1."""
+        digits = 3
+        while digits < 9 and self.value != 1 and round(self.value, digits) >= 1:
+            digits += 1
+        return f"{self.value:.{digits}f}"
+
+    def text(self, beside: "Score | None" = None) -> str:
+        """The value for people, with enough digits to tell it from the one that it stands beside."""
+        if self.rows is not None:
+            return f"{self.passed} of {self.rows:,} ({self.rate})"
+        if isinstance(self.value, int):
+            return str(self.value)
+        shown = float(f"{self.value:.6g}")
+        if beside is not None and math.isclose(self.value, beside.value, rel_tol=2e-5):
+            shown = self.value
+        return repr(shown).removesuffix(".0")
+
+
+class RaceFlags(NamedTuple):
+    """What a command asks of its races."""
+
+    against: str | None = None
+    """The commit to race against, as it was typed."""
+    settle: bool = False
+    reference_too: bool = False
+    """`against` comes beside the reference, and doesn't replace it."""
+    bisecting: bool = False
+    """`against` is the good end, and is raced as it is."""
+    strict: bool = False
+    pinning: bool = False
+    recording: bool = False
+    """A pin will be written, with a reference for each case that has none."""
+    replacing: bool = False
+    """The references are measured anew."""
+    accepting: bool = False
+    """They are measured anew with a reason, so a slowdown is no fault."""
 
 
 class Case(NamedTuple, Generic[CheckOptions]):
@@ -151,19 +244,28 @@ class Case(NamedTuple, Generic[CheckOptions]):
     description: str | None = None
     invariants: tuple[str, ...] = ()
     stands_for: tuple[str, ...] | None = None
-    """The ids of the contract that it answers for, if not for its own."""
+    """The ids by which the contract lists it, if not by its own."""
     tags: tuple[str, ...] = ()
     requires: Requires | None = None
     after: tuple[str, ...] = ()
     expect_fail: str | None = None
+    allow_unchecked: bool = False
     store: bool = True
     waiver: Waiver | None = None
     listed_items: tuple[str, ...] = ()
     item_globs: tuple[str, ...] = ()
-    """Its `for_each`, if that is a list or has globs."""
+    """The globs of its `for_each`. `listed_items` has a `for_each` that is a list."""
     item: str | None = None
     problem: str | None = None
-    """Why `for_each` gave no items, if it didn't."""
+    """Why `for_each` gave no items, or `golden` no path, if it didn't."""
+    golden: Golden | None = None
+
+    @property
+    def entry_id(self) -> str:
+        """The id of its entry in the pin. The items of a glob share one if their goldens are the whole record."""
+        if self.golden and self.item_globs and not self.golden.frozen:
+            return self.written_id
+        return self.id
 
     @property
     def subject(self) -> Subject:
@@ -175,7 +277,7 @@ class Case(NamedTuple, Generic[CheckOptions]):
 
     @property
     def invariant(self) -> str | None:
-        """As reports and pins have it."""
+        """Its invariants in one text, as reports and pins have them."""
         return ", ".join(self.invariants) or None
 
     @property
@@ -224,6 +326,9 @@ class Lane(NamedTuple):
         return f"{self.folder}/contract.md"
 
 
+NEW = "new"
+
+
 class CaseResult(NamedTuple):
     case_id: str
     check: str
@@ -239,12 +344,17 @@ class CaseResult(NamedTuple):
     seconds: float = 0.0
     invariant: str | None = None
     description: str | None = None
-
-    @property
-    def waiver(self) -> Waiver | None:
-        """The waiver that keeps this result from counting."""
-        waived = None if self.status is Status.PASS else self.details.get("waived")
-        return Waiver(waived["reason"], waived["until"]) if waived else None
+    unchecked: tuple[str, ...] = ()
+    """What the case could not check."""
+    waiver: Waiver | None = None
+    """The waiver that keeps this result from counting."""
+    change: str | None = None
+    """If the output is not the expected one: a key that like changes share. Under `pin`, NEW if none is pinned."""
+    command: str | None = None
+    """For a red: a line for a shell that executes the case's run, from the root."""
+    scores: tuple[Score, ...] = ()
+    remark: str | None = None
+    """A few words of its check that reports show after the scores, such as the outcome of a race."""
 
 
 class Problem(NamedTuple):
@@ -294,7 +404,9 @@ def statuses_that_count(lanes: Iterable[LaneResult]) -> set[Status]:
 
 
 def exit_code_of(statuses: set[Status], *, allow_infra: bool, problems: bool = False) -> int:
-    """1 outranks 75, and a run in which every case was skipped has earned nothing."""
+    """1 if anything is red or every case was skipped; otherwise 75 if a case is infra; otherwise 0."""
     if problems or any(status.red for status in statuses) or statuses == {Status.SKIPPED}:
         return 1
-    return EXIT_INFRA if Status.INFRA in statuses and not allow_infra else 0
+    if Status.INFRA in statuses and not allow_infra:
+        return EXIT_INFRA
+    return 0

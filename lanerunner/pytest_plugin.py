@@ -14,12 +14,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--lanes-allow-infra", action="store_true", help="report infra as xfail, not as a failure")
 
 
-def _names_a_spec(config: pytest.Config) -> bool:
-    return any(re.search(_SPEC, argument) for argument in config.args)
+def _named_specs(config: pytest.Config) -> list[str]:
+    return [argument for argument in config.args if re.search(_SPEC, argument)]
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("--lanes") or _names_a_spec(config):
+    if config.getoption("--lanes") or _named_specs(config):
         from lanerunner.pytest_items import SkipGuard
 
         config.pluginmanager.register(SkipGuard())
@@ -37,7 +37,12 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
     """First, so that -k and -m select among the cases too."""
-    if session.config.getoption("--lanes") and not _names_a_spec(session.config):
+    specs = _named_specs(session.config)
+    if specs:
+        from lanerunner.pytest_items import collect_dropped
+
+        items.extend(collect_dropped(session, specs))
+    elif session.config.getoption("--lanes"):
         from lanerunner.pytest_items import collect
 
         items.extend(collect(session))

@@ -1,9 +1,12 @@
 """Durations, sizes and counts, read as people type them and written as people read them."""
 
 import re
+from collections.abc import Mapping
 
 CUT = "…"
 """Marks each place where a value was cut; masking looks for the halves of secrets beside it."""
+MASK = "***"
+"""Stands for a secret or a needle."""
 
 SECONDS_IN = {
     **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 0.001),
@@ -21,31 +24,36 @@ _QUANTITY = r"\s*([0-9]{1,15}(?:\.[0-9]+)?|\.[0-9]+)\s*([A-Za-z]*)\s*"
 
 def parse_duration(text: str) -> float:
     """Seconds. A bare number is seconds."""
-    match = re.fullmatch(_QUANTITY, text)
-    if not match or (unit := match[2].lower() or "s") not in SECONDS_IN:
-        raise ValueError(f"{text!r} is not a duration such as 500ms, 30s, 2m or 1h")
-    return round(float(match[1]) * SECONDS_IN[unit], 9)
+    return round(_parse_quantity(text, SECONDS_IN, "a duration such as 500ms, 30s, 2m or 1h"), 9)
 
 
 def parse_size(text: str) -> int:
     """Bytes. A bare number is bytes."""
+    return round(_parse_quantity(text, _BYTES_IN, "a size such as 512MiB or 2GB"))
+
+
+def _parse_quantity(text: str, units: Mapping[str, float], expected: str) -> float:
     match = re.fullmatch(_QUANTITY, text)
-    if not match or (unit := match[2].lower() or "b") not in _BYTES_IN:
-        raise ValueError(f"{text!r} is not a size such as 512MiB or 2GB")
-    return round(float(match[1]) * _BYTES_IN[unit])
+    if not match or (match[2] and match[2].lower() not in units):
+        raise ValueError(f"{text!r} is not {expected}")
+    return float(match[1]) * units.get(match[2].lower(), 1)
 
 
 def parse_percentage(text: str) -> float:
     """In percent. The sign is needed, since a bare 0.5 could mean two things."""
-    if not (match := re.fullmatch(r"\s*([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)\s*%\s*", text)):
+    match = re.fullmatch(r"\s*([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)\s*%\s*", text)
+    if not match:
         raise ValueError(f"{text!r} is not a percentage such as 5% or 2.5%")
     return float(match[1])
 
 
 def show_duration(seconds: float) -> str:
+    if seconds < 0.01:
+        return f"{round(seconds * 1000, 1):g}ms"
     if seconds < 0.9995:
-        return f"{round(seconds * 1000, 1 if seconds < 0.01 else 0):g}ms"
-    return f"{round(seconds, 2 if seconds < 10 else 1):.12g}s"
+        return f"{round(seconds * 1000, 0):g}ms"
+    digits = 2 if seconds < 10 else 1
+    return f"{round(seconds, digits):.12g}s"
 
 
 def show_size(size: float) -> str:
@@ -56,4 +64,6 @@ def show_size(size: float) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    if count == 1:
+        return f"{count:,} {noun}"
+    return f"{count:,} {noun}s"

@@ -10,6 +10,7 @@ from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
 
+import fork_server
 import jsonschema_rs
 import psutil
 
@@ -17,6 +18,9 @@ import lanerunner
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 LANERUNNER = [sys.executable, "-m", "lanerunner"]
+TIMEOUT = 180
+UNPRIVILEGED = ["setpriv", "--bounding-set", "-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+"""For `under`: root ignores file modes, unless it gives up these rights."""
 SCHEMAS = {
     name: jsonschema_rs.validator_for(json.loads((REPOSITORY / "contracts" / f"{name}.schema.json").read_bytes()))
     for name in ("cases", "pin", "report")
@@ -92,11 +96,18 @@ class Sandbox:
         command = [*under, *LANERUNNER, *map(str, arguments)]
         return subprocess.Popen(command, env={**os.environ, **(env or {})}, stdin=subprocess.DEVNULL, **options)
 
-    def cli(self, *arguments, code=0, **options):
-        """Run lanerunner, and expect this exit code; None accepts any."""
-        with self.start(*arguments, **options) as process:
-            out, err = (data.decode(errors="replace") for data in process.communicate(timeout=180))
-        ran = Ran(process.returncode, out, err)
+    def cli(self, *arguments, code=0, env=None, cwd=None, **options):
+        """Run lanerunner, and expect this exit code; None accepts any. With options for Popen, it starts anew."""
+        cwd, variables = cwd or self.root, {**os.environ, **(env or {})}
+        if not options and fork_server.can_run(variables):
+            variables = {name: os.fspath(value) for name, value in variables.items()}
+            status, *streams = fork_server.run(list(map(str, arguments)), cwd, variables, TIMEOUT)
+        else:
+            with self.start(*arguments, env=env, cwd=cwd, **options) as process:
+                streams = process.communicate(timeout=TIMEOUT)
+            status = process.returncode
+        out, err = (data.decode(errors="replace") for data in streams)
+        ran = Ran(status, out, err)
         assert not re.search(r'File "[^"]*lanerunner/[^"]*\.py", line|a fault in lanerunner itself', ran.said), ran.said
         assert code in (None, ran.code), f"exit {ran.code}, not {code}:\n{ran.said}"
         if arguments[:1] == ("pin",):

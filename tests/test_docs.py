@@ -22,18 +22,19 @@ import lanerunner
 from lanerunner.checks import registry as checks
 from lanerunner.checks.common.rules import RUN, SUBJECT
 from lanerunner.cli.main import COMMANDS
-from lanerunner.reports import registry as reports
+from lanerunner.reports import kinds as reports
+from lanerunner.spec.lane_schema import ANY_CASE, LANE
 from lanerunner.spec.parsing import parse_spec
-from lanerunner.spec.schema import ANY_CASE, LANE
 
 PAGES = [
     "README.md",
+    "CHANGELOG.md",
     "CONTRIBUTING.md",
     *sorted(path.relative_to(REPOSITORY).as_posix() for path in REPOSITORY.glob("docs/**/*.md")),
 ]
 ABOUT_CI = ("README.md", "docs/ci.md", "docs/scale.md")
 # What these show depends on the machine's load, or on tools that the tests don't install.
-NOT_PLAYED = ("docs/checks/budget.md", "docs/speed.md", "docs/evals/")
+NOT_PLAYED = ("docs/checks/budget.md", "docs/speed.md")
 # These start from nothing. Elsewhere, the contract.md that each lane needs is taken for granted.
 FROM_NOTHING = ("README.md", "docs/tutorial.md")
 
@@ -198,16 +199,17 @@ def borrowed_by(name):
 
 def test_the_reference_has_every_shared_key():
     lane = {key: rule for key, rule in LANE.items() if key != "controls"}
-    shared = keys_of(lane | ANY_CASE | SUBJECT) - keys_of(RUN)
+    of_a_run = keys_of({**RUN, "each": {}})  # the view keys under `each` are those of any subject
+    shared = keys_of(lane | ANY_CASE | SUBJECT) - of_a_run
     assert not missing({"controls", *shared}, "docs/reference/cases.md")
-    assert not missing(keys_of(RUN), "docs/reference/runs.md")
+    assert not missing(of_a_run, "docs/reference/runs.md")
     assert not missing(keys_in(LANE["controls"]), "docs/causes.md")
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_reference_has_every_flag(name):
     parser = argparse.ArgumentParser(add_help=False)
-    import_module(f"lanerunner.cli.commands.{name}").configure(parser)
+    import_module(f"lanerunner.cli.{name}_command").configure(parser)
     flags = re.findall(r"(?<![\w-])--?[a-z][\w-]*", " ".join(parser._option_string_actions))
     assert name in anchors("docs/reference/commands.md")
     assert not missing(flags, "docs/reference/commands.md")

@@ -45,6 +45,7 @@ def test_a_slowed_subject_is_over_budget(project):
     """The limit is lowered only so that the test needn't sleep for half a minute."""
     project.cli("init", "--example", "public_demo")
     project.replace("lanes/public_demo/cases.yaml", "wall: 30s", "wall: 1s")
+    project.cli("pin", f"public_demo:{TIME}", "--reason", "a quicker test", "--allow-infra")
     assert project.cli("run", f"public_demo:{TIME}", "--json", "--allow-infra").statuses[TIME] in ("pass", "infra")
     project.replace("lanes/public_demo/showcase.py", "def main() -> None:", "def main() -> None:\n    time.sleep(1.5)")
     assert project.cli("run", f"public_demo:{TIME}", "--json", code=1).statuses == {TIME: "over_budget"}

@@ -42,6 +42,17 @@ def test_deselected_cases_do_not_run_and_infra_is_no_pass(project):
     assert (code, "infra: " in said) == (1, True)
 
 
+@pytest.mark.parametrize(
+    ("case", "code", "says"),
+    [("::wrong", 1, "1 failed, 1 passed"), ("::fine", 0, "2 passed"), ("::no", 4, "not found")],
+)
+def test_a_named_case_runs_beside_the_folder_that_holds_it(project, case, code, says):
+    project.lane(LANE)
+    project.write("test_own.py", "def test_own(): pass")
+    exit_code, said = pytest_in(project, f"lanes/t/cases.yaml{case}", ".")
+    assert (exit_code, says in said) == (code, True), said
+
+
 def test_a_spec_error_stops_pytest(project):
     project.lane("cases: [{id: a, check: txet}]")
     code, said = pytest_in(project, "--lanes")
@@ -122,6 +133,42 @@ def test_a_waived_case_beside_skipped_ones_proves_nothing(project):
 
 
 def test_a_blind_check_says_so(project):
-    project.lane("cases: {id: a, check: text, run: {command: echo a}, not_contains: '${env:NOT_SET}'}")
+    keys = "check: text, run: {command: echo a}, not_contains: '${env:NOT_SET}', allow_unchecked: true"
+    project.lane(f"cases: {{id: a, {keys}}}")
     code, said = pytest_in(project, "--lanes", "-W", "error")
-    assert (code, "warning: t:a: not_contains: ${env:NOT_SET} is not set" in said) == (0, True), said
+    assert (code, "${env:NOT_SET} is not set" in said) == (0, True), said
+
+
+def test_an_edited_case_fails_and_no_other(project):
+    project.lane("""
+        cases:
+          - {id: a, check: text, run: {command: [echo, one]}, contains: one}
+          - {id: b, check: tree, required: lanes}
+    """)
+    project.cli("pin", "t")
+    project.replace("lanes/t/cases.yaml", "contains: one", "contains: o")
+    _, said = pytest_in(project, "--lanes")
+    assert "1 failed, 1 passed" in said
+    assert "the case a or its run changed since it was pinned" in said
+
+
+def test_an_earlier_lane_may_not_write_an_oracle(project):
+    project.write("want.json", "1")
+    project.lane("cases: {id: a, check: text, run: {command: echo 2 | tee want.json}, equals: 2}", name="early")
+    project.lane("cases: {id: b, check: equals, run: {command: [echo, 2]}, expected: {file: want.json}}")
+    assert "proves nothing: want.json" in pytest_in(project, "--lanes")[1]
+
+
+def test_secrets_are_masked_in_failures_and_in_the_list_of_what_is_unchecked(project, monkeypatch):
+    monkeypatch.setenv("KEY", "zqvk-4711-zqvk")
+    project.write("d.json", '{"zqvk-4711-zqvk": 1}')
+    project.lane("secrets: KEY\ncases: {id: a, check: tree, required: lanes}", name="u")
+    project.lane("""
+        cases:
+          - {id: a, check: text, run: {command: echo key $KEY}, equals: x}
+          - {id: b, check: assert, file: d.json, expect: {path: $.x.y, absent: true}, allow_unchecked: true}
+    """)
+    code, said = pytest_in(project, "--lanes", "--junitxml", "junit.xml")
+    assert (code, "key ***" in said) == (1, True), said
+    assert "--lanes: unchecked: t:b: $.x.y can't be found" in said
+    assert "zqvk" not in said + project.read("junit.xml")

@@ -1,1 +1,1 @@
-"""Code that runs in the Python of a project. lanerunner starts or copies it, and never imports it."""
+"""Code that runs in the Python of a project. lanerunner starts it, and never imports it."""

@@ -1,55 +1,64 @@
 """`disjoint`: no needle is in the subject. A needle is named by its place, never by its text."""
 
 import os
-import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from lanerunner.checks.common.base import Check, Evidence, Verdict, files_at_rest, refuse_empty
+from lanerunner.checks.common.base import Check, Evidence, Verdict, files_at_rest, refuse_empty, unsearched_links
 from lanerunner.checks.common.rules import ALLOW_EMPTY, DATA_SUBJECT, SUBJECT, either, integer, list_of, record
-from lanerunner.checks.common.strings import strings_of, written_strings
+from lanerunner.checks.common.second_subject import strings_of, unread, written_strings
+from lanerunner.data.formats.values import is_number
+from lanerunner.data.views.paths import leaves, show_path
+from lanerunner.data.views.show import bounded, joined
+from lanerunner.data.views.variables import filled_needle, filled_text, has_variable, recording_variables
+from lanerunner.data.views.view import View, format_for
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.places import Places
 from lanerunner.lane import Role
-from lanerunner.masking.needles import Finder, Needle, fold, readings
-from lanerunner.model import Case
+from lanerunner.masking.needles import Finder, Needle, fold
+from lanerunner.model import Case, Spec, Unchecked
 from lanerunner.units import plural
-from lanerunner.views.paths import leaves, show_path
-from lanerunner.views.show import joined
-from lanerunner.views.variables import has_variable, search_readings, text_readings, unreplaced
-from lanerunner.views.view import View, format_for, without_content
 
-_LONG_NUMBER = 6
-"""From so many digits, a number among the needles may be an account or a code."""
-_LONG_KEY = 12
-_LIKE_A_PATH = r"(?![/~]|\w+://)\S*[/*]\S*\.(txt|jsonl?|csv|tsv|ya?ml)"
+_MIN_LENGTH = 4
+_LITERALS = frozenset({"true", "false", "null", "none"})
+"""The values of a dotenv file's switches. They are no secret, and to hide them would withhold most JSON."""
 
 
 class Options(NamedTuple):
     needles: Sequence[str]
     window: int | None
     min_length: int
+    drops_short: bool
+    """The case states `min_length`, and so says that a subject's shorter values are no needles."""
+
+
+def parse(spec: Spec) -> Options:
+    needles = written_strings(spec, "needles")
+    return Options(needles, spec.get("window"), spec.get("min_length", _MIN_LENGTH), "min_length" in spec)
 
 
 def _candidates(case: Case[Options], evidence: Evidence) -> list[tuple[str, str]]:
     written = [
-        (f"needles[{index}]", reading)
+        (f"needles[{index}]", filled_needle(needle, evidence.places))
         for index, needle in enumerate(case.options.needles)
-        for reading in search_readings(needle, evidence.places)
     ]
     try:
         return written or list(strings_of(case, evidence, whole_texts=bool(case.options.window)))
     except (Mismatch, NoVerdict) as failure:  # needles that can't be read can't be masked either
-        raise type(failure)(without_content(str(failure)), failure.next_step) from None
+        raise type(failure)(failure.without_content, failure.next_step) from None
 
 
 def hides(case: Case[Options], evidence: Evidence) -> Iterator[Needle]:
-    """A variable's name is no secret, and warnings must be able to give it."""
-    options = case.options
-    texts = (text for _, text in _candidates(case, evidence) if case.second or not has_variable(text))
-    return (Needle(text, options.window) for text in texts if len(fold(text)) >= options.min_length)
+    """The needles to mask. The name of a variable without a value is not among them, since a message must give it."""
+    with recording_variables():  # apart from those of the case whose output is being masked
+        candidates = _candidates(case, evidence)
+    for _, text in candidates:
+        folded = fold(text)
+        is_unset = not case.second and has_variable(text)
+        if len(folded) >= case.options.min_length and folded not in _LITERALS and not is_unset:
+            yield Needle(text, case.options.window)
 
 
 def judge(case: Case[Options], evidence: Evidence) -> Verdict:
@@ -61,54 +70,67 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     refuse_empty(case, evidence.documents())
     finder = Finder(Needle(text, window) for _, text in needles)
     unsearched: list[str] = []
+    views = evidence.views()
+    amount = "part of " if window else ""
     findings = [
-        f"{where} holds {'part of ' if window else ''}the needle from {needles[number][0]}"
-        for view in evidence.views()
+        f"{where} holds {amount}the needle from {needles[number][0]}"
+        for view in views
         for number, where in _hits(finder, view, unsearched.append).items()
     ]
     if findings:
         raise Mismatch(joined(findings, "leak"), "take it out of the subject; if it is a live secret, replace it too")
-    short = len(candidates) - len(needles)
-    warnings = [f"{plural(short, 'needle')} under {shortest} characters not looked for (see `min_length`)"] * bool(
-        short
-    )
-    count = len(dict(needles)) if case.options.needles else len(needles)
-    return Verdict(details={"needles": count}, warnings=(*warnings, *unsearched[:1], *_blind_spots(case, evidence)))
+    gaps = [*unread(unsearched), *_unsearched_numbers(case, evidence)]
+    for subject in case.subjects.values():
+        gaps += unsearched_links(subject.files, evidence.places)
+    short = [(place, text) for place, text in candidates if len(text) < shortest]
+    if short:
+        gaps += _too_short(case, short, views)
+    return Verdict(details={"needles": len(needles)}, unchecked=tuple(gaps))
 
 
-def _blind_spots(case: Case[Options], evidence: Evidence) -> Iterator[str]:
-    """These name a needle by its place, as findings do."""
-    for index, needle in enumerate(case.options.needles):
-        yield from (f"needles[{index}]: {slip}" for slip in unreplaced(needle, evidence.places))
-        if any(map(evidence.file, _paths_for(needle, evidence.places))):
-            yield f"needles[{index}] names a file, and is looked for as text; for its contents use {{file: PATH}}"
-        elif len(case.options.needles) == 1 and re.fullmatch(_LIKE_A_PATH, needle):
-            yield f"needles[{index}] looks like a path, and is looked for as text; for files use {{files: GLOB}}"
-    if case.second:
-        digits = case.options.min_length if case.second.view.select else _LONG_NUMBER
-        views = evidence.views(Role.SECOND, data=True)
+def _too_short(case: Case[Options], short: list[tuple[str, str]], views: list[View]) -> Iterator[Unchecked]:
+    """The gaps for texts under `min_length`. A subject's value that is nowhere in the views leaves none."""
+    limit = case.options.min_length
+    if not case.second:
+        places = ", ".join(place for place, _ in short)
+        yield Unchecked(f"{places}: under {limit} characters, so not searched for", "lower `min_length`")
+    elif not case.options.drops_short:
+        finder = Finder(Needle(text) for _, text in short)
+        found = {number for view in views for number in _hits(finder, view, lambda part: None)}
+        if found:
+            places = ", ".join(bounded((short[number][0] for number in sorted(found)), 3))
+            yield Unchecked(
+                f"{places}: in the subject, but under {limit} characters, so that may be chance",
+                f"if such values are no needles, write `min_length: {limit}`; if they are, write a lower one",
+            )
+
+
+def _unsearched_numbers(case: Case[Options], evidence: Evidence) -> Iterator[Unchecked]:
+    """Numbers that are long enough to be needles. They are named by their place, as findings are."""
+    if not case.second:
+        return
+    for view in evidence.views(Role.SECOND, data=True):
         numbers = [
             place
-            for view in views
             for place, leaf in leaves(view.value)
-            if type(leaf) is int and len(str(leaf)) >= digits
+            if is_number(leaf) and len(repr(leaf)) >= case.options.min_length
         ]
         if numbers:
-            yield f"{plural(len(numbers), 'number')} not looked for, as at {show_path(numbers[0])}: needles are text"
-        keys = {key for view in views for place, _ in leaves(view.value) for key in place if isinstance(key, str)}
-        texts = [Needle(fold(key)) for key in keys if len(key) >= _LONG_KEY and re.search(r"[\d@?]|( .*){3}", key)]
-        if texts and any(_hits(Finder(texts), view, lambda _: None) for view in evidence.views()):
-            yield "the subject holds a key of the needles, or a CSV's heading; only values are needles"
+            what = f"{view.name} has {plural(len(numbers), 'number')}, as at {show_path(numbers[0])}"
+            what += "; only texts are searched for"
+            yield Unchecked(
+                what, "quote a number that is a needle; leave out the others with `select` or `strip` under `needles`"
+            )
 
 
 def _paths_for(needle: str, places: Places) -> list[str]:
     """Where the file would lie, if a needle were meant as its path."""
-    text = text_readings(needle, places)[0]
+    text = filled_text(needle, places)
     return [os.path.join(folder, text) for folder in (places.root, places.variables["LANE_DIR"])]
 
 
 def path_mistake(case: Case[Options], places: Places) -> str | None:
-    """For a case whose `needles` is one bare text."""
+    """Describes the mistake if `needles`, written as one bare text, is the path of a file."""
     for text in case.options.needles:
         if any(map(os.path.isfile, _paths_for(text, places))):
             return (
@@ -117,25 +139,35 @@ def path_mistake(case: Case[Options], places: Places) -> str | None:
     return None
 
 
-def _hits(finder: Finder, view: View, warn: Callable[[str], None]) -> dict[int, str]:
-    """Where each needle that is found first stands."""
+def _hits(finder: Finder, view: View, note_unread: Callable[[str], None]) -> dict[int, str]:
+    """Gives the first place of each needle that is in the view, by the needle's number."""
     hits: dict[int, str] = {}
-    texts = (("once decoded", view.text()), *view.other_texts(warn))
-    for decodings, (where, text) in enumerate((where, text) for where, one in texts for text in readings(one)):
-        line_ends: list[int] = []
-        for number, start, _ in finder.find(fold(text)):
-            if number in hits:
-                continue
-            if decodings or view.kind == "data":
-                hits[number] = f"{view.name}, {where},"
-            else:
-                line_ends = line_ends or list(accumulate(len(f) + bool(f) for f in map(fold, text.split("\n"))))
-                hits[number] = f"{view.name}:{bisect_right(line_ends, start) + 1}"
+    text = view.text()
+    line_ends: list[int] = []
+    for hit, encoding in finder.search(text):
+        if hit.needle in hits:
+            continue
+        if encoding == "JSON" or (encoding is None and view.kind == "data"):
+            hits[hit.needle] = f"{view.name}, once decoded,"
+        elif encoding:
+            hits[hit.needle] = f"{view.name}, in {encoding},"
+        else:
+            line_ends = line_ends or _line_ends(text)
+            hits[hit.needle] = f"{view.name}:{bisect_right(line_ends, hit.start) + 1}"
+    for where, other in view.other_texts(note_unread):
+        for hit, _ in finder.search(other):
+            hits.setdefault(hit.needle, f"{view.name}, {where},")
     return hits
 
 
+def _line_ends(text: str) -> list[int]:
+    """Where each line ends in the folded text, in which one space follows each line that isn't blank."""
+    lengths = (len(fold(line)) for line in text.split("\n"))
+    return list(accumulate(length + 1 if length else 0 for length in lengths))
+
+
 def inputs(case: Case[Options], places: Places) -> list[str]:
-    """A dotenv file may hold one machine's real secrets, whose digest has no place in a pin."""
+    """Gives the files of needles for the pin, without dotenv files: those may hold one machine's real secrets."""
     files = files_at_rest(case.second, places)
     return [file for file in files if case.second and format_for(case.second.view, file, data=True) != "dotenv"]
 
@@ -149,7 +181,7 @@ CHECK: Check[Options] = Check(
         "window": integer("Any this many characters in a row count as the needle.", min=1),
         "min_length": integer("Shorter needles are not looked for; default 4.", min=1),
     },
-    parse=lambda spec: Options(written_strings(spec, "needles"), spec.get("window"), spec.get("min_length", 4)),
+    parse=parse,
     judge=judge,
     second_subject="needles",
     inputs=inputs,

@@ -4,19 +4,19 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from lanerunner.checks.common.base import Check, Evidence, Verdict, files_at_rest, options_from
+from lanerunner.checks.common.base import Check, Evidence, Verdict, files_at_rest, options_from, unsearched_links
 from lanerunner.checks.common.reads import Read, Use, input_or_output
 from lanerunner.checks.common.rules import RUN_KEY, globs, path
+from lanerunner.data.formats.decode import text_of
+from lanerunner.data.formats.readers import format_of, parse
+from lanerunner.data.views.show import joined
+from lanerunner.data.views.view import read_whole
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files import manifests
 from lanerunner.files.blob import Blob, Document
 from lanerunner.files.manifests import Listing
 from lanerunner.files.places import Places
-from lanerunner.formats.decode import text_of
-from lanerunner.formats.registry import format_of, parse
 from lanerunner.model import Case
-from lanerunner.views.show import joined
-from lanerunner.views.view import read_whole
 
 
 class Options(NamedTuple):
@@ -32,12 +32,14 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     if not listings:
         raise NoVerdict(f"{document.name} lists no files")
     file = places.path(spec.file)
-    base = places.path(spec.base) if spec.base else os.path.dirname(file)
+    base = os.path.dirname(file)
+    if spec.base:
+        base = places.path(spec.base)
     findings = list(manifests.unsafe(listings))
     if not findings:
         findings = [fault for listing in listings for fault in _faults(listing, base, evidence)]
         known = {file, *(os.path.normpath(f"{base}/{listing.path}") for listing in listings)}
-        covered = evidence.glob(spec.covers)
+        covered = places.glob(spec.covers)
         findings += [f"unlisted: {places.name(found)}" for found in covered.paths if found not in known]
         if covered.idle and not findings:
             raise NoVerdict(f"covers: nothing matches {', '.join(covered.idle)} (paths start at the project's root)")
@@ -45,7 +47,7 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
         raise Mismatch(
             joined(findings, "fault"), f"restore the files; if the change is meant, write {document.name} again"
         )
-    return Verdict(details={"files": len(listings)})
+    return Verdict(details={"files": len(listings)}, unchecked=tuple(unsearched_links(spec.covers, places)))
 
 
 def _read(document: Document) -> list[Listing]:
@@ -54,21 +56,26 @@ def _read(document: Document) -> list[Listing]:
         text = text_of(data, "surrogateescape")
         if format_of(document.name) == "yaml":
             return manifests.from_data(parse(data, "yaml"))
-        return (
-            manifests.from_data(parse(data, "json")) if text.lstrip()[:1] in ("{", "[") else manifests.from_sums(text)
-        )
+        if text.lstrip().startswith(("{", "[")):
+            return manifests.from_data(parse(data, "json"))
+        return manifests.from_sums(text)
     except ValueError as error:
         raise Mismatch(f"{document.name} is not a manifest: {error}") from None
 
 
 def _faults(listing: Listing, base: str, evidence: Evidence) -> Iterator[str]:
-    places, file = evidence.places, os.path.normpath(f"{base}/{listing.path}")
+    places = evidence.places
+    file = os.path.normpath(f"{base}/{listing.path}")
     name = places.name(file)
-    if not evidence.real_path(file).startswith(os.path.join(evidence.real_path(base), "")):
+    if not os.path.realpath(file).startswith(os.path.join(os.path.realpath(base), "")):
         yield f"escaping path: {name} is a link that leads out of {places.name(base)}"
-    elif (found := evidence.file(file)) is None:
+        return
+    document = evidence.file(file)
+    if document is None:
         yield f"missing: {name}"
-    elif (blob := found.blob).sha256() != listing.sha256:
+        return
+    blob = document.blob
+    if blob.sha256() != listing.sha256:
         yield f"changed: {name}: listed sha256 {listing.sha256[:12]}, now {blob.sha256()[:12]}"
     elif listing.size not in (None, blob.size):
         yield f"wrong size: {name}: listed {listing.size} bytes, now {blob.size}"
@@ -76,7 +83,8 @@ def _faults(listing: Listing, base: str, evidence: Evidence) -> Iterator[str]:
 
 def reads(case: Case[Options], places: Places) -> Iterator[Read]:
     yield Read(Use.PRESENCE, globs=case.options.covers)
-    if os.path.isfile(file := places.path(case.options.file)):
+    file = places.path(case.options.file)
+    if os.path.isfile(file):
         paths = [listing.path for listing in _read(Document(file, Blob(file)))]
         yield Read(input_or_output(case), paths, base=case.options.base or os.path.dirname(file))
 

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from lanerunner.checks.common.base import Check, Evidence, Verdict, named
-from lanerunner.checks.common.json_schema import SCHEMA, SchemaSource, Validator, schema_files
 from lanerunner.checks.common.rules import DATA_SUBJECT
+from lanerunner.checks.common.schema_validator import SCHEMA, SchemaSource, Validator, schema_files
+from lanerunner.data.views.show import joined
 from lanerunner.errors import Mismatch
 from lanerunner.model import Case
-from lanerunner.views.show import joined
 
 
 class Options(NamedTuple):
@@ -21,7 +21,7 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
         findings += named(view, case.subject, validator.violations(view.value))
     if findings:
         raise Mismatch(joined(findings, "schema violation"))
-    return Verdict(warnings=tuple(validator.warnings()))
+    return Verdict(unchecked=tuple(validator.unchecked()))
 
 
 CHECK: Check[Options] = Check(

@@ -10,13 +10,13 @@ from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, 
 from lanerunner.checks.common.matchers import ascending
 from lanerunner.checks.common.reads import Read, Use
 from lanerunner.checks.common.rules import DATA_SUBJECT, choice, either, flag, jsonpath, list_of, path
+from lanerunner.data.formats.decode import DecodeError, characters
+from lanerunner.data.views.paths import MISSING, Query, query
+from lanerunner.data.views.show import joined, outline, show, show_pair
+from lanerunner.data.views.view import read_whole
 from lanerunner.errors import Mismatch, NoVerdict, explain
 from lanerunner.files.places import Places
-from lanerunner.formats.decode import DecodeError, characters
 from lanerunner.model import Case
-from lanerunner.views.paths import MISSING, query
-from lanerunner.views.show import joined, outline, show, show_pair
-from lanerunner.views.view import read_whole
 
 _ENCODINGS = {"codepoints": ("utf-32-le", 4), "utf16": ("utf-16-le", 2), "bytes": ("utf-8", 1)}
 
@@ -47,16 +47,20 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     file = evidence.places.path(spec.source)
     name = evidence.places.name(file)
     try:
-        if (document := evidence.file(file)) is None:
+        document = evidence.file(file)
+        if document is None:
             raise NoVerdict(f"can't read the source {name}: there is no such file")
         raw = read_whole(document)
         encoding, _ = _ENCODINGS[spec.unit]
-        source = raw if spec.unit == "bytes" else characters(raw).encode(encoding)
+        source = raw
+        if spec.unit != "bytes":
+            source = characters(raw).encode(encoding)
     except OSError as error:
         raise NoVerdict(f"can't read the source {explain(error, name)}") from None
     except DecodeError as error:
         raise NoVerdict(f"can't read the source {name}: {error}") from None
-    findings, count = [], 0
+    findings = []
+    count = 0
     for view in evidence.views(data=True):
         if type(view.value) is not list or not view.value:
             raise Mismatch(f"{view.name}: expected a list of spans, got {outline(view.value)}")
@@ -68,8 +72,8 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
 
 
 def _faults(spec: Options, elements: list[Any], source: bytes, places: Places) -> Iterator[str]:
-    unit = spec.unit
-    encoding, width = _ENCODINGS[unit]
+    encoding, width = _ENCODINGS[spec.unit]
+    length = len(source) // width
     spans = []
     for position, element in enumerate(elements):
         try:
@@ -78,27 +82,39 @@ def _faults(spec: Options, elements: list[Any], source: bytes, places: Places) -
             yield f"$[{position}]: {error}"
             continue
         spans.append(span)
-        excerpt, piece = query(spec.excerpt, places).get(element), source[span.start * width : span.end * width]
-        if not 0 <= span.start <= span.end <= len(source) // width:
-            yield f"{span}: not a slice of the source, whose length is {len(source) // width} ({unit})"
+        excerpt = query(spec.excerpt, places).get(element)
+        piece = source[span.start * width : span.end * width]
+        if not 0 <= span.start <= span.end <= length:
+            yield f"{span}: not a slice of the source, whose length is {length} ({spec.unit})"
         elif not isinstance(excerpt, str) or excerpt.encode(encoding, "surrogatepass") != piece:
-            yield "{}: the source has {}, the excerpt is {}".format(
-                span, *show_pair(piece.decode(encoding, "replace"), excerpt)
-            )
-    if ordered := spec.ordered:
-        ties = [query(tie, places) for tie in ordered] if isinstance(ordered, list) else []
-        for tie in ties:
-            if spans and all(tie.get(span.element) is MISSING for span in spans):
-                yield f"ordered: {tie.text} matches nothing in any span, so it breaks no tie"
-        for pair in pairwise(spans):
-            if not ascending(*([span.start, span.end, *(tie.get(span.element) for tie in ties)] for span in pair)):
-                yield f"{pair[1]}: out of order after {pair[0]}"
+            in_source, quoted = show_pair(piece.decode(encoding, "replace"), excerpt)
+            yield f"{span}: the source has {in_source}, the excerpt is {quoted}"
+    if spec.ordered:
+        tie_breakers = spec.ordered if isinstance(spec.ordered, list) else []
+        yield from _out_of_order(spans, [query(text, places) for text in tie_breakers])
     if not spec.overlap:
-        furthest = None
-        for span in sorted(spans, key=lambda span: span[:3]):
-            if furthest and span.start < furthest.end:
-                yield f"{span}: overlaps {furthest}"
-            furthest = span if furthest is None or span.end > furthest.end else furthest
+        yield from _overlaps(spans)
+
+
+def _out_of_order(spans: list[Span], tie_breakers: list[Query]) -> Iterator[str]:
+    def rank(span: Span) -> list[Any]:
+        return [span.start, span.end, *(tie.get(span.element) for tie in tie_breakers)]
+
+    for tie in tie_breakers:
+        if spans and all(tie.get(span.element) is MISSING for span in spans):
+            yield f"ordered: {tie.text} matches nothing in any span, so it breaks no tie"
+    for before, after in pairwise(spans):
+        if not ascending(rank(before), rank(after)):
+            yield f"{after}: out of order after {before}"
+
+
+def _overlaps(spans: list[Span]) -> Iterator[str]:
+    furthest = None
+    for span in sorted(spans):
+        if furthest and span.start < furthest.end:
+            yield f"{span}: overlaps {furthest}"
+        if furthest is None or span.end > furthest.end:
+            furthest = span
 
 
 def _bounds(spec: Options, element: Any, places: Places) -> tuple[int, int]:
@@ -120,12 +136,15 @@ def _caveat(raw: bytes, name: str) -> str | None:
         return f"{name} has CRLF line ends, and each CR counts; see whether the subject, or git, converted them"
     if raw.startswith(codecs.BOM_UTF8):
         return f"{name} starts with a BOM, which counts only under `unit: bytes`"
-    return None if raw.isascii() else f"{name} is not ASCII: see that `unit` is the one that the subject counts in"
+    if not raw.isascii():
+        return f"{name} is not ASCII: see that `unit` is the one that the subject counts in"
+    return None
 
 
 def complaints(case: Case[Options]) -> Complaints:
     spec = case.options
-    if not bool(spec.start) == bool(spec.end) != bool(spec.locator):
+    given = [key for key in ("locator", "start", "end") if getattr(spec, key)]
+    if given not in (["locator"], ["start", "end"]):
         yield (), "give either `locator`, or both `start` and `end`"
 
 

@@ -5,18 +5,27 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from lanerunner.checks.common.base import Check, Complaints, Evidence, Verdict, files_at_rest, named
-from lanerunner.checks.common.rules import DATA_SUBJECT, SUBJECT, either, flag, list_of, record, text
-from lanerunner.checks.common.strings import strings_of, written_strings
+from lanerunner.checks.common.base import (
+    Check,
+    Complaints,
+    Evidence,
+    Verdict,
+    files_at_rest,
+    name_of_all,
+    named,
+    unsearched_links,
+)
+from lanerunner.checks.common.rules import ALLOW_EMPTY, DATA_SUBJECT, SUBJECT, either, flag, list_of, record, text
+from lanerunner.checks.common.second_subject import refuse_own_oracle, strings_of, unread, written_strings
+from lanerunner.data.views.patterns import Pattern
+from lanerunner.data.views.show import joined, show, show_pair
+from lanerunner.data.views.variables import filled_needle, filled_text, strings_in
+from lanerunner.data.views.view import View
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.places import Places
-from lanerunner.model import Case, Spec
-from lanerunner.views.show import joined, show, show_pair
-from lanerunner.views.variables import search_readings, strings_in, text_readings, unreplaced
-from lanerunner.views.view import View
+from lanerunner.model import Case, Spec, Unchecked
 
 _MATCHERS = ("equals", "contains", "not_contains", "matches", "in_order")
-_LIKE_A_PATTERN = r"\.[*+]|\\[bdsw.]|\w\|\w|^\^\w|^\(\?i\)|\[\w-\w"
 
 
 class Options(NamedTuple):
@@ -35,64 +44,68 @@ def parse(spec: Spec) -> Options:
 
 def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     options, places = case.options, evidence.places
-    wanted = [search_readings(string, places) for string in options.contains]
+    wanted = [filled_needle(string, places) for string in options.contains]
     if case.second:
-        from lanerunner.checks.common.oracles import refuse_own_oracle
-
-        wanted = [[string] for _, string in strings_of(case, evidence)]
+        wanted = [string for _, string in strings_of(case, evidence)]
         if not wanted:
             raise NoVerdict("the subject of `contains` holds no strings, so there is nothing to look for")
         refuse_own_oracle(case, evidence, "contains")
-    views, findings = evidence.views(), []
+    views = evidence.views()
+    findings = []
     unsearched: list[str] = []
     for view in views:
         findings += named(view, case.subject, _unmet(options, wanted, view, places, unsearched.append))
     if findings:
         raise Mismatch(joined(findings, "unmet expectation"))
-    return Verdict(warnings=(*unsearched[:1], *_blind_spots(case, views, places)) if options.not_contains else ())
+    if not options.not_contains:
+        return Verdict()
+    gaps = (*unread(unsearched), *unsearched_links(case.subject.files, places), *_emptiness(case, views))
+    return Verdict(unchecked=gaps)
 
 
 def _unmet(
-    options: Options, wanted: list[list[str]], view: View, places: Places, warn: Callable[[str], None]
+    options: Options, wanted: list[str], view: View, places: Places, note_unread: Callable[[str], None]
 ) -> Iterator[str]:
-    """Each of `wanted` is the readings of one text."""
-    actual, fold = view.text(), str.casefold if options.ignore_case else str
+    actual = view.text()
+    fold = str.casefold if options.ignore_case else str
     folded = fold(actual)
     if options.equals is not None:
-        readings = [reading.removesuffix("\n") for reading in text_readings(options.equals, places)]
-        if folded.removesuffix("\n") not in map(fold, readings):
-            yield from _inequality(readings[0], actual.removesuffix("\n"))
-    found = _found([fold(reading) for readings in wanted for reading in readings], folded)
-    for readings in wanted:
-        if found.isdisjoint(map(fold, readings)):
-            yield f"expected to contain {show(readings[0])}, got {show(actual)}"
-    unwanted = [reading for string in options.not_contains for reading in search_readings(string, places)]
-    others = [(how, fold(text)) for how, text in _other_texts(view, actual, unwanted, warn)] if unwanted else []
-    for string in unwanted:
-        if (at := folded.find(fold(string))) >= 0:
-            line = folded.count("\n", 0, at)
-            yield f"line {line + 1}: expected no {show(string)}, got {show(actual.split(chr(10))[line])}"
-        elif how := next((how for how, text in others if fold(_composed(string)) in text), None):
-            yield f"expected no {show(string)}, but it is there {how}"
+        expected = filled_text(options.equals, places).removesuffix("\n")
+        if folded.removesuffix("\n") != fold(expected):
+            yield from _inequality(expected, actual.removesuffix("\n"))
+    found = _found([fold(string) for string in wanted], folded)
+    for string in wanted:
+        if fold(string) not in found:
+            yield f"expected to contain {show(string)}, got {show(actual)}"
+    if options.not_contains:
+        unwanted = [filled_needle(string, places) for string in options.not_contains]
+        others = [(how, fold(text)) for how, text in _other_texts(view, actual, unwanted, note_unread)]
+        for string in unwanted:
+            at = folded.find(fold(string))
+            if at >= 0:
+                line = folded.count("\n", 0, at)
+                quoted = show(actual.split("\n")[line])
+                yield f"line {line + 1}: expected no {show(string)}, got {quoted}"
+            elif how := next((how for how, text in others if fold(_composed(string)) in text), None):
+                yield f"expected no {show(string)}, but it is there {how}"
+    flags = re.MULTILINE
+    if options.ignore_case:
+        flags |= re.IGNORECASE
     for pattern in options.matches:
-        from lanerunner.views.patterns import Pattern
-
-        if not Pattern.of(pattern, places, re.MULTILINE | (re.IGNORECASE if options.ignore_case else 0)).found_in(
-            actual
-        ):
+        if not Pattern.of(pattern, places, flags).found_in(actual):
             yield f"expected a match of /{pattern}/, got {show(actual)}"
-    yield from _out_of_order([search_readings(string, places) for string in options.in_order], folded, fold)
+    yield from _out_of_order([filled_needle(string, places) for string in options.in_order], folded, fold)
 
 
 def _composed(text: str) -> str:
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", text)
 
 
 def _other_texts(
-    view: View, actual: str, unwanted: list[str], warn: Callable[[str], None]
+    view: View, actual: str, unwanted: list[str], note_unread: Callable[[str], None]
 ) -> Iterator[tuple[str, str]]:
     """Forms of the subject that hold what its text has lost or spells otherwise."""
-    yield from view.other_texts(warn)
+    yield from view.other_texts(note_unread)
     if not all(map(str.isascii, unwanted)):
         yield "with its accents composed otherwise", _composed(actual)
     if view.kind == "data":
@@ -109,47 +122,33 @@ def _found(strings: list[str], folded: str) -> set[str]:
     return {strings[number] for number, _, _ in Finder(map(Needle, strings)).find(folded)}
 
 
-def _out_of_order(sequence: list[list[str]], folded: str, fold: Callable[[str], str]) -> Iterator[str]:
+def _out_of_order(sequence: list[str], folded: str, fold: Callable[[str], str]) -> Iterator[str]:
     position, after = 0, ""
-    for readings in sequence:
-        ends = [at + len(one) for one in map(fold, readings) if (at := folded.find(one, position)) >= 0]
-        if not ends:
-            found = "only before it" if any(fold(one) in folded for one in readings) else "nowhere"
-            yield f"expected {show(readings[0])}{after}, but it is {found}"
+    for string in sequence:
+        at = folded.find(fold(string), position)
+        if at < 0:
+            found = "only before it" if fold(string) in folded else "nowhere"
+            yield f"expected {show(string)}{after}, but it is {found}"
             return
-        position, after = min(ends), f" after {show(readings[0])}"
+        position, after = at + len(fold(string)), f" after {show(string)}"
 
 
-def _blind_spots(case: Case[Options], views: list[View], places: Places) -> Iterator[str]:
-    """An empty stderr is what a quiet command gives, and no slip."""
-    if case.subject.stream != "stderr" and case.options.equals is None and not any(map(_size, views)):
-        name = views[0].name if len(views) == 1 else f"each of {len(views)} files"
-        hint = "; for messages see `stream: stderr` or `stream: all`" if name == "stdout" else ""
-        yield f'not_contains: {name} is empty, so it could find nothing{hint}. If that is right, say `equals: ""`'
-    for string in case.options.not_contains:
-        yield from (f"not_contains: {slip}" for slip in unreplaced(string, places))
-        if re.search(_LIKE_A_PATTERN, string) and _found_as_pattern(string, views):
-            yield f"not_contains: {show(string)} is looked for as plain text; as a regular expression it would be found"
-
-
-def _size(view: View) -> int:
-    return view.source.size if view.source else 1
-
-
-def _found_as_pattern(string: str, views: list[View]) -> bool:
-    from lanerunner.views.patterns import Pattern
-
-    try:
-        pattern = Pattern(string, [string], re.MULTILINE)
-        return not pattern.found_in("") and any(pattern.found_in(view.text()) for view in views)
-    except NoVerdict:
-        return False
+def _emptiness(case: Case[Options], views: list[View]) -> Iterator[Unchecked]:
+    """Gives a gap if `not_contains` had no text to search. An empty stderr is none: a quiet command gives that."""
+    if case.subject.allow_empty or case.subject.stream == "stderr" or case.options.equals is not None:
+        return
+    if not any(view.source is None or view.source.size for view in views):
+        name = name_of_all(views)
+        step = "if that is right, add `allow_empty: true`"
+        if name == "stdout":
+            step = f"for messages, use `stream: stderr` or `stream: all`; {step}"
+        yield Unchecked(f"{name} is empty, so `not_contains` had nothing to search", step)
 
 
 def _inequality(expected: str, actual: str) -> list[str]:
     if "\n" not in expected or expected.rstrip("\n") == actual.rstrip("\n"):
         return ["expected {}, got {}".format(*show_pair(expected, actual))]
-    from lanerunner.diff.lines import describe_lines
+    from lanerunner.data.diff.lines import describe_lines
 
     return list(describe_lines(expected, actual, ("expected", "got")))
 
@@ -164,6 +163,7 @@ CHECK: Check[Options] = Check(
     summary="The text equals, contains or matches what it should.",
     schema={
         **SUBJECT,
+        **ALLOW_EMPTY,
         "equals": text("The whole text, but for one final newline.", empty=True),
         "contains": either(
             "Texts that must appear, or a subject that holds them.", list_of(""), record("", DATA_SUBJECT)

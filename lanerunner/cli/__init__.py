@@ -1,1 +1,4 @@
-"""The command line: the only layer that prints or exits. One file per command, imported when used."""
+"""The command line: the only layer that prints or exits.
+
+Each command has a module NAME_command.py, with `EXAMPLES`, `configure(parser)` and `execute(arguments)`.
+"""

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from lanerunner.cli.console import Console
 from lanerunner.errors import LanerunnerError, explain
-from lanerunner.files.writing import write_atomically
+from lanerunner.files.disk import write_atomically
 from lanerunner.model import Project
 from lanerunner.reports.common import inert
-from lanerunner.reports.registry import is_report
+from lanerunner.reports.kinds import is_report
+from lanerunner.spec.lanes import load_lanes
 from lanerunner.spec.project import lane_folders, lane_names
 from lanerunner.spec.settings import SETTINGS_FILES
 
@@ -17,10 +18,11 @@ _HEAD = 4096
 
 
 def check_destination(project: Project, path: Path, option: str) -> None:
-    """Creates the folders, and not the file."""
+    """Raises LanerunnerError if the file that an option names may not be written. Creates its folders."""
     if is_log(path):
         return
-    if role := _role(project, place_of(path)):
+    role = _role(project, place_of(path))
+    if role:
         raise LanerunnerError(f"{option}: {path} is {role}; name another place, such as one under .lanerunner/")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -28,18 +30,23 @@ def check_destination(project: Project, path: Path, option: str) -> None:
         raise LanerunnerError(f"{option}: can't create the folder of {explain(error, str(path))}") from None
     if path.is_dir():
         raise LanerunnerError(f"{option}: {path} is a folder; name a file")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
+    written = path if path.exists() else path.parent
+    if not os.access(written, os.W_OK):
         raise LanerunnerError(f"{option}: can't write {path}")
-    if path.is_file() and not _replaceable(path):
+    if not path.is_file():
+        return
+    if not _replaceable(path):
         kind = "an attestation" if option == "--attest" else "a report of lanerunner"
         raise LanerunnerError(f"{option}: {path} exists and is not {kind}; remove it, or name another file")
-    if path.is_file() and (lane := _reader(project, path)):
+    lane = _reader(project, path)
+    if lane:
         raise LanerunnerError(f"{option}: {path} is read by a case of the lane {lane}; name another file")
 
 
 def deliver(path: Path, text: str) -> None:
     """Replaces a file, but adds to a log, where the text is made safe for a CI system."""
-    if stream := Console.writing_to(path):
+    stream = Console.writing_to(path)
+    if stream:
         stream.write(inert(text))
     elif is_log(path):
         with path.open("ab") as log:
@@ -58,7 +65,7 @@ def is_log(path: Path) -> bool:
 def place_of(path: Path) -> Path:
     """One spelling for all that lead to a file: links followed, and lower case where the file system ignores case."""
     real = Path(os.path.realpath(path))
-    probe = next((one for one in (real, *real.parents) if one.name != one.name.swapcase() and one.exists()), None)
+    probe = next((part for part in (real, *real.parents) if part.name != part.name.swapcase() and part.exists()), None)
     with suppress(OSError):
         if probe and probe.samefile(probe.with_name(probe.name.swapcase())):
             return Path(str(real).lower())
@@ -66,15 +73,14 @@ def place_of(path: Path) -> Path:
 
 
 def _replaceable(file: Path) -> bool:
-    """An earlier report, or a placeholder, holds nobody's work."""
+    """Whether the file is an earlier report or a placeholder, and so holds nobody's work."""
     head = _head(file)
     return (len(head) < _HEAD and head.strip() in (b"", b"[]", b"{}")) or is_report(head)
 
 
 def _reader(project: Project, file: Path) -> str | None:
     """The lane that reads this file. An earlier report that a wildcard merely sweeps up is no input."""
-    from lanerunner.spec.lanes import load_lanes
-    from lanerunner.workflows.reads import lane_that_reads
+    from lanerunner.checks.case_files import lane_that_reads
 
     for name in lane_names(project):
         with suppress(LanerunnerError):
@@ -91,18 +97,18 @@ def _head(file: Path) -> bytes:
 
 def _role(project: Project, file: Path) -> str | None:
     """What the project has at this place, which no report may replace."""
-    root, results = place_of(project.root), place_of(project.root / project.results)
+    root = place_of(project.root)
+    results = place_of(project.root / project.results)
     if file.parent == root and file.name in SETTINGS_FILES:
         return "for the project's settings"
     if file.parent == results and file.suffix == ".json":
         return "the place of a pin"
-    lanes, above = lane_folders(project), set(file.parents)
-    if (
-        results in file.parent.parents
-        and (name := file.relative_to(results).parts[0].partition("@")[0]) in lanes.values()
-    ):
-        return f"among the pinned results of {name}"
+    lanes = lane_folders(project)
+    if results in file.parent.parents:
+        name = file.relative_to(results).parts[0].partition("@")[0]
+        if name in lanes.values():
+            return f"among the pinned results of {name}"
     for folder, name in lanes.items():
-        if place_of(project.root / folder) in above:
+        if place_of(project.root / folder) in file.parents:
             return f"inside the lane {name}"
     return None

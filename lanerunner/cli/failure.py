@@ -1,7 +1,7 @@
 """A command that ends without a report says why: on stderr, to the CI system, and in place of its earlier reports."""
 
 import argparse
-import re
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -9,9 +9,8 @@ from pathlib import Path
 from lanerunner.cli import destinations, options
 from lanerunner.cli.arguments import UsageError
 from lanerunner.cli.console import Console
-from lanerunner.cli.next_steps import NextSteps
 from lanerunner.cli.publishing import annotations_of, ci_system, rendered
-from lanerunner.errors import LanerunnerError, SpecError
+from lanerunner.errors import LanerunnerError, SettingsError, SpecError
 from lanerunner.model import Location, Problem, Project, Report
 from lanerunner.reports import attestation
 from lanerunner.spec.project import load_project
@@ -20,21 +19,29 @@ _REPORTING = ("run", "verify", "merge")
 
 
 def publish_failure(command: str, words: list[str], error: BaseException, message: str, exit_code: int) -> None:
-    """Reads the flags from `words` anew, since the mistake may be in one of the others."""
-    flags, rest = _flags(words)
-    message = message if isinstance(error, UsageError) else NextSteps(flags).as_typed(message)
-    Console(sys.stderr).say(message if isinstance(error, SpecError | UsageError) else f"lanerunner: {message}")
+    """Says why a command failed, everywhere that its report would have gone."""
+    flags = _flags(words)
+    if isinstance(error, SpecError | UsageError):
+        Console(sys.stderr).say(message)
+    else:
+        Console(sys.stderr).say(f"lanerunner: {message}")
     try:
         project = load_project(flags.root)
     except LanerunnerError:
         project = Project(Path(flags.root or ".").resolve())
-    lines = error.problems if isinstance(error, SpecError) else [message]
-    report = Report(exit_code, (), tuple(_problem(line, project) for line in lines))
-    if exit_code <= 128 and (command in _REPORTING or isinstance(error, SpecError)):
-        console = Console(sys.stdout if command in _REPORTING and not flags.json else sys.stderr)
+    report = Console.hide(Report(exit_code, (), _problems(error, message, project)))
+    is_reporting = command in _REPORTING
+    if not report.interrupted and (is_reporting or isinstance(error, SpecError)):
+        console = Console(sys.stderr)
+        if is_reporting:
+            console = Console.for_messages(json=flags.json)
         for line in annotations_of(report, flags.annotate or ci_system(), project.root):
             console.line(line)
-    inputs = {destinations.place_of(Path(word)) for word in rest} if command == "merge" else set()
+    if is_reporting and flags.json and exit_code == LanerunnerError.exit_code:
+        Console(sys.stdout).write(rendered("json", report, project.root))
+    inputs = set()
+    if command == "merge":
+        inputs = {destinations.place_of(Path(word)) for word in flags.others}
     for text in filter(None, flags.report):
         with suppress(ValueError, LanerunnerError, OSError):
             kind, path = options.parse_report(text)
@@ -47,7 +54,7 @@ def publish_failure(command: str, words: list[str], error: BaseException, messag
 
 
 def withdraw_attestation(project: Project, statement: Path) -> None:
-    """An earlier call's statement must not pass for this one's. Raises if the file may not be written."""
+    """Removes an earlier statement, which must not pass for this call's. Raises if the file may not be written."""
     destinations.check_destination(project, statement, "--attest")
     if statement.is_file() and not destinations.is_log(statement):
         start = statement.read_bytes()
@@ -58,20 +65,36 @@ def withdraw_attestation(project: Project, statement: Path) -> None:
         statement.resolve().unlink()
 
 
-def _flags(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
+def _flags(words: list[str]) -> argparse.Namespace:
+    """Reads only the flags that say where reports go, since the mistake may be in one of the others."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for flag in ("--root", "--annotate", "--attest", "--variant"):
+    for flag in ("--root", "--annotate", "--attest"):
         parser.add_argument(flag, nargs="?")
     parser.add_argument("--report", nargs="?", action="append", default=[])
-    flags, rest = parser.parse_known_args(words[: words.index("--")] if "--" in words else words)
-    flags.json = "--json" in rest
-    return flags, [*rest, *words[words.index("--") :]] if "--" in words else rest
+    end = len(words)
+    if "--" in words:
+        end = words.index("--")
+    flags, others = parser.parse_known_args(words[:end])
+    flags.json = "--json" in others
+    flags.others = [*others, *words[end:]]
+    return flags
 
 
-def _problem(message: str, project: Project) -> Problem:
-    """A spec's mistakes start with their place. Any other error is put at the lanes' folder."""
-    place = re.match(r"([^\n]+?)(?::(\d+))?(?::\d+)?: ", message)
-    with suppress(OSError, ValueError):
-        if place and (file := project.root / place[1]).is_file():
-            return Problem(None, message, Location(file.relative_to(project.root).as_posix(), int(place[2] or 1)))
-    return Problem(None, message, Location(project.lanes))
+def _problems(error: BaseException, message: str, project: Project) -> tuple[Problem, ...]:
+    """A problem for each mistake of a spec, or one for any other error."""
+    if isinstance(error, SpecError):
+        return tuple(Problem(None, str(one), _location(project, one.file, one.line)) for one in error.mistakes)
+    file = None
+    if isinstance(error, SettingsError):
+        file = error.file
+    elif isinstance(error, OSError):
+        file = error.filename
+    return (Problem(None, message, _location(project, file)),)
+
+
+def _location(project: Project, file: str | Path | None, line: int = 1) -> Location:
+    """A CI system can show a problem only in a file that the project has. Others go to the lanes' folder."""
+    path = project.root / str(file or "")
+    if os.path.isfile(path) and path.is_relative_to(project.root):
+        return Location(path.relative_to(project.root).as_posix(), line)
+    return Location(project.lanes)

@@ -1,5 +1,6 @@
 """Finds the command, parses its arguments, and turns whatever it raises into a message and an exit code."""
 
+import argparse
 import gc
 import os
 import sys
@@ -8,6 +9,7 @@ from contextlib import suppress
 from lanerunner.cli.arguments import COMMANDS, command_named, parse, parser_for, split_command
 from lanerunner.cli.console import Console
 from lanerunner.errors import Interrupted, LanerunnerError, explain, suggest
+from lanerunner.next_steps import carry_flag
 from lanerunner.version import __version__
 
 _HELP = """\
@@ -45,7 +47,8 @@ def main() -> int:
         exit_code = _dispatch(sys.argv[1:])
         if Console.lost:
             errors.say(f"lanerunner: some output was lost: {explain(Console.lost)}")
-        return exit_code or int(Console.lost is not None)
+            return exit_code or 1
+        return exit_code
     except (Interrupted, LanerunnerError, OSError, MemoryError) as error:
         message, exit_code = _explained(error)
         with suppress(Interrupted, OSError):
@@ -73,8 +76,24 @@ def _dispatch(words: list[str]) -> int:
         return 0
     if name in ("", "-h", "--help", "help"):
         commands = "\n".join(f"  {command:<12}{summary}" for command, summary in COMMANDS.items())
-        Console(sys.stdout if name else sys.stderr).say(_HELP.format(commands=commands))
-        return 0 if name else 2
+        text = _HELP.format(commands=commands)
+        if not name:
+            Console(sys.stderr).say(text)
+            return 2
+        Console(sys.stdout).say(text)
+        return 0
     if name not in COMMANDS:
-        raise LanerunnerError(f"there is no command {name}{suggest(name, COMMANDS) or '; see: lanerunner --help'}")
-    return int(command_named(name).execute(parse(parser_for(name), words)))
+        hint = suggest(name, COMMANDS) or "; see: lanerunner --help"
+        raise LanerunnerError(f"there is no command {name}{hint}")
+    arguments = parse(parser_for(name), words)
+    _carry_flags(arguments)
+    return int(command_named(name).execute(arguments))
+
+
+def _carry_flags(arguments: argparse.Namespace) -> None:
+    """Makes the commands that messages advise use the same project and variant as this one."""
+    if arguments.root and os.path.realpath(arguments.root) != os.path.realpath("."):
+        carry_flag("--root", arguments.root)
+    variant = getattr(arguments, "variant", None) or os.environ.get("LANE_VARIANT")
+    if variant:
+        carry_flag("--variant", variant)

@@ -5,14 +5,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from lanerunner.cli.console import Console
+from lanerunner.engine.masking import ProjectSecrets
 from lanerunner.errors import LanerunnerError, suggest
 from lanerunner.model import Project
 from lanerunner.process.tracker import TRACKER
-from lanerunner.reports.registry import MODULES
+from lanerunner.reports.kinds import MODULES
 from lanerunner.spec.project import load_project, with_variant
 from lanerunner.spec.settings import parse_jobs
 
 Value = TypeVar("Value")
+
+JSON_HELP = "print JSON on stdout, and all else on stderr"
 
 
 def parsed_by(parse: Callable[[str], Value]) -> Callable[[str], Value]:
@@ -29,10 +33,19 @@ def parsed_by(parse: Callable[[str], Value]) -> Callable[[str], Value]:
 
 def project_of(arguments: argparse.Namespace) -> Project:
     TRACKER.adopt_orphans()
-    project, variant = load_project(arguments.root), getattr(arguments, "variant", None)
+    project = load_project(arguments.root)
+    variant = getattr(arguments, "variant", None)
     if variant == "":
         raise LanerunnerError("--variant needs a name")
-    return with_variant(project, variant) if variant else project
+    if variant:
+        project = with_variant(project, variant)
+    mask_secrets_of(project)
+    return project
+
+
+def mask_secrets_of(project: Project) -> None:
+    """Makes the console, and the engine in every scratch tree, hide this project's secrets and needles."""
+    Console.sink = ProjectSecrets.for_checkout(project).sinks().text
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:
@@ -41,9 +54,13 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_reuse(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--reuse", action="store_true", help="call only the rows that have no kept answer")
+
+
 def add_races(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--against", metavar="REF", help="race `slower_by` and infra budgets against this commit")
-    parser.add_argument("--settle", action="store_true", help="decide overruns by a race with the reference commit")
+    parser.add_argument("--settle", action="store_true", help="decide overruns by a race with the reference's commit")
 
 
 def add_verbosity(parser: argparse.ArgumentParser) -> None:
@@ -52,8 +69,8 @@ def add_verbosity(parser: argparse.ArgumentParser) -> None:
     levels.add_argument("-q", dest="quiet", action="store_true", help="show only failures and the last line")
 
 
-def add_json(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON on stdout, and all else on stderr")
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help=JSON_HELP)
 
 
 def add_reporting(parser: argparse.ArgumentParser) -> None:
@@ -74,9 +91,8 @@ def add_reporting(parser: argparse.ArgumentParser) -> None:
 def parse_report(text: str) -> tuple[str, Path]:
     kind, _, path = text.partition("=")
     if kind not in MODULES:
-        raise ValueError(
-            f"there is no report kind {kind}{suggest(kind, MODULES) or '; they are ' + ', '.join(MODULES)}"
-        )
+        hint = suggest(kind, MODULES) or f"; they are {', '.join(MODULES)}"
+        raise ValueError(f"there is no report kind {kind}{hint}")
     if not path:
         raise ValueError(f"{kind} needs a path, as in {kind}=FILE")
     return kind, Path(path)

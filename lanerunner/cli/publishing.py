@@ -10,33 +10,33 @@ from lanerunner.cli.console import Console
 from lanerunner.cli.destinations import check_destination, deliver, is_log, place_of
 from lanerunner.cli.progress import Progress
 from lanerunner.errors import LanerunnerError, explain
-from lanerunner.model import Location, Problem, Project, Report, Status
-from lanerunner.reports import registry, terminal
+from lanerunner.model import EXIT_INFRA, CaseResult, Location, Problem, Project, Report
+from lanerunner.reports import kinds, terminal
 
 
 class Publisher:
     def __init__(self, arguments: argparse.Namespace, project: Project) -> None:
-        self.console = Console(sys.stderr if arguments.json else sys.stdout)
+        self.console = Console.for_messages(json=arguments.json)
         self._arguments = arguments
-        self._json, self._root, self._lanes = arguments.json, project.root, project.lanes
+        self._root = project.root
+        self._lanes = project.lanes
         self._reports: Sequence[tuple[str, Path]] = arguments.report
         self._annotate = arguments.annotate or ci_system()
-        self.files = [path.resolve() for _, path in self._reports]
-        self.places = [place_of(path) for _, path in self._reports if not is_log(path)]
+        paths = [path for _, path in self._reports]
+        self.files = [path.resolve() for path in (*paths, Path("/dev/stdout"), Path("/dev/stderr"))]
+        """The files that this command itself writes, which are no change to the project."""
+        self.places = [place_of(path) for path in paths if not is_log(path)]
         if len(set(self.places)) < len(self.places):
             raise LanerunnerError("--report: two reports would be written to the same file")
-        for _, path in self._reports:
+        for path in paths:
             check_destination(project, path, "--report")
 
     def publish(self, report: Report) -> int:
-        """All but the closing words, which are the command's. Returns the exit code."""
-        shown = report
-        if report.problems or any(case.status is not Status.PASS for _, case in report.results()):
-            from lanerunner.cli.next_steps import NextSteps, kept_from_here
-
-            report = NextSteps(self._arguments).in_report(report)
-            shown = kept_from_here(report, self._root)
-        if lines := list(terminal.details(shown, self.console.paint, quiet=self._arguments.quiet)):
+        """Shows and writes the report, but for its closing line. Returns the exit code."""
+        report = Console.hide(report)
+        shown = seen_from_here(report, self._root)
+        lines = list(terminal.details(shown, self.console.paint, quiet=self._arguments.quiet))
+        if lines:
             self.console.line("\n".join(lines))
         self._tell_ci(report)
         failed = False
@@ -46,16 +46,19 @@ class Publisher:
             except OSError as error:
                 Console(sys.stderr).say(f"lanerunner: can't write the report {explain(error, str(path))}")
                 failed = True
-        if self._json:
-            Console(sys.stdout).write(registry.render("json", report))
-        return 1 if failed and report.exit_code in (0, 75) else report.exit_code
+        if self._arguments.json:
+            Console(sys.stdout).write(kinds.render("json", report))
+        if failed and report.exit_code in (0, EXIT_INFRA):
+            return 1
+        return report.exit_code
 
     def close(self, report: Report) -> None:
-        gap = "" if self._arguments.quiet and not report.exit_code else "\n"
-        self.console.line(gap + terminal.closing_line(report, self.console.paint))
+        if report.exit_code or not self._arguments.quiet:
+            self.console.line()
+        self.console.line(terminal.closing_line(report, self.console.paint))
 
     def progress(self) -> Progress:
-        """For a run that starts now. If it is killed, no earlier report may pass for its own."""
+        """The listener for a run that starts now. Earlier reports are replaced by a red one, in case it is killed."""
         problem = Problem(None, "the run has not ended, or was killed", Location(self._lanes))
         for kind, path in self._reports:
             if path.is_file() and not is_log(path):
@@ -65,7 +68,8 @@ class Publisher:
     def _tell_ci(self, report: Report) -> None:
         for line in annotations_of(report, self._annotate, self._root):
             self.console.line(line)
-        if self._annotate == "github" and (file := os.environ.get("GITHUB_STEP_SUMMARY")):
+        file = os.environ.get("GITHUB_STEP_SUMMARY")
+        if self._annotate == "github" and file:
             from lanerunner.reports.markdown import SUMMARY_LIMIT, summary
 
             try:
@@ -75,8 +79,25 @@ class Publisher:
                 self.console.say(f"warning: can't write the step summary {explain(error)}")
 
 
+def seen_from_here(report: Report, root: Path) -> Report:
+    """Makes the places of kept outputs, and the commands to run by hand, start at the working directory."""
+    prefix = os.path.relpath(root)
+    if prefix == ".":
+        return report
+    from lanerunner.engine.by_hand import from_folder
+
+    def moved(case: CaseResult) -> CaseResult:
+        kept = {kind: f"{prefix}/{place}" for kind, place in case.kept.items()}
+        return case._replace(kept=kept, command=case.command and from_folder(case.command, prefix))
+
+    lanes = [lane._replace(cases=tuple(map(moved, lane.cases))) for lane in report.lanes]
+    return report._replace(lanes=tuple(lanes))
+
+
 def rendered(kind: str, report: Report, root: Path) -> str:
-    return registry.render(kind, _relocated(report, root) if kind in registry.FROM_REPOSITORY else report)
+    if kind in kinds.FROM_REPOSITORY:
+        report = _relocated(report, root)
+    return kinds.render(kind, report)
 
 
 def annotations_of(report: Report, system: str, root: Path) -> Iterable[str]:
@@ -84,13 +105,16 @@ def annotations_of(report: Report, system: str, root: Path) -> Iterable[str]:
         return ()
     from lanerunner.reports import annotations
 
-    return (annotations.github if system == "github" else annotations.azure)(_relocated(report, root))
+    if system == "github":
+        return annotations.github(_relocated(report, root))
+    return annotations.azure(_relocated(report, root))
 
 
 def _relocated(report: Report, root: Path) -> Report:
-    from lanerunner.vcs.git import top_of
+    """The report with its paths starting at the repository's top, as CI systems want them."""
+    from lanerunner.trees.git import top_of
 
-    return registry.relocated(report, os.path.relpath(root, top_of(root)))
+    return kinds.relocated(report, os.path.relpath(root, top_of(root)))
 
 
 def ci_system() -> str:

@@ -3,48 +3,68 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from lanerunner.checks.common.base import FIRST, Verdict
 from lanerunner.engine.execution import Execution
 from lanerunner.engine.executions import Executions
-from lanerunner.engine.last_run import LastRun
 from lanerunner.engine.plan import Run, Task
 from lanerunner.errors import explain
 from lanerunner.files.blob import MAX_DIFFED, Blob
-from lanerunner.files.scratch import remove_tree
-from lanerunner.files.writing import slug
+from lanerunner.files.disk import slug
 from lanerunner.lane import Role
+from lanerunner.masking.sinks import FileSink
 from lanerunner.model import Status
+from lanerunner.state.last_run import LastRun
+from lanerunner.units import plural
 
 
 def output_of(task: Task, verdict: Verdict, executions: Executions, scratch: str) -> Blob | None:
     """The bytes behind the verdict's digest, or else the stream that a red case looked at."""
-    if (output := verdict.output) is not None:
-        with suppress(OSError):
-            return output.detached(scratch) if output.size <= MAX_DIFFED or output.owned else None
-        return None
-    execution = next(iter(executions.of(task.runs[Role.OWN]).values()), None) if Role.OWN in task.runs else None
+    if verdict.output is not None:
+        return _detached(verdict.output, scratch)
     if verdict.status not in (Status.REGRESSION, Status.ERROR):
         return None
+    execution = None
+    if Role.OWN in task.runs:
+        execution = executions.first_of(task.runs[Role.OWN])
     if not execution or not execution.observation:
-        return _complaint_of_a_need(task, executions)
+        return _output_of_failed_need(task, executions)
     if task.demands.measured and not execution.failure and verdict.status is Status.ERROR:
         return None  # what is amiss lies outside this run, as in the other side of a race
     stdout, stderr = execution.observation.stdout, execution.observation.stderr
     if stdout.size and task.case.subject.run and task.case.subject.run.each:
         return stdout  # the answers so far may have been paid for
-    wanted = stderr if task.case.subject.stream == "stderr" or (execution.failure and stderr.size) else stdout
-    return wanted if 0 < wanted.size <= MAX_DIFFED else None
+    if task.case.subject.stream == "stderr" or (execution.failure and stderr.size):
+        return _unless_empty_or_huge(stderr)
+    return _unless_empty_or_huge(stdout)
 
 
-def _complaint_of_a_need(task: Task, executions: Executions) -> Blob | None:
-    """A message quotes only its end, and a compiler names the cause first."""
-    for execution in (each for number in task.reached for each in executions.of(number).values()):
-        if execution.failure and (seen := execution.observation):
-            said = seen.stderr if seen.stderr.size else seen.stdout
-            return said if 0 < said.size <= MAX_DIFFED else None
+def _detached(output: Blob, scratch: str) -> Blob | None:
+    """A copy that outlasts the run's folder; None if the output is too large to copy, or can't be read."""
+    with suppress(OSError):
+        if output.size <= MAX_DIFFED or output.owned:
+            return output.detached(scratch)
+    return None
+
+
+def _unless_empty_or_huge(stream: Blob) -> Blob | None:
+    if 0 < stream.size <= MAX_DIFFED:
+        return stream
+    return None
+
+
+def _output_of_failed_need(task: Task, executions: Executions) -> Blob | None:
+    """What the first failed run printed. A message quotes only its end, and a compiler names the cause first."""
+    for number in task.reached:
+        for execution in executions.of(number).values():
+            observation = execution.observation
+            if not execution.failure or not observation:
+                continue
+            if observation.stderr.size:
+                return _unless_empty_or_huge(observation.stderr)
+            return _unless_empty_or_huge(observation.stdout)
     return None
 
 
@@ -53,22 +73,24 @@ def rows_of(task: Task, verdict: Verdict, executions: Executions) -> Blob | None
     subject = task.case.subject
     if not (task.demands.counts_errors and verdict.status.red and subject.run) or subject.patterns:
         return None
-    execution = next(iter(executions.of(task.runs[Role.OWN]).values()), None)
+    execution = executions.first_of(task.runs[Role.OWN])
     if not execution or not execution.observation:
         return None
     rows = execution.observation.stderr if subject.stream == "stderr" else execution.observation.stdout
-    return rows if verdict.output is not None or (rows.size > MAX_DIFFED and not subject.run.each) else None
+    if verdict.output is not None or (rows.size > MAX_DIFFED and not subject.run.each):
+        return rows
+    return None
 
 
 def folders_of(task: Task, verdict: Verdict, executions: Executions, last: LastRun) -> dict[str, str]:
     """Where the nearest folder that holds anything will be kept, and that of an execution that differs from it."""
     kinds = {verdict.differing: "other_lane_out", FIRST: "lane_out"}
     for number in (*task.runs.values(), *task.reached):
-        places = {
-            kinds[attempt]: last.lane_out(_folder_name(executions.plan.runs[number], position))
-            for position, ((attempt, _), execution) in enumerate(executions.of(number).items(), 1)
-            if attempt in kinds and os.path.isdir(execution.folder) and _holds_anything(execution.folder)
-        }
+        run = executions.plan.runs[number]
+        places = {}
+        for position, ((attempt, _), execution) in enumerate(executions.of(number).items(), 1):
+            if attempt in kinds and _holds_anything(execution.folder):
+                places[kinds[attempt]] = last.lane_out(_folder_name(run, position))
         if places:
             return places
     return {}
@@ -80,28 +102,60 @@ def _holds_anything(folder: str) -> bool:
     return False
 
 
-def copy_folders(run: Run, executions: Sequence[Execution], target: Path) -> Iterator[str]:
-    """For `--keep`; gives a warning for each copy that failed. Nothing that is already there is replaced."""
+class Folder(NamedTuple):
+    """The $LANE_OUT of an execution that has ended."""
+
+    name: str
+    path: str
+    red: bool
+    """Whether a red case reached its run."""
+
+
+def folders_of_run(run: Run, executions: Sequence[Execution], *, red: bool) -> list[Folder]:
+    numbered = enumerate(executions, 1)
+    return [Folder(_folder_name(run, position), execution.folder, red) for position, execution in numbered]
+
+
+def keep_folders(folders: Sequence[Folder], sink: FileSink, last: LastRun, copies: Path | None) -> Iterator[str]:
+    """Keeps the folders of red cases, and copies all into `copies`. Gives a warning for what is left out."""
+    removed = 0
+    for folder in folders:
+        if os.path.isdir(folder.path) and not os.path.islink(folder.path):
+            try:
+                removed += sink.clean_folder(folder.path)
+            except OSError as error:
+                yield f"$LANE_OUT of {folder.name} was not kept: {explain(error)}"
+                continue
+            if copies:
+                yield from _copy(folder.path, copies / folder.name)
+            if folder.red:
+                last.keep_folder(folder.name, folder.path)
+    if removed:
+        yield f"{plural(removed, 'file')} of $LANE_OUT not kept: a secret or needle may be in there"
+
+
+def _copy(folder: str, wanted: Path) -> Iterator[str]:
+    """Copies a folder to a free name near the wanted one. Gives a warning if that fails."""
     import shutil
 
-    for position, execution in enumerate(executions, 1):
-        if os.path.isdir(execution.folder):
-            wanted = target / run.lane.name / _folder_name(run, position)
-            free = next(path for n in count() if not os.path.lexists(path := f"{wanted}~{n}" if n else wanted))
-            try:
-                shutil.copytree(execution.folder, free, symlinks=True)
-            except OSError as error:
-                reason = error.args[0][0][2] if isinstance(error, shutil.Error) else explain(error)
-                yield f"--keep: {wanted} is not complete: {reason}"
-
-
-def clear_folders(run: Run, executions: Sequence[Execution], keep_in: LastRun | None) -> None:
-    for position, execution in enumerate(executions, 1):
-        if keep_in:
-            keep_in.keep_folder(_folder_name(run, position), execution.folder)
-        remove_tree(execution.folder)
+    target = str(wanted)
+    number = 0
+    while os.path.lexists(target):
+        number += 1
+        target = f"{wanted}~{number}"
+    try:
+        shutil.copytree(folder, target, symlinks=True)
+    except shutil.Error as error:
+        _, _, reason = error.args[0][0]
+        yield f"--keep: {wanted} is not complete: {reason}"
+    except OSError as error:
+        yield f"--keep: {wanted} is not complete: {explain(error)}"
 
 
 def _folder_name(run: Run, position: int) -> str:
-    name = run.label if run.label == run.spec.name else slug(run.label)
-    return f"{name}.{position}" if position > 1 else name
+    name = run.label
+    if name != run.spec.name:
+        name = slug(name)
+    if position > 1:
+        name += f".{position}"
+    return name

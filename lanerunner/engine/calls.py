@@ -1,4 +1,4 @@
-"""`call` and `each`: the job that `caller/script.py` is given, and what its answers must look like."""
+"""`call` and `each`: the job that `caller/jobs.py` is given."""
 
 import itertools
 import os
@@ -6,182 +6,210 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lanerunner.engine.commands import failure_of, last_words
-from lanerunner.errors import CaseFailure, Crash, Mismatch, NoVerdict
-from lanerunner.files.blob import Blob, BlobWriter, Document
+from lanerunner.checks.registry import check_named
+from lanerunner.data.formats.canonical import compact
+from lanerunner.data.views.paths import MISSING, Query, query
+from lanerunner.data.views.reshape import is_path
+from lanerunner.data.views.variables import filled_pattern
+from lanerunner.engine.commands import interpreter_of
+from lanerunner.engine.plan import Run
+from lanerunner.engine.row_source import read_rows
+from lanerunner.errors import CaseFailure, NoVerdict
+from lanerunner.files.blob import Blob
 from lanerunner.files.places import Places
-from lanerunner.formats.canonical import compact
-from lanerunner.formats.decode import DecodeError
-from lanerunner.formats.json import parse_json
-from lanerunner.formats.jsonl import lines_and_rows
-from lanerunner.lane import RunSpec, ViewSpec
-from lanerunner.process.spawn import Command, Observation
-from lanerunner.units import plural
-from lanerunner.views.paths import MISSING, Query, query
-from lanerunner.views.reshape import is_path
-from lanerunner.views.show import clip, outline, show
-from lanerunner.views.view import format_for, undecodable, view_of
+from lanerunner.lane import RunSpec
+from lanerunner.process.spawn import Command
+
+if TYPE_CHECKING:
+    from lanerunner.state.kept_answers import KeptAnswers
 
 CALLER = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "caller", "script.py")
-_SEPARATOR = b"\x1e"
-_ELAPSED = b',"elapsed_ms":'
+_SEPARATOR = "\x1e"
+
+Template = list[Any]
+"""What the script builds a value from: a kind, and its content."""
 
 
 class Job(NamedTuple):
     command: Command
+    tasks: Blob
+    """A line for each row. Like `file`, it is removed when nothing refers to it."""
     file: Blob
-    """The job, and then the rows. It is removed when nothing refers to it."""
-    rows: int | None = None
+    rows: int = 0
+    """0 for a single call."""
+    workers: int = 0
     source: str = ""
+    kept: "KeptAnswers | None" = None
 
-    def row(self, index: int) -> bytes:
-        return next(self.rows_from(index))
+    def rows_from(self, number: int) -> Iterator[bytes]:
+        """The JSON of the row with this number, from 1, and of those after it."""
+        with self.tasks.open() as lines:
+            for line in itertools.islice(lines, number - 1, None):
+                yield line.split(_SEPARATOR.encode())[1]
 
-    def rows_from(self, index: int) -> Iterator[bytes]:
-        with self.file.open() as lines:
-            yield from (line[:-1].partition(_SEPARATOR)[0] for line in itertools.islice(lines, index + 1, None))
 
-
-def job_for(spec: RunSpec, command: Command, places: Places) -> Job:
-    """`command` is the run's own, or for `call` its interpreter."""
-    picks: list[Query] = []
-    if spec.call:
-        arguments = spec.args if spec.args is not None else ["$"] if spec.each else []
-        job: dict[str, Any] = {
-            "call": spec.call,
-            "path": [places.root, f"{places.root}/src", places.variables["LANE_DIR"]],
-            "args": _template(arguments, places, picks if spec.each else None),
-        }
-    else:
-        job = _command_job(spec, command)
-        command = command._replace(argv=[sys.executable, "-I", "-S", "-X", "utf8"], executable=None)
-    path, count = f"{places.variables['LANE_OUT']}.job", 0
-    source = places.path(spec.each) if spec.each else ""
-    with open(path, "wb") as stream:
-        stream.write(compact(job | {"each": bool(source)}) + b"\n")
-        for line, row in _rows(source, places.name(source)) if source else ():
-            stream.write((line.strip().encode() or compact(row)) + (_picked(picks, row) if picks else b"") + b"\n")
+def job_for(run: Run, command: Command, places: Places, kept: "KeptAnswers | None" = None) -> Job:
+    """Writes a run's job. `command` is the run's own, or for `call` its interpreter."""
+    spec = run.spec
+    folder = places.variables["LANE_OUT"]
+    templates = _Templates(places, has_rows=bool(spec.each))
+    settings = _settings(spec, command, places, templates)
+    source = ""
+    if spec.each:
+        source = places.name(places.path(spec.each))
+    count = 0
+    with open(f"{folder}.tasks", "w", encoding="utf-8", newline="\n") as stream:
+        for task in _tasks(run, places, templates.picks, kept):
+            stream.write(task)
             count += 1
-    command, file = command._replace(argv=[*command.argv, CALLER, path]), Blob(path, owned=True)
-    if source and not count:
-        raise NoVerdict(f"each: {places.name(source)} has no rows, and no rows prove nothing")
-    return Job(command, file, count, places.name(source)) if source else Job(command, file)
+    tasks = Blob(stream.name, owned=True)
+    if spec.each and not count:
+        selected = ""
+        if spec.each_view.select:
+            selected = f" that {spec.each_view.select} matches"
+        raise NoVerdict(f"each: {source} has no rows{selected}, and no rows prove nothing")
+    workers = min(spec.parallel, count)
+    with open(f"{folder}.job", "wb") as file:
+        file.write(compact(settings | {"tasks": stream.name, "workers": workers}))
+    command = _through_script(spec, command, places, file.name)
+    command = command._replace(env={**command.env, **templates.variables})
+    return Job(command, tasks, Blob(file.name, owned=True), count, workers, source, kept)
 
 
-def _command_job(spec: RunSpec, command: Command) -> dict[str, Any]:
-    program = command.executable or command.argv[0]
-    path = command.env.get("PATH", os.defpath)
-    if not shutil.which(os.path.join(command.cwd, program) if "/" in program else program, path=path):
-        raise NoVerdict(f"{spec.title} can't start: {program} is not there, or is no program")
-    return {
-        "argv": list(command.argv),
+def _through_script(spec: RunSpec, command: Command, places: Places, file: str) -> Command:
+    """The command that starts the script. It needs the user's interpreter only to import the user's code."""
+    if spec.call:
+        return command._replace(argv=[*command.argv, CALLER, file])
+    python = [sys.executable, "-I", "-S", "-X", "utf8"]
+    if spec.scorer:
+        python = [interpreter_of(spec, places)]
+    return command._replace(argv=[*python, CALLER, file, *command.argv], executable=None)
+
+
+def _settings(spec: RunSpec, command: Command, places: Places, templates: "_Templates") -> dict[str, Any]:
+    texts = {
+        "call": templates.function("call", spec.call),
+        "scorer": templates.function("scorer", spec.scorer),
+        "retry": templates.pattern(spec.retry),
+        "raises": templates.pattern(spec.raises),
+    }
+    settings = {
+        "texts": ["mapping", texts],
+        "path": [places.root, f"{places.root}/src", places.variables["LANE_DIR"]],
+        "max_output": command.max_output,
+    }
+    if spec.call:
+        arguments = spec.args
+        if arguments is None:
+            arguments = ["$"] if spec.each else []
+        return settings | {"args": templates.argument(arguments)}
+    _require_program(spec, command)
+    return settings | {
         "executable": command.executable,
-        "env": dict(command.env),
+        "locale": command.env.get("LC_CTYPE"),
         "exit": spec.exit,
         "any_exit": spec.any_exit,
     }
 
 
-def _template(value: Any, places: Places, picks: list[Query] | None) -> list[Any]:
-    """The script follows names and indexes itself. Any other path is added to `picks`, and evaluated here."""
-    if isinstance(value, list):
-        return ["list", [_template(element, places, picks) for element in value]]
-    if isinstance(value, Mapping):
-        return ["mapping", {key: _template(member, places, picks) for key, member in value.items()}]
-    if picks is None or not isinstance(value, str) or not is_path(value):
-        return ["value", places.expand(value) if isinstance(value, str) else value]
-    try:
-        path = query(places.expand(value))
-    except ValueError as error:
-        raise NoVerdict(f"args: {error}") from None
-    if re.fullmatch(r"\$(\.\w+|\[\d+\])*", path.text):
-        return ["steps", [key or int(index) for key, index in re.findall(r"\.(\w+)|(\d+)", path.text)], value]
-    picks.append(path)
-    return ["picked", [str(len(picks) - 1)], value]
+def _require_program(spec: RunSpec, command: Command) -> None:
+    program = command.executable or command.argv[0]
+    file = program
+    if "/" in program:
+        file = os.path.join(command.cwd, program)
+    if not shutil.which(file, path=command.env.get("PATH", os.defpath)):
+        raise NoVerdict(f"{spec.title} can't start: {program} is not there, or is no program")
 
 
-def _picked(picks: list[Query], row: Any) -> bytes:
-    found = (pick.get(row) if pick.singular else [value for _, value in pick.find(row)] for pick in picks)
-    return _SEPARATOR + compact({str(number): value for number, value in enumerate(found) if value is not MISSING})
+class _Templates:
+    """Makes the templates of one job."""
+
+    def __init__(self, places: Places, *, has_rows: bool) -> None:
+        self._places, self._has_rows = places, has_rows
+        self.picks: list[Query] = []
+        """The paths into a row that are evaluated here. The script follows only names and indexes."""
+        self.variables: dict[str, str] = {}
+        """For the script's environment: texts that hold a `${env:NAME}`, which must stay off the disk."""
+
+    def function(self, key: str, written: str | None) -> Template:
+        if written is None:
+            return ["value", None]
+        name = self._places.expand(written)
+        if name.count(":") != 1:
+            raise NoVerdict(f"{key}: {name} is not a module and a function, as in package.module:function")
+        return self._text(written, name)
+
+    def pattern(self, written: str | None) -> Template:
+        if written is None:
+            return ["value", None]
+        return self._text(written, filled_pattern(written, self._places))
+
+    def argument(self, value: Any) -> Template:
+        if isinstance(value, list):
+            return ["list", [self.argument(element) for element in value]]
+        if isinstance(value, Mapping):
+            return ["mapping", {key: self.argument(member) for key, member in value.items()}]
+        if not isinstance(value, str):
+            return ["value", value]
+        if self._has_rows and is_path(value):
+            return self._path(value)
+        return self._text(value, self._places.expand(value))
+
+    def _text(self, written: str, text: str) -> Template:
+        if "${env:" not in written:
+            return ["value", text]
+        name = f"LANERUNNER_ARGUMENT_{len(self.variables)}"
+        self.variables[name] = text
+        return ["variable", name]
+
+    def _path(self, written: str) -> Template:
+        try:
+            path = query(self._places.expand(written))
+        except ValueError as error:
+            raise NoVerdict(f"args: {error}") from None
+        if "${env:" not in written and re.fullmatch(r"\$(\.\w+|\[\d+\])*", path.text):
+            steps = [key or int(index) for key, index in re.findall(r"\.(\w+)|(\d+)", path.text)]
+            return ["steps", steps, written]
+        self.picks.append(path)
+        return ["picked", [str(len(self.picks) - 1)], written]
 
 
-def _rows(path: str, name: str) -> Iterator[tuple[str, Any]]:
-    """JSON Lines are read a row at a time, and each comes with its line, which saves writing it again."""
-    if not os.path.isfile(path):
-        raise NoVerdict(f"each: there is no file {name} (paths start at the project's root)")
-    try:
-        if format_for(ViewSpec(), name, data=True) == "jsonl":
-            yield from lines_and_rows(Blob(path))
-        elif type(rows := view_of(Document(name, Blob(path)), ViewSpec(), data=True).value) is list:
-            yield from (("", row) for row in rows)
-        elif rows is not None:
-            raise NoVerdict(f"each: expected a list of rows in {name}, got {outline(rows)}")
-    except (DecodeError, Mismatch) as error:
-        fault = undecodable(name, ViewSpec(), error) if isinstance(error, DecodeError) else error
-        raise NoVerdict(f"each: {fault}", f"mend {name}; its extension says how it is read") from None
-    except NoVerdict as failure:
-        if "`delimiter" not in (failure.next_step or ""):
-            raise
-        raise NoVerdict(
-            f"each: {failure}", "a run has no `delimiter`: give the file a first line such as `sep=;`"
-        ) from None
+def _tasks(run: Run, places: Places, picks: list[Query], kept: "KeptAnswers | None") -> Iterator[str]:
+    """Gives a line for each row. The cases see each first: if none of them can be judged, no row is paid for."""
+    spec = run.spec
+    if not spec.each:
+        return
+    row_screens = (check_named(case.check).row_screen(case, places) for case in run.cases)
+    screens = [screen for screen in row_screens if screen]
+    unjudged = 0
+    reuses = bool(kept and kept.reusable)
+    for number, (line, row) in enumerate(read_rows(places.path(spec.each), spec.each_view, places), 1):
+        for screen in screens.copy():
+            try:
+                screen(row)
+            except CaseFailure:
+                screens.remove(screen)
+                unjudged += 1
+                if unjudged == run.users:
+                    raise
+        line = line.strip()
+        picked = answer = ""
+        if picks:
+            picked = _picked(picks, row)
+        if kept and reuses:
+            answer = kept.take(line)
+        yield f"{number}{_SEPARATOR}{line}{_SEPARATOR}{picked}{_SEPARATOR}{answer}\n"
 
 
-def concluded(
-    spec: RunSpec, job: Job, observation: Observation, scratch: str
-) -> tuple[Observation, CaseFailure | None]:
-    """What the run gave, and why its cases can't be judged on that, if they can't."""
-    failure = failure_of(spec._replace(exit=(0,), any_exit=False), observation)
-    answered = sum(1 for _ in _lines(observation.stdout))
-    if answered < (job.rows or 1) and not failure:
-        if observation.stopped_by and job.rows:
-            return observation._replace(stdout=_padded(job, observation.stdout, answered, scratch)), None
-        failure = Crash(f"{spec.title} ended its interpreter without a result{last_words(observation)}")
-    if failure is None:
-        return observation, None
-    message = str(failure)
-    if job.rows and answered < job.rows:
-        where = f"row {answered + 1:,} of {job.rows:,} in {job.source}, {clip(job.row(answered).decode())}"
-        message = f"at {where}, {message}"
-    return observation, type(failure)(message, None if isinstance(failure, Crash) else failure.next_step)
-
-
-def _lines(answers: Blob) -> Iterator[bytes]:
-    """Without a last line that was cut short."""
-    with answers.open() as stream:
-        yield from (line for line in stream if line.endswith(b"\n"))
-
-
-def _padded(job: Job, answers: Blob, answered: int, scratch: str) -> Blob:
-    """The rows that a scored timeout left unanswered count as failed, or a pass rate would be that of a few."""
-    writer = BlobWriter(scratch)
-    for line in _lines(answers):
-        writer.write(line)
-    for row in job.rows_from(answered):
-        writer.write(b'{"input":%s,"error":"the run was stopped at its timeout"%s0}\n' % (row, _ELAPSED))
-    return writer.finish()
-
-
-def without_times(answers: Blob, scratch: str) -> Blob:
-    writer = BlobWriter(scratch)
-    for line in _lines(answers):
-        writer.write(line.rpartition(_ELAPSED)[0] + b"}\n")
-    return writer.finish()
-
-
-def failed_rows(spec: RunSpec, observation: Observation) -> Crash | None:
-    """To a check that doesn't count rows, one with an `error` is a crash."""
-    suspects = ((number, line) for number, line in enumerate(_lines(observation.stdout), 1) if b',"error":' in line)
-    rows = ((number, parse_json(line.decode())) for number, line in suspects)
-    failed = ((number, row) for number, row in rows if "error" in row)
-    if (first := next(failed, None)) is None:
-        return None
-    (number, row), more = first, sum(1 for _ in failed)
-    others = f" (and at {plural(more, 'other row')})" if more else ""
-    return Crash(
-        f"{spec.title} failed at row {number:,}, {show(row['input'])}{others}: {clip(row['error'], width=300)}"
-        + (last_words(observation) if observation.stderr.size else ""),
-        "mend it; to count failed rows instead, use the check `rows`",
-    )
+def _picked(picks: list[Query], row: Any) -> str:
+    picked = {}
+    for number, pick in enumerate(picks):
+        if not pick.singular:
+            picked[str(number)] = [match for _, match in pick.find(row)]
+            continue
+        value = pick.get(row)
+        if value is not MISSING:
+            picked[str(number)] = value
+    return compact(picked).decode()

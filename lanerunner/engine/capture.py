@@ -2,20 +2,17 @@
 
 import os
 import re
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from lanerunner.data.views.show import listed
 from lanerunner.engine.plan import Watched
 from lanerunner.errors import NotWritten, NoVerdict
 from lanerunner.files.blob import IN_MEMORY, Blob, BlobWriter, Document
 from lanerunner.files.places import Places
+from lanerunner.files.stamps import Stamps, stamp, stamps_of
 from lanerunner.model import STATE_FOLDER
 from lanerunner.process.spawn import Observation
-from lanerunner.views.show import listed
-
-Stamps = dict[str, tuple[int, int, int]]
-_CLOCK_STEP_NS = 20_000_000
 
 
 def _find(watched: Watched, places: Places) -> tuple[list[str], list[str]]:
@@ -23,69 +20,74 @@ def _find(watched: Watched, places: Places) -> tuple[list[str], list[str]]:
     if not watched.single:
         return places.glob(watched.patterns)
     path = places.path(watched.patterns[0])
-    return ([path], []) if os.path.isfile(path) else ([], [places.name(path)])
+    if os.path.isfile(path):
+        return [path], []
+    return [], [places.name(path)]
 
 
 def at_rest(watched: Watched, places: Places) -> list[Document]:
     paths, missing = _find(watched, places)
     if missing and watched.single:
-        kind = "a folder; `files` takes globs" if os.path.isdir(places.path(watched.patterns[0])) else "not there"
+        kind = "not there"
+        if os.path.isdir(places.path(watched.patterns[0])):
+            kind = "a folder; `files` takes globs"
         raise NoVerdict(f"the file {missing[0]} is {kind} (paths start at the project's root)")
     if missing:
         raise NoVerdict(f"no file matches {', '.join(missing)} (paths start at the project's root)")
     return [Document(places.name(path), Blob(path)) for path in paths]
 
 
-def _stamp(path: str) -> tuple[int, int, int]:
-    status = os.stat(path)
-    return status.st_ino, status.st_mtime_ns, status.st_ctime_ns
-
-
 def stamps_before(watched: Iterable[Watched], places: Places) -> Stamps:
-    """Waits until the file system's clock has moved on, so that a file written again can't look untouched."""
-    stamps = {path: _stamp(path) for files in watched for path in _find(files, places)[0]}
-    if stamps:
-        newest = max(ctime for _, _, ctime in stamps.values())
-        step = _CLOCK_STEP_NS + (0 if newest % 10**9 else 2 * 10**9)
-        time.sleep(min(max(newest + step - time.time_ns(), 0), step) / 1e9)
-    return stamps
+    return stamps_of(path for files in watched for path in _find(files, places)[0])
 
 
 def written(watched: Watched, places: Places, before: Stamps, scratch: str, *, shared: bool) -> list[Document]:
     """What a run wrote, copied if a later execution can reach it: outside its folder, by a link, or if `shared`."""
     paths, missing = _find(watched, places)
     if missing:
-        raise NotWritten(
-            f"the run wrote {'no file' if watched.single else 'nothing that matches'} {', '.join(missing)}"
-        )
-    if stale := [places.name(path) for path in paths if before.get(path) == _stamp(path)]:
-        headline = "is left from before the run, which didn't write it"
-        message = f"{stale[0]} {headline}" if len(stale) == 1 else listed(f"each of these {headline}", stale)
-        raise NotWritten(message, "see why the run skipped it; an output under $LANE_OUT can't be stale")
-    own = places.variables["LANE_OUT"] + "/"
+        nothing = "no file" if watched.single else "nothing that matches"
+        raise NotWritten(f"the run wrote {nothing} {', '.join(missing)}")
+    _require_fresh(paths, places, before)
+    own_folder = places.variables["LANE_OUT"] + "/"
+    documents = []
+    for path in paths:
+        blob = Blob(path)
+        if shared or not os.path.realpath(path).startswith(own_folder) or os.stat(path).st_nlink != 1:
+            blob = blob.detached(scratch)
+        documents.append(Document(places.name(path), blob))
+    return documents
 
-    def safe(path: str) -> bool:
-        return not shared and os.path.realpath(path).startswith(own) and os.stat(path).st_nlink == 1
 
-    return [Document(places.name(path), Blob(path) if safe(path) else Blob(path).detached(scratch)) for path in paths]
+def _require_fresh(paths: list[str], places: Places, before: Stamps) -> None:
+    """Raises NotWritten if any of these files is as it was before the run."""
+    stale = [places.name(path) for path in paths if before.get(path) == stamp(path)]
+    if not stale:
+        return
+    headline = "is left from before the run, which didn't write it"
+    step = "see why the run skipped it; an output under $LANE_OUT can't be stale"
+    if len(stale) == 1:
+        raise NotWritten(f"{stale[0]} {headline}", step)
+    raise NotWritten(listed(f"each of these {headline}", stale), step)
 
 
 def transcript(observation: Observation, scratch: str) -> Blob:
-    """Pins hold digests of these bytes, so they must never change."""
+    """Joins a run's exit status, stdout and stderr. Pins hold digests of these bytes, so they must never change."""
     writer = BlobWriter(scratch)
     writer.write(b"=== exit status\n%d\n" % observation.exit_status)
     for name, blob in ((b"stdout", observation.stdout), (b"stderr", observation.stderr)):
         whole = blob.tail(1) in (b"", b"\n")
-        writer.write(b"=== %s%s\n" % (name, b"" if whole else b" (no final newline)"))
+        note = b"" if whole else b" (no final newline)"
+        writer.write(b"=== %s%s\n" % (name, note))
         with blob.open() as stream:
             while chunk := stream.read(IN_MEMORY):
                 writer.write(chunk)
-        writer.write(b"" if whole else b"\n")
+        if not whole:
+            writer.write(b"\n")
     return writer.finish()
 
 
 def copy_workspace(source: str, target: str, places: Places) -> None:
-    """The copy is writable, and no link in it leads back out: such a link becomes a copy of what it led to."""
+    """Makes a writable copy of a folder. A link that would lead back out becomes a copy of what it led to."""
     import shutil
 
     if not os.path.isdir(source):
@@ -97,10 +99,13 @@ def copy_workspace(source: str, target: str, places: Places) -> None:
             # A file `.git` points at the repository of a submodule or a linked work tree, which is the user's.
             if entry.name == STATE_FOLDER or (entry.name == ".git" and not entry.is_dir()):
                 continue
-            real, new = os.path.realpath(entry.path), f"{into}/{entry.name}"
+            real = os.path.realpath(entry.path)
+            new = f"{into}/{entry.name}"
             if real == os.path.dirname(target):  # TMPDIR lies in the workspace
                 continue
-            link = os.readlink(entry.path) if entry.is_symlink() else "/"
+            link = "/"
+            if entry.is_symlink():
+                link = os.readlink(entry.path)
             inner = f"{real}/".startswith(top) and Path(os.path.normpath(Path(into, link))).is_relative_to(target)
             if inner or not os.path.exists(real):
                 os.symlink(link, new)

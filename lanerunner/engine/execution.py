@@ -8,37 +8,42 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lanerunner.engine import capture
 from lanerunner.engine.commands import failure_of, not_started
-from lanerunner.engine.listener import Listener, Source
+from lanerunner.engine.listener import Events, Source
 from lanerunner.engine.plan import Run
 from lanerunner.errors import CaseFailure
 from lanerunner.files.places import Places
 from lanerunner.process.spawn import Command, Observation, StartError, observe
 
 if TYPE_CHECKING:
+    from lanerunner.budget.programs import ProgramLog
+    from lanerunner.budget.records import Measurement
+    from lanerunner.budget.sampler import Sampler
+    from lanerunner.engine.answers import Answers, CallCounts
     from lanerunner.engine.calls import Job
     from lanerunner.engine.services import Serving
-    from lanerunner.process.profiler import Profiler
 else:  # a named tuple compiles a quoted annotation, and the first compilation in a process takes over a millisecond
-    Job = Serving = Profiler = object
+    Job = Serving = ProgramLog = Measurement = CallCounts = object
 
 
 class Prepared(NamedTuple):
-    """All but the start: the folder is made, the needs are met and the services are ready."""
+    """An execution that is ready to start: its folder is made, its needs are met and its services are ready."""
 
     run: Run
     places: Places
     command: Command
     services: tuple[Serving, ...] = ()
     job: Job | None = None
-    profiler: Profiler | None = None
+    programs: ProgramLog | None = None
 
 
 class Execution(NamedTuple):
     places: Places
     observation: Observation | None = None
     failure: CaseFailure | None = None
-    found: Mapping[Hashable, Any] = MappingProxyType({})
+    captured: Mapping[Hashable, Any] = MappingProxyType({})
     """For each watched subject its documents, for each snapshot what it saw; or the failure that it met."""
+    measurement: Measurement | None = None
+    calls: CallCounts | None = None
 
     @property
     def folder(self) -> str:
@@ -49,62 +54,95 @@ class Execution(NamedTuple):
         return self.observation is not None and self.observation.stopped_by == "timeout"
 
     def result(self, key: Hashable) -> Any:
-        if isinstance(found := self.found[key], CaseFailure):
-            raise found
-        return found
+        """What was captured under this key. Raises the failure that capturing it met."""
+        value = self.captured[key]
+        if isinstance(value, CaseFailure):
+            raise value
+        return value
 
 
-def perform(prepared: Prepared, scratch: str, halt: threading.Event, listener: Listener, *, measure: bool) -> Execution:
+def perform(prepared: Prepared, scratch: str, halt: threading.Event, listener: Events, *, measure: bool) -> Execution:
+    """Runs a prepared command to its end, and captures the files and snapshots that its cases will read."""
     run, places, _, services, job, _ = prepared
     stamps = capture.stamps_before(run.watched, places)
-    found: dict[Hashable, Any] = {(task, "before"): _or_failure(look.before, places) for task, look in run.snapshots}
-    observation = _observed(prepared, scratch, halt, listener, measure)
+    captured: dict[Hashable, Any] = {}
+    for task, snapshot in run.snapshots:
+        captured[task, "before"] = _or_failure(snapshot.before, places)
+    sampler = answers = calls = None
+    if measure:
+        sampler = _sampler_for(prepared)
     if job:
-        from lanerunner.engine.calls import concluded
-
-        observation, failure = concluded(run.spec, job, observation, scratch)
+        answers = _answers_of(prepared, job, scratch)
+    observation = _observed(prepared, scratch, halt, listener, sampler, answers)
+    if answers:
+        observation, failure = answers.concluded(observation)
+        calls = answers.counts()
     else:
         failure = failure_of(run.spec, observation)
     for serving in services:  # a service's crash explains whatever the run did
         failure = serving.crash(patient=failure is not None) or failure
     if failure is None:
         for files in run.watched:
-            found[files] = _or_failure(capture.written, files, places, stamps, scratch, shared=run.needed)
-        for task, look in run.snapshots:
-            found[task, "after"] = _or_failure(look.after, places)
-    return Execution(places, observation, failure, found)
+            captured[files] = _or_failure(capture.written, files, places, stamps, scratch, shared=run.needed)
+        for task, snapshot in run.snapshots:
+            captured[task, "after"] = _or_failure(snapshot.after, places)
+    measurement = sampler.measurement if sampler else None
+    return Execution(places, observation, failure, captured, measurement, calls)
+
+
+def _answers_of(prepared: Prepared, job: Job, scratch: str) -> "Answers":
+    from lanerunner.engine.answers import Answers
+
+    return Answers(prepared.run, job, prepared.places, scratch)
+
+
+def _sampler_for(prepared: Prepared) -> "Sampler":
+    from lanerunner.budget.sampler import Sampler
+
+    served = {process.pid for serving in prepared.services for process in serving.process.members()}
+    return Sampler(served, prepared.programs)
 
 
 def _observed(
-    prepared: Prepared, scratch: str, halt: threading.Event, listener: Listener, measure: bool
+    prepared: Prepared,
+    scratch: str,
+    halt: threading.Event,
+    listener: Events,
+    sampler: "Sampler | None",
+    answers: "Answers | None",
 ) -> Observation:
-    run, places, command, services, job, profiler = prepared
-    source, answered = Source(run.lane, run.label, places.variables["LANE_OUT"]), 0
+    run, places, command, services, job, _ = prepared
+    source = Source(run.lane, run.label, places.variables["LANE_OUT"])
 
     def tell(stream: str, chunk: bytes) -> None:
-        nonlocal answered
-        if listener.wants_output:
+        if answers and job and stream == "stdout":
+            is_small = len(chunk) < 4096
+            chunk = answers.receive(chunk)
+            if job.rows:
+                rows = answers.progress()
+                listener.progress(source, rows)
+                if is_small and rows.done < rows.total:
+                    time.sleep(0.002)  # quick rows gather in the pipe, and don't wake this thread one by one
+        if chunk and listener.wants_output:
             listener.output(source, stream, chunk)
-        if job and job.rows and stream == "stdout":
-            answered += chunk.count(b"\n")
-            listener.progress(source, answered, job.rows)
-            if len(chunk) < 4096 and answered < job.rows:
-                time.sleep(0.002)  # quick rows gather in the pipe, and don't wake this thread one by one
 
     if listener.wants_output or job:
         command = command._replace(on_output=tell)
-    counted = [serving.process for serving in services] if run.measured else ()
+    counted = []
+    if run.measured:
+        counted = [serving.process for serving in services]
     try:
-        return observe(command, scratch, halt, measure=measure, services=counted, profiler=profiler)
+        return observe(command, scratch, halt, services=counted, sampler=sampler)
     except StartError as error:
         raise not_started(run.spec, command, error) from None
     finally:
-        for stream in ("stdout", "stderr") if listener.wants_output else ():
-            listener.output(source, stream, b"")
+        if listener.wants_output:
+            listener.output(source, "stdout", b"")
+            listener.output(source, "stderr", b"")
 
 
 def _or_failure(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    """A failure to read one subject must not fail the cases that read another."""
+    """Calls a function, and returns its failure if it fails: that must not fail the cases that read another subject."""
     try:
         return function(*arguments, **options)
     except CaseFailure as failure:

@@ -4,28 +4,26 @@ import itertools
 import os
 import threading
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lanerunner.checks.common.base import FIRST, Attempt
 from lanerunner.engine import capture
-from lanerunner.engine.commands import command_for, inherited_environment, not_started
+from lanerunner.engine.commands import command_for, not_started
 from lanerunner.engine.execution import Execution, Prepared, perform
-from lanerunner.engine.listener import Listener, Source
+from lanerunner.engine.listener import Events, Source
 from lanerunner.engine.plan import Plan, Run, Task, reach
-from lanerunner.errors import CaseFailure, NoVerdict, explain
+from lanerunner.errors import CaseFailure, Crash, NoVerdict, explain
+from lanerunner.files.disk import remove_tree
 from lanerunner.files.places import Places
-from lanerunner.files.scratch import remove_tree
-from lanerunner.model import Project
 from lanerunner.process.spawn import StartError
+from lanerunner.trees.trees import Tree
 
 if TYPE_CHECKING:
     from lanerunner.engine.services import Serving
     from lanerunner.engine.variation import Variation
-    from lanerunner.vcs.installs import Install
+    from lanerunner.state.kept_answers import KeptAnswers
 
 Cores = Collection[int] | None
 
@@ -33,68 +31,86 @@ Cores = Collection[int] | None
 class _Scope:
     """The services of one execution, or those behind one service with `once`. They are stopped together, last first."""
 
-    def __init__(self, tree: Project, attempt: Attempt, cores: Cores) -> None:
+    def __init__(self, tree: Tree, attempt: Attempt, cores: Cores) -> None:
         self.tree, self.attempt, self.cores = tree, attempt, cores
         self.services: dict[int, Serving] = {}
+        self.stack = ExitStack()
 
-    @cached_property
-    def stack(self) -> ExitStack:
-        """Made when the first service starts: most executions have none."""
-        return ExitStack()
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *_: object) -> None:
-        if "stack" in vars(self):
-            self.stack.close()
+    def crash(self) -> Crash | None:
+        """The failure of the first service that has ended by itself, or that died while it was being stopped."""
+        return next(filter(None, (serving.crash() for serving in self.services.values())), None)
 
 
 class Executions:
-    """An execution is named by its run, its attempt and its tree: the project, or a scratch tree of it.
+    """An execution is named by its run, its attempt and its tree: the judged one, or a side of a race.
 
     Threads may ask for different executions at once. The scheduler sees to it that no two ask for the same new one.
     The owner must call `stop_services` on every way out.
     """
 
-    def __init__(self, plan: Plan, scratch: str, halt: threading.Event, listener: Listener | None = None) -> None:
-        self.plan, self.scratch, self.halt, self.listener = plan, scratch, halt, listener or Listener()
-        self._inherited = inherited_environment()
-        self._numbers, self._lock = itertools.count(), threading.Lock()
-        self._done: dict[int, dict[tuple[Attempt, Project], Execution]] = {}
+    def __init__(
+        self,
+        plan: Plan,
+        tree: Tree,
+        scratch: str,
+        halt: threading.Event,
+        listener: Events,
+        open_answers: Callable[[Run, int], "KeptAnswers | None"],
+    ) -> None:
+        self.plan = plan
+        self.scratch = scratch
+        self.halt = halt
+        self.listener = listener
+        self.tree = tree
+        """The one that is judged."""
+        self._numbers = itertools.count()
+        self._lock = threading.Lock()
+        self._done: dict[int, dict[tuple[Attempt, Tree], Execution]] = {}
         self._users = Counter(number for task in plan.tasks for number in task.reached)
-        self._shared: dict[tuple[int, Project], _Scope | CaseFailure] = {}
+        self._service_users = self._users.copy()
+        self._shared_crashes: dict[int, Crash] = {}
+        self._shared: dict[tuple[int, Tree], _Scope | CaseFailure] = {}
         self._live: set[Serving] = set()
         self._ports: set[str] = set()
         self._variation: Variation | None = None
-        self._hook: tuple[str, ...] | None = None
-        self.outdated: list[Install] = []
-        self.secrets: dict[str, set[str]] = {}
-        """By lane: the values that its `secrets` had in any command."""
+        self._open_answers = open_answers
 
-    def of(self, number: int) -> Mapping[tuple[Attempt, Project], Execution]:
+    def of(self, number: int) -> Mapping[tuple[Attempt, Tree], Execution]:
         """The executions of a run so far, in order."""
         return dict(self._done.get(number, ()))
 
+    def first_of(self, number: int) -> Execution | None:
+        return next(iter(self.of(number).values()), None)
+
     def pending(self, task: Task) -> list[Run]:
         """The runs that judging this case may still start."""
-        runs, done = map(self.plan.runs.__getitem__, task.reached), self._done
+        runs = (self.plan.runs[number] for number in task.reached)
+        done = self._done
         return [run for run in runs if run.spec.ready or run.number in task.repeated or not done.get(run.number)]
 
     def claims(self, run: Run) -> list[Hashable]:
         """What no other task may hold while this run may start. Many may use a service at once."""
         shared = run.spec.ready and (not run.spec.once or run.number in self._running())
-        return [*run.locks] if shared else [run.number, *run.locks]
+        if shared:
+            return list(run.locks)
+        return [run.number, *run.locks]
+
+    def stop_services_after(self, task: Task) -> Crash | None:
+        """Stops the services with `once` that no later task needs. Returns the failure of one that didn't end well."""
+        numbers = self._last_used_by(task, self._service_users)
+        if self._shared:
+            self._stop_shared(numbers)
+        return next(filter(None, map(self._shared_crashes.get, numbers)), None)
 
     def unused_after(self, task: Task) -> list[Run]:
-        """Counts a task as judged, and gives the runs that no other is waiting for. Such services are stopped."""
+        """Counts a task as done, and gives the runs that no other is waiting for."""
+        return [self.plan.runs[number] for number in self._last_used_by(task, self._users)]
+
+    def _last_used_by(self, task: Task, users: Counter[int]) -> list[int]:
         with self._lock:
             for number in task.reached:
-                self._users[number] -= 1
-            unused = [self.plan.runs[number] for number in task.reached if not self._users[number]]
-        if self._shared:
-            self._stop_shared({run.number for run in unused})
-        return unused
+                users[number] -= 1
+            return [number for number in task.reached if not users[number]]
 
     def release(self, run: Run) -> list[Execution]:
         """Hands over a run's executions, whose folders the caller keeps or removes."""
@@ -106,24 +122,31 @@ class Executions:
                 stack.callback(serving.process.stop)
         self._stop_shared(range(len(self.plan.runs)))
 
-    def stop_services_in(self, tree: Project) -> None:
-        """Those with `once`. One that is needed again starts again."""
+    def stop_services_in(self, tree: Tree) -> None:
+        """Stops a tree's services with `once`. One that is needed again starts again."""
         self._stop_shared(range(len(self.plan.runs)), tree)
 
-    def forget(self, tree: Project, attempt: Attempt | None = None) -> None:
+    def forget(self, tree: Tree, attempt: Attempt | None = None) -> None:
         """Drop the executions in a tree, or only those of one attempt, with their folders."""
         for done in self._done.values():
             for name in [name for name in done if name[1] == tree and attempt in (None, name[0])]:
                 remove_tree(done.pop(name).folder)
 
-    def execute(self, number: int, attempt: Attempt, tree: Project) -> Execution:
-        done, run = self._done.setdefault(number, {}), self.plan.runs[number]
-        if execution := done.get((attempt, tree)):
+    def execute(self, number: int, attempt: Attempt, tree: Tree) -> Execution:
+        """Executes a run, or gives the execution that this attempt already has in this tree."""
+        done = self._done.setdefault(number, {})
+        execution = done.get((attempt, tree))
+        if execution:
             return execution
-        places, scope = self._new_places(run, self._moved(attempt, tree)), _Scope(tree, attempt, None)
+        run = self.plan.runs[number]
+        places = self._new_places(run, self._moved(attempt, tree))
+        scope = _Scope(tree, attempt, None)
         try:
-            with scope:
-                execution = self.perform(self._prepare(run, scope, places), measure=run.measured and attempt == FIRST)
+            with scope.stack:
+                prepared = self._prepare(run, scope, places, keeps=tree == self.tree)
+                execution = self.perform(prepared, measure=run.measured and attempt == FIRST)
+            if scope.services and not execution.failure:
+                execution = execution._replace(failure=scope.crash())
         except OSError as error:
             execution = Execution(places, failure=_not_carried_out(run, error))
         except CaseFailure as failure:
@@ -135,14 +158,15 @@ class Executions:
         return execution
 
     @contextmanager
-    def prepared(self, number: int, attempt: Attempt, tree: Project, cores: Cores = None) -> Iterator[Prepared]:
+    def prepared(self, number: int, attempt: Attempt, tree: Tree, cores: Cores = None) -> Iterator[Prepared]:
         """A new execution, with its needs met and its services ready until the block ends. Raises CaseFailure.
 
         For a caller that times executions itself: the store doesn't keep this one, nor remove its folder.
         """
-        run, scope = self.plan.runs[number], _Scope(tree, attempt, cores)
+        run = self.plan.runs[number]
+        scope = _Scope(tree, attempt, cores)
         try:
-            with scope:
+            with scope.stack:
                 yield self._prepare(run, scope, self._new_places(run, self._moved(attempt, tree)))
         except OSError as error:
             raise _not_carried_out(run, error) from None
@@ -158,61 +182,70 @@ class Executions:
             self._variation = self._variation or Variation(self.scratch, self.halt)
             return self._variation
 
-    def _moved(self, attempt: Attempt, tree: Project) -> Project:
-        tree = self.variation.tree_for(attempt, tree) if attempt.settings else tree
-        return tree if tree.python_path else tree._replace(python_path=self._own_code(tree.root))
+    def _moved(self, attempt: Attempt, tree: Tree) -> Tree:
+        """The tree in which an attempt runs: `vary: path` moves some to a copy."""
+        if not attempt.settings:
+            return tree
+        return self.variation.tree_for(attempt, tree)
 
-    def _own_code(self, root: Path) -> tuple[str, ...]:
-        """What keeps Python from importing an old copy of the checkout's packages, or those of another checkout."""
-        from lanerunner.vcs import installs
-
-        with self._lock:
-            if self._hook is None:
-                self.outdated = installs.outdated_installs(root)
-                self._hook = installs.hook(self.outdated, root, Path(self.scratch, "installs"))
-            return self._hook
-
-    def _patience(self, run: Run, tree: Project) -> float:
+    def _timeout_under_faketime(self, run: Run, tree: Tree) -> float:
         """A shorter timeout, since libfaketime makes some programs wait for ever."""
         first = self.of(run.number).get((FIRST, tree))
-        usual = first.observation.seconds if first and first.observation else run.spec.timeout.amount
+        usual = run.spec.timeout.amount
+        if first and first.observation:
+            usual = first.observation.seconds
         return min(run.spec.timeout.amount, 10 + 10 * usual)
 
-    def _new_places(self, run: Run, tree: Project) -> Places:
+    def _new_places(self, run: Run, tree: Tree) -> Places:
         folder = {"LANE_OUT": f"{self.scratch}/{next(self._numbers)}"}
-        return Places.of(str(tree.root), run.lane.folder, run.item, run.lane.variant).including(folder)
+        places = Places.of(str(tree.project.root), run.lane.folder, run.item, run.lane.variant)
+        return places.including(folder)._replace(moved=tree.moved)
 
-    def _prepare(self, run: Run, scope: _Scope, places: Places) -> Prepared:
+    def _prepare(self, run: Run, scope: _Scope, places: Places, *, keeps: bool = False) -> Prepared:
+        """Meets a run's needs, and makes its folder and its command.
+
+        With `keeps`, its answers are kept, and may be reused. Those of a race or of `vary` never are.
+        """
         if run.locks and self._shared:
-            self._stop_rivals(run)
+            self._stop_lock_holders(run)
         for need in (self.plan.runs[number] for number in run.needs):
             places = places.including(_handed_on(need, self._satisfy(need, scope)))
         if self.halt.is_set():
             raise KeyboardInterrupt
-        os.mkdir(folder := places.variables["LANE_OUT"])
+        if run.spec.inputs:
+            _require_inputs(run, places.root)
+        folder = places.variables["LANE_OUT"]
+        os.mkdir(folder)
         if run.spec.workspace:
             capture.copy_workspace(places.path(run.spec.workspace), folder, places)
-        command = command_for(run.spec, places, self._moved(scope.attempt, scope.tree), self._inherited, scope.attempt)
+        command = command_for(run.spec, places, self._moved(scope.attempt, scope.tree), scope.attempt)
         if "faketime" in dict(scope.attempt.settings):
-            command = command._replace(timeout=self._patience(run, scope.tree))
-        if run.lane.secrets:
-            self.secrets.setdefault(run.lane.name, set()).update(command.env.get(name, "") for name in run.lane.secrets)
+            command = command._replace(timeout=self._timeout_under_faketime(run, scope.tree))
+        self.listener.environment({name: command.env.get(name, "") for name in run.spec.env})
         if run.locks or scope.cores:
             command = command._replace(locked=bool(run.locks), cores=scope.cores)
         job = None
         if run.spec.call or run.spec.each:
             from lanerunner.engine.calls import job_for
 
-            job = job_for(run.spec, command, places)
-        return Prepared(run, places, job.command if job else command, tuple(scope.services.values()), job)
+            kept = None
+            if keeps and run.spec.each and scope.attempt == Attempt(scope.attempt.number):
+                kept = self._open_answers(run, scope.attempt.number)
+            if kept:
+                scope.stack.callback(kept.close)
+            job = job_for(run, command, places, kept)
+            command = job.command
+        return Prepared(run, places, command, tuple(scope.services.values()), job)
 
     def _satisfy(self, need: Run, scope: _Scope) -> Places:
+        """Executes a needed run, or starts a needed service, and gives its places. Raises its failure."""
         if not need.spec.ready:
-            done = self.execute(need.number, FIRST if need.spec.once else scope.attempt, scope.tree)
+            attempt = FIRST if need.spec.once else scope.attempt
+            done = self.execute(need.number, attempt, scope.tree)
             if done.failure:
                 raise done.failure
             if need.spec.each and done.observation:
-                from lanerunner.engine.calls import failed_rows
+                from lanerunner.engine.answers import failed_rows
 
                 if crash := failed_rows(need.spec, done.observation):
                     raise crash
@@ -226,8 +259,9 @@ class Executions:
         return scope.services[need.number].places
 
     def _shared_scope(self, run: Run, user: _Scope) -> _Scope:
-        """A service with `once` that failed to start is not tried again."""
-        if (key := (run.number, user.tree)) not in self._shared:
+        """Gives the scope of a service with `once`, and starts it if need be. A failed start is not tried again."""
+        key = run.number, user.tree
+        if key not in self._shared:
             scope = _Scope(user.tree, FIRST, user.cores)
             try:
                 self._serve(run, scope)
@@ -237,7 +271,8 @@ class Executions:
             finally:
                 if self._shared.get(key) is not scope:
                     scope.stack.close()
-        if isinstance(shared := self._shared[key], CaseFailure):
+        shared = self._shared[key]
+        if isinstance(shared, CaseFailure):
             raise shared
         return shared
 
@@ -258,7 +293,8 @@ class Executions:
             for stream in ("stdout", "stderr"):
                 scope.stack.callback(self.listener.output, source, stream, b"")
         try:
-            self._live.add(serving := Serving(run.spec, command, prepared.places, self.scratch))
+            serving = Serving(run.spec, command, prepared.places, self.scratch)
+            self._live.add(serving)
         except StartError as error:
             raise not_started(run.spec, command, error) from None
         scope.stack.callback(self._live.discard, serving)
@@ -266,8 +302,8 @@ class Executions:
         serving.wait_until_ready(run.spec.ready, self.halt)
         scope.services[run.number] = serving
 
-    def _stop_rivals(self, run: Run) -> None:
-        """An idle service gives way to a run that has one of its locks, and starts again when it is needed."""
+    def _stop_lock_holders(self, run: Run) -> None:
+        """Stops the idle services that hold one of the run's locks. Each starts again when it is needed."""
         for number in self._running().difference(reach(self.plan.runs, [run.number])):
             behind = (self.plan.runs[need] for need in reach(self.plan.runs, [number]))
             if any(lock in run.locks for need in behind if need.spec.ready for lock in need.locks):
@@ -276,11 +312,26 @@ class Executions:
     def _running(self) -> set[int]:
         return {number for number, _ in list(self._shared)}
 
-    def _stop_shared(self, numbers: Collection[int], tree: Project | None = None) -> None:
+    def _stop_shared(self, numbers: Collection[int], tree: Tree | None = None) -> None:
         with ExitStack() as stack:
             for key in [key for key in list(self._shared) if key[0] in numbers and tree in (None, key[1])]:
-                if isinstance(scope := self._shared.pop(key, None), _Scope):
+                scope = self._shared.pop(key, None)
+                if isinstance(scope, _Scope):
+                    if tree is None:  # a race stops those of its own trees, which may hold other code
+                        stack.callback(self._note_crash, key[0], scope)
                     stack.push(scope.stack)
+
+    def _note_crash(self, number: int, scope: _Scope) -> None:
+        if crash := scope.crash():
+            self._shared_crashes.setdefault(number, crash)
+
+
+def _require_inputs(run: Run, root: str) -> None:
+    """Raises NoVerdict if a glob of `inputs` matches nothing, since it would hold nothing to the pin."""
+    try:
+        Places.of(root, run.lane.folder, run.item, run.lane.variant).existing(run.spec.inputs)
+    except NoVerdict as failure:
+        raise NoVerdict(f"inputs: {failure}", failure.next_step) from None
 
 
 def _not_carried_out(run: Run, error: OSError) -> NoVerdict:

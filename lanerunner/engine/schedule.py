@@ -2,27 +2,27 @@
 
 import heapq
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 
 from lanerunner.engine.executions import Executions
 from lanerunner.engine.plan import Task
-from lanerunner.process.regex_workers import stop_workers
 from lanerunner.process.tracker import GRACE
-from lanerunner.process.turns import TURN
 
 
-def run_tasks(executions: Executions, work: Callable[[Task], None], jobs: int, halt: threading.Event) -> None:
+def run_tasks(
+    executions: Executions, tasks: Sequence[Task], work: Callable[[Task], None], jobs: int, halt: threading.Event
+) -> None:
     """The calling thread is one of the workers. If any worker raises, `halt` is set and all of them stop."""
-    board = _Board(executions, halt)
-    jobs = min(jobs, len(executions.plan.tasks))
+    board = _Board(executions, tasks, halt)
+    jobs = min(jobs, len(tasks))
     failures: list[BaseException] = []
 
     def serve() -> None:
         while task := board.take():
             work(task)
             board.finish(task)
-        TURN.give()
 
     def serve_beside() -> None:
         try:
@@ -41,11 +41,11 @@ def run_tasks(executions: Executions, work: Callable[[Task], None], jobs: int, h
         if not failures:
             raise
     finally:
-        board.abandon()
         if not board.complete:
-            stop_workers()
+            board.abandon()
+        deadline = time.monotonic() + 3 * GRACE
         for thread in filter(threading.Thread.is_alive, threads):
-            thread.join(3 * GRACE)
+            thread.join(deadline - time.monotonic())
     if failures and not board.complete:
         raise failures[0]
 
@@ -53,10 +53,11 @@ def run_tasks(executions: Executions, work: Callable[[Task], None], jobs: int, h
 class _Board:
     """Which tasks run, and what the others wait for. A name under `after` is held until its last task has ended."""
 
-    def __init__(self, executions: Executions, halt: threading.Event) -> None:
-        tasks, gates = executions.plan.tasks, executions.plan.gates
-        self._executions, self._tasks, self._halt = executions, tasks, halt
-        self._open = {gate: set(numbers) for gate, numbers in gates.items() if numbers}
+    def __init__(self, executions: Executions, tasks: Sequence[Task], halt: threading.Event) -> None:
+        self._executions = executions
+        self._tasks = executions.plan.tasks
+        self._halt = halt
+        self._open = {gate: set(numbers) for gate, numbers in executions.plan.gates.items() if numbers}
         self._changed = threading.Condition()
         self._ready: list[tuple[int, Hashable]] = [(task.number, None) for task in tasks]
         self._parked: dict[Hashable, deque[int]] = {}
@@ -76,7 +77,6 @@ class _Board:
                     self._unstarted -= 1
                     self._changed.notify_all()
                     return task
-                TURN.give()
                 self._changed.wait()
         return None
 
@@ -96,15 +96,17 @@ class _Board:
             if alone and self._running:
                 return None
             heapq.heappop(self._ready)
-            self._exclusive, self._running[number] = alone, claims
+            self._exclusive = alone
+            self._running[number] = claims
             self._held.update(claims)
             self._wake(woken_by)
             return task
         return None
 
     def _wake(self, freed: Hashable) -> None:
-        """One waiter at a time, each waking the next: waking all would be quadratic under a common lock."""
-        if freed not in self._held and (waiters := self._parked.get(freed)):
+        """Readies the first task that waits for a claim. Each wakes the next: all at once would be quadratic."""
+        waiters = self._parked.get(freed)
+        if waiters and freed not in self._held:
             heapq.heappush(self._ready, (waiters.popleft(), freed))
 
     def finish(self, task: Task) -> None:
@@ -113,7 +115,8 @@ class _Board:
             claims = set(self._running.pop(task.number))
             for gate in self._open.keys() & {(task.lane.name, task.case.id), (task.lane.name, task.case.written_id)}:
                 self._open[gate].remove(task.number)
-                claims.update(() if self._open[gate] else [gate])
+                if not self._open[gate]:
+                    claims.add(gate)
             for freed in claims:
                 self._held.discard(freed)
                 self._wake(freed)

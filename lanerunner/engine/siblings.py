@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from lanerunner.engine.waiving import NEEDLESS
+from lanerunner.data.views.warnings import IdleRule
+from lanerunner.engine.judging import NEEDLESS_WAIVER
 from lanerunner.model import Case, CaseResult, Cause
-from lanerunner.views.warnings import is_of_an_idle_rule
 
 
 def without_idle_warnings(cases: Sequence[Case], results: Mapping[str, CaseResult]) -> Iterator[CaseResult]:
-    """A view rule is idle only if it matches in no item of a `for_each`; in one that didn't run, it may.
+    """Drops the warnings of a `for_each` item that don't hold for all items.
+
+    A view rule is idle only if it matches in no item; in one that didn't run, it may. Only the first item says so.
 
     Likewise, the waiver that items share is needless only if all of them pass.
     """
@@ -18,23 +20,29 @@ def without_idle_warnings(cases: Sequence[Case], results: Mapping[str, CaseResul
     for case in items:
         result = results.get(case.id)
         if result is None or result.cause in (None, Cause.CHECK, Cause.PIN):
-            warnings = set(result.warnings if result else ())
+            warnings = set()
+            if result:
+                warnings = set(result.warnings)
             everywhere[case.written_id] = everywhere.get(case.written_id, warnings) & warnings
     for case in items:
-        if (result := results.get(case.id)) and result.warnings:
-            idle = everywhere.get(case.written_id, set())
-            kept = (one for one in result.warnings if one in idle or not is_of_an_idle_rule(one))
-            yield result._replace(warnings=tuple(w for w in kept if w != NEEDLESS or case.written_id not in unproven))
+        result = results.get(case.id)
+        if result and result.warnings:
+            unfounded: set[str] = {warning for warning in result.warnings if isinstance(warning, IdleRule)}
+            unfounded -= everywhere.pop(case.written_id, set())
+            if case.written_id in unproven:
+                unfounded.add(NEEDLESS_WAIVER)
+            founded = tuple(warning for warning in result.warnings if warning not in unfounded)
+            yield result._replace(warnings=founded)
 
 
-def without_repinning(
+def pointing_at_unsteady_cases(
     cases: Sequence[Case], off_the_pin: Mapping[str, CaseResult], unsteady: Collection[str]
 ) -> Iterator[CaseResult]:
-    """Pinning again is no advice for an output that another case has seen change between executions."""
-    witnesses = {_source(case): case.id for case in cases if case.id in unsteady}
+    """Gives another next step to a case that is off its pin, if a sibling saw that output vary between executions."""
+    siblings = {_source(case): case.id for case in cases if case.id in unsteady and case.subject.run}
     for case in cases:
-        if case.id in off_the_pin and (source := _source(case)) and (witness := witnesses.get(source)):
-            step = f"mend {witness} first: it shows that this output changes from one execution to the next"
+        if case.id in off_the_pin and (sibling := siblings.get(_source(case))):
+            step = f"mend {sibling} first: it shows that this output changes from one execution to the next"
             yield off_the_pin[case.id]._replace(next_step=step)
 
 

@@ -5,14 +5,12 @@ import threading
 from pathlib import Path
 
 from lanerunner.checks.common.base import Attempt
-from lanerunner.model import Project
 from lanerunner.process import factors
-from lanerunner.process.python_path import python_path
 from lanerunner.process.scratch import own_temp_folder
+from lanerunner.trees.mirror import MAX_BYTES, MAX_FILES, Mirror
+from lanerunner.trees.scratch_trees import MovedTree
+from lanerunner.trees.trees import Tree
 from lanerunner.units import show_size
-from lanerunner.vcs import git
-from lanerunner.vcs.installs import origins, outdated_installs
-from lanerunner.vcs.mirror import MAX_BYTES, MAX_FILES, Mirror
 
 APART = 2.1
 """Seconds after which even a zip file's time has moved on."""
@@ -21,44 +19,54 @@ APART = 2.1
 class Variation:
     def __init__(self, scratch: str, halt: threading.Event) -> None:
         self._scratch, self._halt = scratch, halt
-        self._mirrors: dict[Project, Mirror | None] = {}
+        self._mirrors: dict[Tree, tuple[MovedTree, Mirror] | None] = {}
         self._lock = threading.Lock()
         self._waited: set[int] = set()
 
-    def obstacle(self, factor: str, tree: Project) -> str | None:
+    def obstacle(self, factor: str, tree: Tree) -> str | None:
         if factor == "path" and self._mirror(tree) is None:
             return f"the checkout is over {show_size(MAX_BYTES)} or {MAX_FILES:,} files, too much to copy"
         return factors.obstacle(factor)
 
-    def _mirror(self, tree: Project) -> Mirror | None:
+    def _mirror(self, tree: Tree) -> tuple[MovedTree, Mirror] | None:
         with self._lock:
             if tree not in self._mirrors:
-                top, left_out = git.top_of(tree.root), [os.path.dirname(self._scratch), str(own_temp_folder())]
-                mirror = Mirror(top, Path(self._scratch, f"moved-{len(self._mirrors)}", f"other-{top.name}"), left_out)
-                self._mirrors[tree] = None if mirror.too_large() else mirror
+                moved = MovedTree(tree, Path(self._scratch, f"moved-{len(self._mirrors)}"))
+                left_out = [os.path.dirname(self._scratch), own_temp_folder(), *moved.environments_inside()]
+                mirror = Mirror(tree.top, moved.top, list(map(str, left_out)))
+                if mirror.too_large():
+                    self._mirrors[tree] = None
+                else:
+                    self._mirrors[tree] = moved, mirror
             return self._mirrors[tree]
 
-    def tree_for(self, attempt: Attempt, tree: Project) -> Project:
-        """The copy's own code comes first on PYTHONPATH, since an editable install would lead back."""
-        if (mirror := self._mirror_for(attempt, tree)) is None:
+    def tree_for(self, attempt: Attempt, tree: Tree) -> Tree:
+        """Where an attempt runs."""
+        copy = self._mirror_for(attempt, tree)
+        if copy is None:
             return tree
-        root = mirror.target / tree.root.relative_to(mirror.source)
-        with self._lock:
-            others = () if tree.python_path else origins(outdated_installs(tree.root), mirror.source)
-            paths = python_path(root, mirror.source, mirror.target, mirror.target.parent, others)
-        return tree._replace(root=root, python_path=(*paths, *tree.python_path))
+        moved, _ = copy
+        return moved
 
-    def _mirror_for(self, attempt: Attempt, tree: Project) -> Mirror | None:
+    def _mirror_for(self, attempt: Attempt, tree: Tree) -> tuple[MovedTree, Mirror] | None:
         """Even settings of `path` run in a copy of the checkout, and odd ones in place."""
-        return None if dict(attempt.settings).get("path", 1) % 2 else self._mirror(tree)
+        if dict(attempt.settings).get("path", 1) % 2:
+            return None
+        return self._mirror(tree)
 
-    def prepare(self, run: int, attempt: Attempt, tree: Project) -> None:
-        """For `clock`, real time passes too: libfaketime reaches neither static programs nor the times of new files."""
+    def prepare(self, run: int, attempt: Attempt, tree: Tree) -> None:
+        """Updates the attempt's copy of the checkout, and for `clock` lets real time pass.
+
+        libfaketime reaches neither static programs nor the times of new files.
+        """
         settings = dict(attempt.settings)
         if "clock" in settings and not ("faketime" in settings and run in self._waited):
             self._waited.add(run)
             if self._halt.wait(APART):
                 raise KeyboardInterrupt
-        if mirror := self._mirror_for(attempt, tree):
+        copy = self._mirror_for(attempt, tree)
+        if copy:
+            moved, mirror = copy
             with self._lock:
                 mirror.update()
+                moved.add_environments()

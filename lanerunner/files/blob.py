@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 IN_MEMORY = 1 << 20
+MAX_STORED = 4 << 20
+"""The largest output of which a pin holds a copy."""
 MAX_DIFFED = 64 << 20
 _spill_numbers = itertools.count()
 
@@ -26,7 +28,10 @@ class Blob:
         self._source = source
         self.owned = owned
         self._digest: str | None = None
-        self.size = len(source) if isinstance(source, bytes) else os.path.getsize(source)
+        if isinstance(source, bytes):
+            self.size = len(source)
+        else:
+            self.size = os.path.getsize(source)
 
     def __del__(self) -> None:
         if self.owned:
@@ -34,7 +39,9 @@ class Blob:
                 os.unlink(self._source)
 
     def open(self) -> BinaryIO:
-        return io.BytesIO(self._source) if isinstance(self._source, bytes) else open(self._source, "rb")
+        if isinstance(self._source, bytes):
+            return io.BytesIO(self._source)
+        return open(self._source, "rb")
 
     def read(self) -> bytes:
         if isinstance(self._source, bytes):
@@ -68,7 +75,8 @@ class Blob:
             return self
         if self.size <= IN_MEMORY:
             return Blob(self.read())
-        self.save(path := _spill_path(scratch))
+        path = _spill_path(scratch)
+        self.save(path)
         return Blob(path, owned=True)
 
     def save(self, path: str) -> None:
@@ -96,7 +104,8 @@ class BlobWriter:
         self.size += len(chunk)
         self._chunks.append(chunk)
         if self.size > IN_MEMORY:
-            self._file = self._file or open(_spill_path(self._scratch), "wb")  # noqa: SIM115 - closed by finish
+            if self._file is None:
+                self._file = open(_spill_path(self._scratch), "wb")  # noqa: SIM115 - closed by finish
             self._file.writelines(self._chunks)
             self._chunks.clear()
 

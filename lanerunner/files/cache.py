@@ -6,15 +6,14 @@ from importlib.util import source_hash
 from pathlib import Path
 from typing import Any
 
-from lanerunner.files.scratch import make_ignored
-from lanerunner.files.writing import write_atomically
+from lanerunner.files.disk import make_ignored, write_atomically
 from lanerunner.version import __version__
 
 _SEAL_BYTES = 16
 
 
 class Cache:
-    """One slot per name, so it doesn't grow. Without a folder it holds nothing."""
+    """Keeps one payload for each name, so it doesn't grow. Without a folder it keeps nothing."""
 
     def __init__(self, state: Path | None) -> None:
         self._state = state
@@ -43,5 +42,5 @@ def _slot(name: str) -> str:
 
 
 def _seal(source: bytes, payload: bytes) -> bytes:
-    """The hash by which Python knows its own cached bytecode. Unlike `hashlib`, it has no OpenSSL to load."""
+    """A checksum of an entry and its source. `source_hash`, unlike `hashlib`, has no OpenSSL to load."""
     return source_hash(source) + source_hash(__version__.encode() + payload)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 _SUM_LINE = re.compile(r"(\\?)([0-9a-fA-F]{64}) [ *](.+)")
+_IN_NO_FILE_NAME = "[\0\ud800-\udc7f\udd00-\udfff]"
 _ESCAPES = {"n": "\n", "r": "\r"}
 
 
@@ -16,19 +17,21 @@ class Listing(NamedTuple):
 
 
 def from_sums(text: str) -> list[Listing]:
-    """The output of `sha256sum`. Raises ValueError."""
+    """Reads the output of `sha256sum`. Raises ValueError."""
     listings = []
     for number, line in enumerate(text.split("\n"), 1):
         if match := _SUM_LINE.fullmatch(line):
-            path = re.sub(r"\\(.)", lambda pair: _ESCAPES.get(pair[1], pair[1]), match[3]) if match[1] else match[3]
-            listings.append(Listing(path, match[2].lower()))
+            escaped, digest, path = match.groups()
+            if escaped:
+                path = re.sub(r"\\(.)", lambda pair: _ESCAPES.get(pair[1], pair[1]), path)
+            listings.append(Listing(path, digest.lower()))
         elif line.strip() and not line.startswith("#"):
             raise ValueError(f"line {number} is not a digest, two spaces and a path")
     return listings
 
 
 def from_data(data: Any) -> list[Listing]:
-    """`{path: digest}` or `{files: [{path, bytes, sha256}]}`. Raises ValueError."""
+    """Reads `{path: digest}` or `{files: [{path, bytes, sha256}]}`. Raises ValueError."""
     if not isinstance(data, dict):
         raise ValueError("expected {path: digest} or {files: [{path, bytes, sha256}]}")
     if not isinstance(data.get("files"), list):
@@ -47,15 +50,13 @@ def _listing(entry: Any, where: str) -> Listing:
 
 
 def unsafe(listings: Iterable[Listing]) -> Iterator[str]:
-    """What is wrong with paths that are absolute, escape their folder, or stand twice."""
+    """Yields a fault for each path that is absolute, escapes its folder, or stands twice."""
     seen = set()
     for listing in listings:
         path = posixpath.normpath(listing.path)
         if path.startswith(("/", "\\")) or re.match(r"[A-Za-z]:[/\\]", path):
             yield f"absolute path: {listing.path}"
-        elif (
-            ".." in re.split(r"[/\\]", listing.path) or path == "." or re.search("[\0\ud800-\udc7f\udd00-\udfff]", path)
-        ):
+        elif path == "." or ".." in re.split(r"[/\\]", listing.path) or re.search(_IN_NO_FILE_NAME, path):
             yield f"escaping path: {listing.path}"
         elif path in seen:
             yield f"duplicate path: {listing.path}"

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from lanerunner.errors import NoVerdict
@@ -23,6 +24,8 @@ class Places(NamedTuple):
 
     root: str
     variables: Mapping[str, str]
+    moved: Callable[[str], str] = str
+    """In a scratch tree, makes the value of `${env:NAME}` point into the tree in place of the checkout."""
 
     @classmethod
     def of(cls, root: str, lane_folder: str, item: str | None = None, variant: str | None = None) -> "Places":
@@ -34,19 +37,23 @@ class Places(NamedTuple):
         return cls(root, variables)
 
     def including(self, variables: Mapping[str, str]) -> "Places":
-        return Places(self.root, {**self.variables, **variables})
+        return self._replace(variables={**self.variables, **variables})
 
     def expand(self, text: str, quote: Callable[[str], str] = str) -> str:
-        """Replace the variables, in one pass so that a value is never expanded again."""
+        """Replaces the variables, in one pass so that a value is never expanded again."""
         if "$" not in text:
             return text
 
         def value(match: re.Match[str]) -> str:
-            found = os.environ.get(match[3]) if match[3] else self.variables.get(match[1] or match[2])
-            if found is None:
-                step = f"set {match[3]}, or list it under `requires` to skip the case" if match[3] else None
+            plain, braced, of_environment = match.groups()
+            if not of_environment:
+                if (plain or braced) not in self.variables:
+                    raise NoVerdict(f"{match[0]} is not set")
+                return quote(self.variables[plain or braced])
+            if of_environment not in os.environ:
+                step = f"set {of_environment}, or list it under `requires` to skip the case"
                 raise NoVerdict(f"{match[0]} is not set", step)
-            return quote(found)
+            return quote(self.moved(os.environ[of_environment]))
 
         return VARIABLE.sub(value, text)
 
@@ -68,32 +75,66 @@ class Places(NamedTuple):
     def glob(
         self, patterns: Iterable[str], base: str | None = None, *, folders: bool = False, tools: bool = False
     ) -> Matches:
-        """Sorted absolute paths. A pattern with a leading `!` excludes what it matches, and all below it.
+        """Finds the sorted absolute paths that match.
 
-        With `tools`, a pattern that spells out a folder such as `.git` matches it.
+        A pattern with a leading `!` excludes what it matches, and all below it. With `tools`, a pattern that spells out
+        a folder such as `.git` matches it.
         """
-        wanted: dict[str, set[str]] = {}
-        excluded: set[str] = set()
-        for text in patterns:
+        patterns = list(patterns)
+        excluded = self._excluded(patterns, base)
+        paths: set[str] = set()
+        idle = []
+        for text in dict.fromkeys(patterns):
             if text.startswith("!"):
-                excluded |= globs.matches(self.pattern(text[1:], base), folders=True)
-            elif tools or globs.NEVER_MATCHED.isdisjoint(text.split("/")):
-                wanted[text] = globs.matches(self.pattern(text, base), folders=folders)
-            else:
-                wanted[text] = set()
-        if excluded:
-            wanted = {text: {path for path in paths if not _under(path, excluded)} for text, paths in wanted.items()}
-        return Matches(sorted(set().union(*wanted.values())), [text for text, paths in wanted.items() if not paths])
+                continue
+            matched = []
+            if tools or globs.NEVER_MATCHED.isdisjoint(text.split("/")):
+                matched = list(globs.matches(self.pattern(text, base), folders=folders))
+            if excluded:
+                matched = [path for path in matched if not _under(path, excluded)]
+            if not matched:
+                idle.append(text)
+            paths.update(matched)
+        return Matches(sorted(paths), idle)
+
+    def _excluded(self, patterns: Sequence[str], base: str | None) -> set[str]:
+        """The files and folders that the patterns with a leading `!` match."""
+        exclusions = [self.pattern(text[1:], base) for text in patterns if text.startswith("!")]
+        return {path for pattern in exclusions for path in globs.matches(pattern, folders=True)}
+
+    def skipped_links(self, patterns: Sequence[str], base: str | None = None) -> list[str]:
+        """The links to folders at which `**` stops.
+
+        Left out are those that are excluded, that lead to where it goes anyway, or that lead to an installed
+        environment, which is how a scratch tree has the checkout's.
+        """
+        wanted = [globs.Glob.of(self.pattern(text, base)) for text in patterns if not text.startswith("!")]
+        deep = [glob for glob in wanted if "**" in glob.segments]
+        searched = {os.path.realpath(glob.base) for glob in deep}
+        links = {link for glob in deep for link in glob.links() if not _under(os.path.realpath(link), searched)}
+        if not links:
+            return []
+        excluded = self._excluded(patterns, base)
+        return sorted(link for link in links if not _under(link, excluded) and not is_environment(link))
 
     def existing(self, patterns: Iterable[str], base: str | None = None, *, folders: bool = False) -> list[str]:
         """Like `glob`, where each positive pattern has to match."""
         paths, idle = self.glob(patterns, base, folders=folders)
-        if idle or not paths:
-            where = f"under {self.name(base)}" if base else "(paths start at the project's root)"
-            folder = next((text for text in idle if os.path.isdir(self.path(text, base))), None)
-            step = f"{folder} is a folder; name its files, as in {folder.rstrip('/')}/**/*.py" if folder else None
-            raise NoVerdict(f"nothing matches {', '.join(idle or patterns)} {where}", step)
-        return paths
+        if paths and not idle:
+            return paths
+        where = "(paths start at the project's root)"
+        if base:
+            where = f"under {self.name(base)}"
+        message = f"nothing matches {', '.join(idle or patterns)} {where}"
+        for text in idle:
+            if os.path.isdir(self.path(text, base)):
+                raise NoVerdict(message, f"{text} is a folder; name its files, as in {text.rstrip('/')}/**/*.py")
+        raise NoVerdict(message)
+
+
+def is_environment(folder: str | Path) -> bool:
+    """Whether programs are installed in this folder: a virtual environment, or one of conda or pixi."""
+    return os.path.exists(f"{folder}/pyvenv.cfg") or os.path.exists(f"{folder}/conda-meta")
 
 
 def _under(path: str, folders: set[str]) -> bool:

@@ -1,15 +1,15 @@
-"""Whether globs match a path that need not exist: a deleted file, or one that a sparse checkout hides."""
+"""A set of files that a spec describes, which can be asked about paths that are not on disk, and through links."""
 
 import os
-from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
-from itertools import product
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from lanerunner.files import globs
+from lanerunner.files.globs import Glob
 from lanerunner.files.places import Places
 
-_LINKS_IN_A_ROW = 2
+_NESTED_LINKS = 2
+"""A link to a folder above itself gives a file endless names, so only those through this many links are known."""
 
 
 class Reach(NamedTuple):
@@ -25,69 +25,62 @@ class Reach(NamedTuple):
         cls, places: Places, text: str, exclusions: Iterable[str], base: str | None = None, *, folders: bool = False
     ) -> "Reach":
         """Exclusions are as a spec writes them, with their `!`."""
-        return cls(places.pattern(text, base), tuple(places.pattern(one[1:], base) for one in exclusions), folders)
+        excluded = tuple(places.pattern(exclusion[1:], base) for exclusion in exclusions)
+        return cls(places.pattern(text, base), excluded, folders)
 
     @classmethod
     def at(cls, path: str, *, folders: bool = False) -> "Reach":
         return cls(globs.escape(path), (), folders)
 
     def among(self, paths: Iterable[str]) -> Iterator[str]:
-        """The paths that it matches. One that ends in `/` is a folder that may hold anything."""
-        base, segments = globs.split_literal(self.pattern)
+        """The absolute paths that it matches. One that ends in `/` is a folder that may hold anything."""
+        glob = Glob.of(self.pattern)
         for path in paths:
-            near = path.startswith(base) or base.startswith(path)
-            if near and _matches(base, segments, path, folders=self.folders) and not self._excludes(path):
+            near = path.startswith(glob.base) or glob.base.startswith(path)
+            if near and glob.matches(path, below=self.folders) and not self._excludes(path):
                 yield path
 
-    def _excludes(self, path: str) -> bool:
-        parts = [globs.split_literal(pattern) for pattern in self.excluded]
-        if path.endswith("/"):  # `!vendor/**` leaves nothing of the folder
-            parts = [(base, segments[:-1] if segments[-1:] == ["**"] else segments) for base, segments in parts]
-        return any(_matches(base, segments, path.rstrip("/"), folders=True) for base, segments in parts)
-
-    def exists(self) -> bool:
-        return not all(map(self._excludes, globs.each_match(self.pattern, folders=self.folders)))
-
     def existing(self) -> list[str]:
-        """What it matches on disk."""
-        return sorted(path for path in globs.matches(self.pattern, folders=self.folders) if not self._excludes(path))
+        """What it matches on disk, sorted."""
+        return sorted(self.on_disk())
+
+    def on_disk(self) -> Iterator[str]:
+        """What it matches on disk, lazily and unsorted."""
+        return (path for path in globs.matches(self.pattern, folders=self.folders) if not self._excludes(path))
+
+    def _excludes(self, path: str) -> bool:
+        for glob in map(Glob.of, self.excluded):
+            if path.endswith("/") and glob.segments[-1:] == ["**"]:  # `!vendor/**` leaves nothing of the folder
+                glob = Glob(glob.base, glob.segments[:-1])
+            if glob.matches(path.rstrip("/"), below=True):
+                return True
+        return False
 
 
 def through_links(paths: Iterable[str], links: Iterable[str]) -> dict[str, str]:
-    """Each name by which one of these paths can be reached, its own too, with that path."""
+    """Maps each name by which one of these paths can be reached, its own too, to that path."""
     names = {path: path for path in paths}
     targets = {link: os.path.join(os.path.realpath(link), "") for link in links}
     newest = dict(names)
-    for _ in range(_LINKS_IN_A_ROW):
+    for _ in range(_NESTED_LINKS):
         earlier, newest = newest, {}
-        for (link, target), (name, path) in product(targets.items(), earlier.items()):
-            if (name + "/").startswith(target):
-                newest[link + name[len(target) - 1 :]] = path
-            elif name.endswith("/") and target.startswith(name):
-                newest[link + "/"] = path
+        for link, target in targets.items():
+            for name, path in earlier.items():
+                if (name + "/").startswith(target):
+                    newest[link + name[len(target) - 1 :]] = path
+                elif name.endswith("/") and target.startswith(name):
+                    newest[link] = newest[link + "/"] = path
         names |= newest
     return names
 
 
-def _matches(base: str, segments: list[str], path: str, *, folders: bool) -> bool:
-    unknown, base = path.endswith("/"), os.path.join(base, "")
-    if not (path + "/").startswith(base):
-        return unknown and base.startswith(path)
-    end, positions = len(segments), {0}
-    for name in filter(None, path[len(base) :].split("/")):
-        if folders and end in positions:
-            return True
-        positions = {later for position in positions for later in _after(segments, position, name)}
-    return bool(positions) if unknown else end in positions
-
-
-def _after(segments: list[str], position: int, name: str) -> Iterator[int]:
-    """Where in a pattern matching may go on, once the segment at `position` has met this name."""
-    if position == len(segments):
-        return
-    segment, plain = segments[position], name not in globs.NEVER_MATCHED
-    if segment == "**":
-        yield from (position, position + 1) if plain else ()
-        yield from _after(segments, position + 1, name)
-    elif segment == name or (plain and fnmatchcase(name, segment)):
-        yield position + 1
+def leading_through(moved: Collection[str], links: Iterable[str]) -> set[str]:
+    """The links that lead through one of the `moved` links or folders, by way of any number of others."""
+    next_hop = {link: os.path.normpath(os.path.join(os.path.dirname(link), os.readlink(link))) for link in links}
+    leading: set[str] = set()
+    newest = set(moved)
+    while newest:
+        passed = tuple(f"{path}/" for path in newest)
+        newest = {link for link, hop in next_hop.items() if f"{hop}/".startswith(passed)} - leading
+        leading |= newest
+    return leading

@@ -1,57 +1,66 @@
-"""Hides a lane's secrets and needles in a text, also where a message escaped, wrapped or cut them."""
+"""Replaces secrets and needles in a text with `***`, also where a message escaped, wrapped or cut them."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from lanerunner.formats.decode import loose_text
-from lanerunner.formats.readings import other_readings
-from lanerunner.masking.needles import Finder, Needle, fold, readings
-from lanerunner.masking.secrets import RUN, forms_of
-from lanerunner.masking.spellings import readings_of
-from lanerunner.units import CUT
+from lanerunner.data.formats.decode import COLOUR, loose_text
+from lanerunner.data.formats.readings import placed_readings
+from lanerunner.masking.encodings import (
+    BASE64_RUN,
+    HEX_RUN,
+    WINDOW,
+    WRAPPED_RUN,
+    all_readings,
+    forms_of,
+    plain_readings,
+)
+from lanerunner.masking.needles import Finder, Needle, fold
+from lanerunner.units import CUT, MASK
 
-MASK = "***"
+Span = tuple[int, int]
+
+_SHORTEST_LINE = 4
+_SHORTEST_HALF = 3
+"""How much of a needle beside a cut is masked."""
 _SHORTEST_END = 6
-_COMPRESSED = (b"\x1f\x8b", b"PK\3\4", b"BZh91AY", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd")
-"""How gzip, zip, bzip2, xz and zstd begin."""
+"""How much of a needle's start or end is masked, where a diff has taken its lines apart."""
+_DIFF_MARK = ' ?" ?| [-+] ?'
+_CONTEXT = 256
+"""How far back a stream looks for the start of a secret that ends in new text."""
+_LONGEST_LINE = 1 << 16
 
 
 class Mask:
-    """`unread` names the cases whose needles can't be had. Then any output may hold one, and none is shown or kept."""
+    """A set of needles and secrets. Its indexes are built when they are first used."""
 
-    def __init__(self, needles: Iterable[Needle] = (), secrets: Iterable[str] = (), unread: Iterable[str] = ()) -> None:
-        forms = [form for secret in sorted(set(secrets)) if secret.strip() for form in forms_of(secret)]
+    def __init__(self, needles: Iterable[Needle] = (), secrets: Iterable[str] = ()) -> None:
+        forms = [Needle(*form) for secret in sorted(secrets) if secret.strip() for form in forms_of(secret)]
         self._needles = [needle for needle in dict.fromkeys([*forms, *needles]) if needle.text.strip()]
-        self.unread = tuple(dict.fromkeys(unread))
-
-    def __bool__(self) -> bool:
-        return bool(self._needles or self.unread)
 
     def found_in(self, data: bytes) -> bool:
         """Whether these bytes are known to hold a needle or a secret."""
-        texts = (
-            (text for one in (loose_text(data), *other_readings(data)) for text in readings(one))
-            if self._needles
-            else ()
-        )
-        forms = (one for text in texts for one in {text, text.replace("\n", ""), _unwrapped(text)})
-        return any(next(self._whole.find(fold(form)), None) for form in forms)
+        return self.search(data) is True
 
-    def withholds(self, data: bytes) -> bool:
-        """Whether these bytes may not be kept. Compressed ones can't be searched."""
-        return bool(self.unread) or (bool(self._needles) and data.startswith(_COMPRESSED)) or self.found_in(data)
+    def search(self, data: bytes) -> bool | None:
+        """Whether these bytes hold a needle or a secret. None if none was found, but a part can't be unpacked."""
+        unsearched: list[str] = []
+        if self._found_in_text(loose_text(data)):
+            return True
+        if any(self._found_in_text(text) for _, text in placed_readings(data, unsearched.append)):
+            return True
+        return None if unsearched else False
 
-    @property
-    def why_withheld(self) -> str:
-        return f"no output is shown, because the needles of {self.unread[0]} can't be had and so can't be masked"
+    def _found_in_text(self, text: str) -> bool:
+        if any(self._whole.search(text)):
+            return True
+        line_break = r"\n|\\++n"
+        unwrapped = {re.sub(line_break, "", text), "".join(map(str.strip, re.split(line_break, text)))} - {text}
+        return any(any(self._whole.find(fold(form))) for form in unwrapped)
 
     def apply(self, text: str) -> str:
-        """For a text that may quote output."""
-        return MASK if self.unread and text else self.hide_known(text)
-
-    def hide_known(self, text: str) -> str:
         parts: list[str] = []
         shown = 0
         for start, end in self.spans(text):
@@ -59,15 +68,17 @@ class Mask:
             shown = end
         return "".join(parts) + text[shown:]
 
-    def spans(self, text: str) -> list[tuple[int, int]]:
-        """What is to be hidden, in order, with spans that touch joined."""
-        hits = []
-        for reading in readings_of(text, unwrapped=True) if self._needles and text else ():
-            if found := list(self._hits(flat := reading.flat())):
+    def spans(self, text: str) -> list[Span]:
+        """What is to be hidden, in order. Spans that touch are joined."""
+        found = list(self._encoded_runs(text))
+        for reading in all_readings(text):
+            flat = reading.flat()
+            hits = list(_without_outer_space(self._hits(flat), flat))
+            if hits:
                 origins = reading.origins()
-                hits += [(origins[start][0], origins[end - 1][1]) for start, end in _trimmed(found, flat)]
-        spans: list[tuple[int, int]] = []
-        for start, end in sorted(hits):
+                found += [(origins[start][0], origins[end - 1][1]) for start, end in hits]
+        spans: list[Span] = []
+        for start, end in sorted(found):
             if spans and start <= spans[-1][1]:
                 spans[-1] = spans[-1][0], max(end, spans[-1][1])
             else:
@@ -77,9 +88,9 @@ class Mask:
     def unfinished(self, text: str) -> int:
         """How many characters at the end of a text may be the start of something to hide, were more to come."""
         longest = 0
-        for reading in readings_of(text, unwrapped=True):
+        for reading in all_readings(text):
             flat, origins = reading.flat(), reading.origins()
-            for start in range(max(0, len(flat) - RUN), len(flat)):
+            for start in range(max(0, len(flat) - WINDOW), len(flat)):
                 if flat[start:].strip() and f"\0{flat[start:]}" in self._joined:
                     longest = max(longest, len(text) - origins[start][0])
         return longest
@@ -90,12 +101,13 @@ class Mask:
 
     @cached_property
     def _spellings(self) -> list[Needle]:
+        """Each needle and each of its lines, flat as a `Reading` gives them."""
         spellings = []
         for text, window in self._needles:
-            lines = [line for line in text.splitlines() if len(line.strip()) >= 4]
-            forms = {text, *lines, *(json.dumps(text, ensure_ascii=ascii)[1:-1] for ascii in (False, True))}
-            flats = {reading.flat().strip() for form in forms for reading in readings_of(form)}
-            spellings += [Needle(flat, min(window or RUN, RUN)) for flat in flats]
+            forms = {text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
+            forms.update(line for line in text.splitlines() if len(line.strip()) >= _SHORTEST_LINE)
+            flats = {reading.flat().strip() for form in forms for reading in plain_readings(form)}
+            spellings += [Needle(flat, min(window or WINDOW, WINDOW)) for flat in flats]
         return spellings
 
     @cached_property
@@ -104,43 +116,118 @@ class Mask:
 
     @cached_property
     def _joined(self) -> str:
+        """The spellings, with a NUL before and after each."""
         return "\0".join(["", *(text for text, _ in self._spellings), ""])
 
     @cached_property
-    def _ends(self) -> tuple[set[str], set[str]]:
-        """How needles start, and how they end."""
-        texts = [text for text, _ in self._spellings if len(text) > _SHORTEST_END]
-        return {text[:_SHORTEST_END] for text in texts}, {text[-_SHORTEST_END:] for text in texts}
+    def _starts(self) -> set[str]:
+        return {text[:_SHORTEST_END] for text, _ in self._spellings if len(text) > _SHORTEST_END}
 
-    def _hits(self, flat: str) -> Iterator[tuple[int, int]]:
-        yield from ((start, end) for _, start, end in self._pieces.find(flat))
+    @cached_property
+    def _ends(self) -> set[str]:
+        return {text[-_SHORTEST_END:] for text, _ in self._spellings if len(text) > _SHORTEST_END}
+
+    def _encoded_runs(self, text: str) -> Iterator[Span]:
+        """The runs of base64 and hex that hold a needle."""
+        for pattern in (BASE64_RUN, HEX_RUN, WRAPPED_RUN):
+            runs = list(re.finditer(pattern, text))
+            if self._encodes_a_needle(";".join(run[0] for run in runs)):  # one search spares one for each
+                yield from (run.span() for run in runs if self._encodes_a_needle(run[0]))
+
+    def _encodes_a_needle(self, text: str) -> bool:
+        text = re.sub(r"\\++n", "", text)
+        return any(self._whole.search_runs(text)) or any(self._pieces.search_runs(text))
+
+    def _hits(self, flat: str) -> Iterator[Span]:
+        for hit in self._pieces.find(flat):
+            yield hit.start, hit.end
         for cut in re.finditer(CUT, flat):
-            yield from self._halves(flat, cut.start())
-        for quote in re.finditer(' ?" ?| [-+] ?', flat):  # a diff quotes or marks the lines of a wrapped needle apart
-            (heads, tails), (left, right) = self._ends, quote.span()
-            for size in range(_SHORTEST_END, RUN):
-                before, after = flat[max(0, left - size) : left], flat[right : right + size]
-                if before[:_SHORTEST_END] in heads and f"\0{before}" in self._joined:
-                    yield left - len(before), left
-                if after[-_SHORTEST_END:] in tails and f"{after}\0" in self._joined:
-                    yield right, right + len(after)
+            yield from self._beside_cut(flat, cut.start())
+        for mark in re.finditer(_DIFF_MARK, flat):
+            yield from self._beside_diff_mark(flat, *mark.span())
 
-    def _halves(self, flat: str, cut: int) -> Iterator[tuple[int, int]]:
+    def _beside_cut(self, flat: str, cut: int) -> Iterator[Span]:
         """The pieces of needles that end at a cut, or start at it."""
-        start, end = cut, cut + 1
-        while start > max(0, cut - RUN) and flat[start - 1 : cut] in self._joined:
+        start = cut
+        while start > max(0, cut - WINDOW) and flat[start - 1 : cut] in self._joined:
             start -= 1
-        while end < min(len(flat), cut + RUN) and flat[cut + 1 : end + 1] in self._joined:
+        if cut - start >= _SHORTEST_HALF:
+            yield start, cut
+        end = cut + 1
+        while end < min(len(flat), cut + WINDOW) and flat[cut + 1 : end + 1] in self._joined:
             end += 1
-        yield from ((left, right) for left, right in ((start, cut), (cut + 1, end)) if right - left >= 3)
+        if end - (cut + 1) >= _SHORTEST_HALF:
+            yield cut + 1, end
+
+    def _beside_diff_mark(self, flat: str, left: int, right: int) -> Iterator[Span]:
+        """The start of a needle before a quote or a sign, and its end after one: a diff sets wrapped lines apart so."""
+        for size in range(_SHORTEST_END, WINDOW):
+            before = flat[max(0, left - size) : left]
+            if before[:_SHORTEST_END] in self._starts and f"\0{before}" in self._joined:
+                yield left - len(before), left
+            after = flat[right : right + size]
+            if after[-_SHORTEST_END:] in self._ends and f"{after}\0" in self._joined:
+                yield right, right + len(after)
 
 
-def _unwrapped(text: str) -> str:
-    return "".join(map(str.strip, text.split("\n")))
-
-
-def _trimmed(hits: list[tuple[int, int]], flat: str) -> Iterator[tuple[int, int]]:
-    """Without white space at either end, which would take a line break along."""
+def _without_outer_space(hits: Iterable[Span], flat: str) -> Iterator[Span]:
+    """Trims the hits, so that masking one takes no line break along."""
     for start, end in hits:
-        if piece := flat[start:end].strip():
-            yield (first := flat.index(piece, start)), first + len(piece)
+        piece = flat[start:end].strip()
+        if piece:
+            first = flat.index(piece, start)
+            yield first, first + len(piece)
+
+
+class LineStream:
+    """Masks a command's output as it comes, although a secret may lie across chunks and lines.
+
+    It gives whole lines, without colours. One whose end may be the start of a secret waits for the next.
+    """
+
+    def __init__(self, mask: Mask | None) -> None:
+        self._mask = mask
+        self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+        self._shown = ""
+        self._waiting = ""
+
+    def feed(self, chunk: bytes) -> list[str]:
+        """The lines that are ready. An empty chunk ends the stream."""
+        text = re.sub(COLOUR, "", self._waiting + self._decoder.decode(chunk, final=not chunk))
+        ready = len(text)
+        if chunk:
+            ready = self._ready(text)
+        self._waiting = text[ready:]
+        if not ready:
+            return []
+        return self._masked(text, ready).splitlines()
+
+    def _ready(self, text: str) -> int:
+        """How many characters may be shown."""
+        end = _line_start(text, len(text))
+        if self._mask and end:
+            held_back = self._mask.unfinished(text[max(0, end - _CONTEXT) : end])
+            end = _line_start(text, end - held_back)
+        if len(text) - end > _LONGEST_LINE:
+            return len(text) - _CONTEXT
+        return end
+
+    def _masked(self, text: str, ready: int) -> str:
+        """The first `ready` characters, masked with what came before and what follows in view."""
+        if not self._mask:
+            return text[:ready]
+        whole = self._shown + text
+        at = len(self._shown)
+        stop = at + ready
+        parts = []
+        for start, end in self._mask.spans(whole):
+            if end > at and start < stop:
+                parts += [whole[at:start], MASK]
+                at = end
+        self._shown = whole[max(0, stop - _CONTEXT) : stop]
+        return "".join(parts) + whole[at:stop]
+
+
+def _line_start(text: str, at: int) -> int:
+    """Where the line that holds this place starts. A carriage return ends a line, unless a line feed may yet follow."""
+    return max(text.rfind("\n", 0, at), text.rfind("\r", 0, max(0, at - 1))) + 1

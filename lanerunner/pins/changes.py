@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from lanerunner.checks.common.base import Move
 from lanerunner.checks.registry import MODULES, check_named
-from lanerunner.formats.canonical import compact
+from lanerunner.data.formats.canonical import compact
+from lanerunner.lane import in_lane_out
 from lanerunner.pins.entries import changed_inputs
 from lanerunner.pins.format import Pin, PinEntry
 from lanerunner.pins.lane_record import LaneRecord, strengthenings, weakenings
@@ -24,6 +25,9 @@ class Topic(Enum):
     """What lane.json holds, but for waivers."""
     WAIVER = auto()
     ENTRY = auto()
+    GOLDEN = auto()
+    SCORES = auto()
+    """Those of a case whose entry stays. Otherwise they move with it."""
 
 
 class Change(NamedTuple):
@@ -35,17 +39,29 @@ class Change(NamedTuple):
     @property
     def parts(self) -> tuple[str, ...]:
         """What is too much for the headline, such as the edges of a baseline."""
-        return self.what if len(self.what) > 4 else ()
+        if len(self.what) > 4:
+            return self.what
+        return ()
 
     @property
     def text(self) -> str:
-        return f"{len(self.parts)} changes" if self.parts else "; ".join(self.what)
+        if self.parts:
+            return f"{len(self.parts)} changes"
+        return "; ".join(self.what)
+
+    def apart_from(self, digest: str | None) -> list[str]:
+        """What changed, but for the move to this digest of the output, which no two cases have in common."""
+        return [what for what in self.what if not digest or digest[:12] not in what]
 
     def __str__(self) -> str:
-        return "\n  ".join([f"{self.case_id}: {self.text}" if self.case_id else self.text, *self.parts])
+        headline = self.text
+        if self.case_id:
+            headline = f"{self.case_id}: {headline}"
+        return "\n  ".join([headline, *self.parts])
 
 
 ADDED = ("added",)
+SPEC_CHANGED = "the case or its run changed"
 
 
 def entry_changes(old: Mapping[str, PinEntry], new: Mapping[str, PinEntry]) -> Iterator[Change]:
@@ -53,42 +69,58 @@ def entry_changes(old: Mapping[str, PinEntry], new: Mapping[str, PinEntry]) -> I
         before, after = old.get(name), new.get(name)
         if not before or not after or before._replace(reason=None) != after._replace(reason=None):
             moves = list(_moves(before, after)) or [Move("its entry changed")]
-            yield Change(Topic.ENTRY, name, tuple(move.text for move in moves), any(one.needs_reason for one in moves))
+            needs_reason = any(move.needs_reason for move in moves)
+            yield Change(Topic.ENTRY, name, tuple(move.text for move in moves), needs_reason)
 
 
 def _moves(old: PinEntry | None, new: PinEntry | None) -> Iterator[Move]:
-    """An unpinned entry promised nothing, so its first verdict is like that of a new case."""
+    """Yields how an entry moved. An unpinned one promised nothing, so its first verdict is like a new case's."""
     if new is None:
         yield Move("removed")
     elif old is None or not old.pinned:
-        words = ("now pinned", "still unpinned") if old else ("added", "added as unpinned")
-        yield Move(words[not new.pinned], needs_reason=False)
-        yield from own_moves(None, new) if new.pinned else ()
+        if new.pinned:
+            text = "now pinned" if old else "added"
+            yield Move(text, needs_reason=False)
+            yield from own_moves(None, new)
+        elif old:
+            yield Move("still unpinned", needs_reason=False)
+        else:
+            yield Move("added as unpinned", needs_reason=False)
     elif not new.pinned:
         yield Move("no longer pinned: it changed, and gave no verdict")
     else:
-        if old.digest != new.digest:
+        if old.digest != new.digest and not new.migrates(old):
             yield Move(f"output {(old.digest or 'not pinned')[:12]} -> {(new.digest or 'not pinned')[:12]}")
-        yield from own_moves(old if old.check == new.check else None, new)
+        if old.check == new.check:
+            yield from own_moves(old, new)
+        else:
+            yield from own_moves(None, new)
         yield from (Move(f"input {name} changed") for name in changed_inputs(old, new.inputs))
+        for name in filter(in_lane_out, sorted(new.inputs.keys() - old.inputs.keys())):
+            yield Move(f"gains the digest of {name}", needs_reason=False)
         if old.spec_sha256 != new.spec_sha256:
-            yield Move("the case or its run changed")
+            yield Move(SPEC_CHANGED)
 
 
 def own_moves(old: PinEntry | None, new: PinEntry) -> list[Move]:
-    """What the entry's check says. Details that it can't read were edited by hand, or are a later release's."""
+    """Asks the entry's check how its `details` moved.
+
+    Details that the check can't read were edited by hand, or are a later release's. They count as one move.
+    """
+    if old and new.migrates(old):
+        return [Move("its digest gains the size and duration of each frame", needs_reason=False, optional=True)]
+    if new.check not in MODULES:
+        return []
+    old_details = old.details if old else None
     try:
-        return (
-            list(check_named(new.check).moves(old.details if old else None, new.details))
-            if new.check in MODULES
-            else []
-        )
+        return list(check_named(new.check).moves(old_details, new.details))
     except (KeyError, TypeError, AttributeError, ValueError):
         return [Move("its details changed")]
 
 
 def head_changes(old: Pin, new: Pin) -> Iterator[Change]:
-    if what := tuple(lane_changes(old, new)):
+    what = tuple(lane_changes(old, new))
+    if what:
         yield Change(Topic.HEAD, None, what)
     if old.contract_sha256 != new.contract_sha256:
         yield Change(Topic.CONTRACT, None, ("contract.md changed",))
@@ -105,20 +137,30 @@ def lane_changes(old: Pin, new: Pin) -> Iterator[str]:
 
 
 def guard_changes(olds: list[LaneRecord], new: LaneRecord) -> Iterator[Change]:
-    """`olds` has both sides of a merge conflict."""
+    """Yields one change if the lane's guards got weaker or stronger. After a merge conflict, `olds` has both sides."""
     weaker = [what for old in olds for what in weakenings(old, new)]
-    if what := dict.fromkeys([*weaker, *(what for old in olds for what in strengthenings(old, new))]):
-        yield Change(Topic.GUARDS, None, tuple(what), bool(weaker))
+    stronger = [what for old in olds for what in strengthenings(old, new)]
+    if weaker or stronger:
+        yield Change(Topic.GUARDS, None, tuple(dict.fromkeys(weaker + stronger)), bool(weaker))
 
 
 def waiver_changes(old: LaneRecord, new: LaneRecord, pinned: set[str]) -> Iterator[Change]:
-    """`pinned` has the written ids of the cases that have been green."""
+    """Yields a change for each waiver that came, went or differs.
+
+    A new, longer or wider one needs a reason if its case is in `pinned`, the written ids of those that have been green.
+    """
     for name in sorted(old.waivers.keys() | new.waivers.keys()):
         before, after = old.waivers.get(name), new.waivers.get(name)
         if after is None:
             yield Change(Topic.WAIVER, name, ("no longer waived",))
         elif before != after:
-            was = f" (was {before.until})" if before and before.until != after.until else ""
             longer = before is None or after.until > before.until
-            what = f"waived until {after.until}{was}: {after.reason}"
-            yield Change(Topic.WAIVER, name, (what,), longer and name in pinned)
+            wider = before is not None and not all(map(before.covers, after.items or [None]))
+            what = "waived"
+            if after.items:
+                what += f" for {', '.join(after.items)}"
+            what += f" until {after.until}"
+            if before and before.until != after.until:
+                what += f" (was {before.until})"
+            what += f": {after.reason}"
+            yield Change(Topic.WAIVER, name, (what,), (longer or wider) and name in pinned)

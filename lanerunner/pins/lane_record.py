@@ -3,20 +3,14 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from lanerunner.errors import LanerunnerError
-from lanerunner.formats.canonical import canonical
-from lanerunner.formats.decode import text_of
-from lanerunner.formats.json import parse_json
+from lanerunner.data.formats.canonical import canonical
 from lanerunner.lane import EMPTY
 from lanerunner.model import Lane, Waiver
-from lanerunner.pins.format import VERSION, NewerPin
+from lanerunner.pins.format import VERSION
+from lanerunner.pins.json_files import versioned_fields
 
 MARKS = ("opt_in", "waivers")
 _NAME_LISTS = ("paths", "variants", "secrets", "controls")
-
-
-class DamagedRecord(LanerunnerError):
-    pass
 
 
 class LaneRecord(NamedTuple):
@@ -28,27 +22,31 @@ class LaneRecord(NamedTuple):
     secrets: tuple[str, ...] = ()
     controls: tuple[str, ...] = ()
     waivers: Mapping[str, Waiver] = EMPTY
-    """By the case's id as it is written, so one covers all items of a `for_each`."""
+    """By the case's id as it is written, so one serves all items of a `for_each`."""
     reason: str | None = None
     """Why the lane was last weakened, or a pinned case waived."""
 
     def to_bytes(self) -> bytes:
         lists = {name: list(getattr(self, name)) for name in _NAME_LISTS}
         requires = {kind: list(names) for kind, names in self.requires.items()}
-        waivers = {name: waiver._asdict() for name, waiver in self.waivers.items()}
+        waivers = {name: waiver.as_data() for name, waiver in self.waivers.items()}
         return canonical({"version": VERSION, **self._asdict(), **lists, "requires": requires, "waivers": waivers})
 
 
 def record_of(lane: Lane) -> LaneRecord:
     waivers = [(case.written_id, case.waiver) for case in lane.cases if case.waiver]
+    waivers.sort(key=lambda one: one[1].until)  # the rows of a table may differ; the latest day counts
+    requires = {}
+    if lane.requires:
+        requires = lane.requires._asdict()
     return LaneRecord(
         lane.opt_in,
-        {kind: _sorted(names) for kind, names in lane.requires._asdict().items() if names} if lane.requires else {},
+        {kind: _sorted(names) for kind, names in requires.items() if names},
         _sorted(lane.paths),
         lane.variants,
         _sorted(lane.secrets),
         _sorted([control.id for control in lane.controls]),
-        dict(sorted(waivers, key=lambda one: one[1].until)),  # the rows of a table may differ; the latest day counts
+        dict(waivers),
     )
 
 
@@ -57,10 +55,7 @@ def _sorted(names: Collection[str]) -> tuple[str, ...]:
 
 
 def parse_record(data: bytes, file: str) -> LaneRecord:
-    try:
-        fields = parse_json(text_of(data))
-        if type(fields["version"]) is int and fields["version"] > VERSION and MARKS[0] in fields:
-            raise NewerPin(f"{file} has format version {fields['version']}; upgrade lanerunner")
+    with versioned_fields(data, file, "opt_in") as fields:
         if type(fields["opt_in"]) is not bool or not isinstance(fields["reason"], str | None):
             raise ValueError("`opt_in` or `reason` has the wrong type")
         return LaneRecord(
@@ -70,13 +65,14 @@ def parse_record(data: bytes, file: str) -> LaneRecord:
             variants=_texts(fields["variants"]),
             secrets=_texts(fields["secrets"]),
             controls=_texts(fields["controls"]),
-            waivers={name: Waiver(*_texts([one["reason"], one["until"]])) for name, one in fields["waivers"].items()},
+            waivers={name: _waiver(waiver) for name, waiver in fields["waivers"].items()},
             reason=fields["reason"],
         )
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        fault = "has a merge conflict" if b"<<<<<<<" in data else f"is damaged ({cause})"
-        raise DamagedRecord(f"{file} {fault}") from None
+
+
+def _waiver(fields: Mapping[str, Any]) -> Waiver:
+    reason, until = _texts([fields["reason"], fields["until"]])
+    return Waiver(reason, until, _texts(fields.get("items", [])))
 
 
 def _texts(value: Any) -> tuple[str, ...]:

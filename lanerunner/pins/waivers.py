@@ -1,24 +1,27 @@
 """Whether a case's waiver counts today."""
 
 from lanerunner.model import Case, Lane
+from lanerunner.pins.entries import entry_of
 from lanerunner.pins.store import PinStore
 
 
 def is_recorded(store: PinStore, case: Case) -> bool:
-    """Whether lane.json has the case's waiver, with at least as late a day."""
-    recorded = store.record.waivers.get(case.written_id) if store.record else None
-    return bool(case.waiver and recorded and recorded.until >= case.waiver.until)
+    """Whether lane.json has the case's waiver, for its item and with at least as late a day."""
+    if not store.record:
+        return False
+    recorded = store.record.waivers.get(case.written_id)
+    return bool(case.waiver and recorded and recorded.until >= case.waiver.until and recorded.covers(case.item))
 
 
 def needs_recording(store: PinStore, case: Case) -> bool:
     """A case that has been green is waived only through `pin --reason`."""
-    entry = store.entries.get(case.id)
+    entry = entry_of(store.entries, case)
     return bool(case.is_waived and entry and entry.pinned and not is_recorded(store, case))
 
 
 def counts(store: PinStore, case: Case) -> bool:
-    """Beside a pin that can't be read, no waiver does."""
-    return case.is_waived and not store.fault and not needs_recording(store, case)
+    """Whether the case's waiver counts. Beside an entry that can't be read, none does."""
+    return case.is_waived and not store.fault_of(case.id) and not needs_recording(store, case)
 
 
 def excused(store: PinStore, lane: Lane) -> set[str]:

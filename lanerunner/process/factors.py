@@ -39,41 +39,49 @@ def obstacle(factor: str) -> str | None:
 
 
 def varied(command: Command, factor: str, setting: int, scratch: str) -> Command:
+    """The command under one setting of a factor."""
     if factor == "umask":
         return command._replace(umask=_UMASKS[setting % 2])
     if factor == "cores":
-        return command if setting % 2 else command._replace(cores=choosable_cores()[:1])
+        if setting % 2:
+            return command
+        return command._replace(cores=choosable_cores()[:1])
     env = dict(command.env)
     if factor == "hash_seed":
         env |= dict.fromkeys(("PYTHONHASHSEED", "PERL_HASH_SEED"), str(setting + 1))
     elif factor == "timezone":
         env["TZ"] = _zones()[setting % 2]
     elif factor == "locale":
-        env["LC_ALL"] = (setting % 2 and _other_locale()) or "C"
+        env["LC_ALL"] = "C"
+        if setting % 2:
+            env["LC_ALL"] = _other_locale() or "C"
     elif factor == "home":
         env = _at_home(env, f"{scratch}/home-{setting % 2}")
     elif factor == "clock":
-        env["FAKETIME"] = f"{_today() + _CLOCK_SHIFT * (1 + setting % 2) - time.time():+.3f}"
+        start = _first_instant() + _CLOCK_SHIFT * (1 + setting % 2)
+        env["FAKETIME"] = f"{start - time.time():+.3f}"
     elif factor == "faketime":
         env = {"FAKETIME": "+0"} | env | _preloading(env.get("LD_PRELOAD"), monotonic_too=bool(setting))
     return command._replace(env=env)
 
 
 def _at_home(env: dict[str, str], home: str) -> dict[str, str]:
+    """The environment with another home folder."""
     os.makedirs(home, exist_ok=True)
-    installed = {name: os.path.expanduser(f"~/{folder}") for name, folder in _TOOLCHAINS.items()}
+    toolchains = {name: os.path.expanduser(f"~/{folder}") for name, folder in _TOOLCHAINS.items()}
+    installed = {name: folder for name, folder in toolchains.items() if os.path.isdir(folder)}
     kept = {name: value for name, value in env.items() if name not in _USER_FOLDERS}
-    return {name: folder for name, folder in installed.items() if os.path.isdir(folder)} | kept | {"HOME": home}
+    return installed | kept | {"HOME": home}
 
 
 @cache
-def _today() -> int:
-    """Every execution of one setting starts at the same instant, so only another setting gives another time."""
+def _first_instant() -> int:
+    """The time that shifted clocks count from, so that all executions of one setting start at the same instant."""
     return int(time.time())
 
 
 def _preloading(others: str | None, *, monotonic_too: bool) -> dict[str, str]:
-    """Files keep their times: a source's date is an input, and not the clock."""
+    """The variables that load libfaketime. Files keep their times: a source's date is an input, and not the clock."""
     return {
         "LD_PRELOAD": ":".join(filter(None, [others, _faketime()])),
         "FAKETIME_DONT_FAKE_MONOTONIC": "0" if monotonic_too else "1",
@@ -85,7 +93,10 @@ def _preloading(others: str | None, *, monotonic_too: bool) -> dict[str, str]:
 
 @cache
 def _shared_memory() -> dict[str, str]:
-    """One for all commands. Otherwise libfaketime makes one for each, and leaves those of shells in /dev/shm."""
+    """The variable that gives all commands one block of libfaketime's shared memory, made by a shell that is killed.
+
+    Otherwise the library makes one for each command, and leaves those of shells in /dev/shm.
+    """
     env = {"LD_PRELOAD": _faketime() or "", "FAKETIME": "+0"}
     names = _output_of(["/bin/sh", "-c", 'echo "$FAKETIME_SHARED"; kill -KILL $$'], env).split()
     if len(names) != 2:
@@ -99,8 +110,11 @@ def _shared_memory() -> dict[str, str]:
 def _faketime() -> str | None:
     """The first libfaketime that does move the date of a program."""
     prefixes = [os.path.dirname(folder) for folder in os.get_exec_path()] + ["/usr/local", "/usr"]
-    places = (f"{glob.escape(prefix)}/{folder}/faketime" for prefix in prefixes for folder in ("lib*", "lib/*-linux-*"))
-    for library in dict.fromkeys(found for place in places for found in glob.glob(f"{place}/libfaketimeMT.so.1")):
+    libraries: list[str] = []
+    for prefix in prefixes:
+        for folder in ("lib*", "lib/*-linux-*"):
+            libraries += glob.glob(f"{glob.escape(prefix)}/{folder}/faketime/libfaketimeMT.so.1")
+    for library in dict.fromkeys(libraries):
         env = {"LD_PRELOAD": library, "FAKETIME": "2001-01-01 12:00:00"}
         if _output_of([shutil.which("date") or "/bin/date", "+%Y"], env).strip() == "2001":
             return library
@@ -110,7 +124,9 @@ def _faketime() -> str | None:
 @cache
 def _zones() -> tuple[str, str]:
     """Named zones where the system has them, since Node and Java don't read POSIX rules."""
-    return _ZONE_FILES if all(os.path.exists(f"/usr/share/zoneinfo/{zone}") for zone in _ZONE_FILES) else _ZONES
+    if all(os.path.exists(f"/usr/share/zoneinfo/{zone}") for zone in _ZONE_FILES):
+        return _ZONE_FILES
+    return _ZONES
 
 
 @cache

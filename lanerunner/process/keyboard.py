@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 _STDIN, _STDOUT = 0, 1
 _END_OF_INPUT = (b"\x04", b"\0")
 """Ctrl-D, and what Linux makes of one that was typed before the terminal changed its mode."""
-_KEY = re.compile(rb"(\x1b[\[O][0-9;]*[@-~]|accept|reject|quit|yes|no|.)(\r?\n)?", re.DOTALL)
-"""An arrow key's sequence ends in a letter, and must not be taken for it. A whole word may come at once."""
+_KEY = re.compile(rb"(\x1b[\[O][0-9;]*[@-~]|accept|reject|undo|quit|yes|no|.)(\r?\n)?", re.DOTALL)
+"""One answer: an escape sequence, whose last letter is no key of its own, or a whole word, or one byte."""
 
 
 class Keyboard:
@@ -60,13 +60,13 @@ class Keyboard:
         return self.is_terminal and os.isatty(_STDOUT) and not self._pending
 
     def edited_line(self, prompt: str) -> str:
-        """With arrow keys and the like. Raises EOFError."""
+        """Reads a line that can be edited with the arrow keys. Raises EOFError."""
         with suppress(ImportError):
             import readline  # noqa: F401
         return input(prompt).encode(errors="replace").decode().strip()
 
     def line(self) -> str:
-        """Raises EOFError."""
+        """Reads a line. Raises EOFError."""
         try:
             while b"\n" not in self._pending:
                 self._fill()
@@ -83,4 +83,6 @@ class Keyboard:
             data = b""
         if not data:
             raise EOFError
-        self._pending += data.replace(b"\r", b"\n") if self.is_terminal else data
+        if self.is_terminal:
+            data = data.replace(b"\r", b"\n")
+        self._pending += data

@@ -3,17 +3,17 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from lanerunner.errors import LanerunnerError, explain
-from lanerunner.files.scratch import make_ignored, remove_tree
+from lanerunner.files.disk import make_ignored, remove_tree
 from lanerunner.model import STATE_FOLDER, Project
 
 
-def own_temp_folder() -> Path:
-    """This user's folder in the system's place for temporary files."""
-    place = os.environ.get("TMPDIR") or os.environ.get("TEMP") or os.environ.get("TMP") or "/tmp"
+def own_temp_folder(place: str | None = None) -> Path:
+    """This user's folder in the system's place for temporary files, or in another place."""
+    place = place or os.environ.get("TMPDIR") or os.environ.get("TEMP") or os.environ.get("TMP") or "/tmp"
     if not os.access(f"{place}/", os.W_OK | os.X_OK):
         import tempfile  # knows the other places, but is slow to load
 
@@ -27,21 +27,24 @@ def own_temp_folder() -> Path:
 
 def runs_folder(project: Project) -> Path:
     """Where each $LANE_OUT is made. In a folder that the user names, lanerunner keeps to one of its own."""
-    if not project.settings.scratch:
+    if not project.scratch:
         return own_temp_folder() / "runs"
     try:
-        return make_ignored((project.root / project.settings.scratch).resolve() / STATE_FOLDER) / "runs"
+        return make_ignored((project.root / project.scratch).resolve() / STATE_FOLDER) / "runs"
     except OSError as error:
         raise LanerunnerError(f"the setting scratch: can't use {explain(error)}") from None
 
 
 @contextmanager
 def locked(folder: Path, *, wait: bool = True) -> Iterator[int]:
-    """Hold an exclusive lock on a folder; the kernel drops it when the process ends, however it ends."""
+    """Holds an exclusive lock on a folder; the kernel drops it when the process ends, however it ends."""
+    operation = fcntl.LOCK_EX
+    if not wait:
+        operation |= fcntl.LOCK_NB
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            fcntl.flock(descriptor, operation)
         except OSError:
             if not wait:  # a waiter fails only where the file system has no locks, and then goes on without
                 raise
@@ -52,18 +55,21 @@ def locked(folder: Path, *, wait: bool = True) -> Iterator[int]:
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
-    """A new folder under `parent`, gone afterwards. Its siblings that nobody holds any more go first."""
+    """Makes a new folder under `parent`, and removes it afterwards.
+
+    First it clears away the folders there that nobody holds any more, with the processes that their owners left.
+    """
     parent.mkdir(parents=True, exist_ok=True)
     folder = parent / os.urandom(4).hex()
-    hold = locked(folder)
-    with locked(parent):
-        for sibling in parent.iterdir():
-            with suppress(OSError), locked(sibling, wait=False):
-                remove_tree(sibling)
-        folder.mkdir()
-        hold.__enter__()
-    try:
+    with ExitStack() as stack:
+        with locked(parent):
+            for sibling in parent.iterdir():
+                with suppress(OSError), locked(sibling, wait=False):
+                    from lanerunner.process.leftovers import stop_leftovers
+
+                    stop_leftovers(sibling)
+                    remove_tree(sibling)
+            folder.mkdir()
+            stack.enter_context(locked(folder))
+        stack.callback(remove_tree, folder)
         yield folder
-    finally:
-        remove_tree(folder)
-        hold.__exit__(None, None, None)

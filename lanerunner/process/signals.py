@@ -14,22 +14,24 @@ _OF_SCHEDULERS = (signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU, signal.SIGALRM
 
 
 def trap_interrupts() -> None:
-    """Raise Interrupted for INT, TERM, HUP, QUIT, and the signals by which batch systems end a job.
+    """Raises Interrupted for INT, TERM, HUP, QUIT, and the signals by which batch systems end a job.
 
     Only the first signal interrupts: a second would cut short the stopping of commands, which takes 2 s at most.
     """
-    trapped = [one for one in (signal.SIGINT, *_FATAL, *_OF_SCHEDULERS) if signal.getsignal(one) != signal.SIG_IGN]
+    wanted = (signal.SIGINT, *_FATAL, *_OF_SCHEDULERS)
+    trapped = [number for number in wanted if signal.getsignal(number) != signal.SIG_IGN]
 
     def interrupt(number: int, _frame: object) -> None:
-        for one in trapped:
-            signal.signal(one, lambda *_: None)
+        for trapped_signal in trapped:
+            signal.signal(trapped_signal, lambda *_: None)
         raise Interrupted(number)
 
     def arm() -> None:
-        for one in trapped:
-            signal.signal(one, interrupt)
+        for trapped_signal in trapped:
+            signal.signal(trapped_signal, interrupt)
 
     def sent_later(number: int) -> bool:
+        """Has the signal come again in a moment. Returns False if it came too soon."""
         try:
             arm()
             threading.Timer(0.005, os.kill, (os.getpid(), number)).start()
@@ -38,7 +40,7 @@ def trap_interrupts() -> None:
         return True
 
     def send_again(unraisable: "sys.UnraisableHookArgs") -> None:
-        """Python drops an exception that is raised inside a finalizer."""
+        """Repeats a signal that interrupted a finalizer, since Python drops an exception that is raised in one."""
         if isinstance(unraisable.exc_value, Interrupted):
             while not sent_later(unraisable.exc_value.exit_code - 128):
                 pass
@@ -52,9 +54,12 @@ def trap_interrupts() -> None:
 
 @contextmanager
 def deferred_death() -> Iterator[None]:
-    """Inside another program: a signal that would kill it first interrupts the block, which stops its commands."""
+    """Turns a signal that would kill the process into Interrupted, and raises it again once the block has ended.
+
+    So a program that uses the API still dies of it, but its commands are stopped first.
+    """
     on_main_thread = threading.current_thread() is threading.main_thread()
-    trapped = [one for one in _FATAL if on_main_thread and signal.getsignal(one) == signal.SIG_DFL]
+    trapped = [number for number in _FATAL if on_main_thread and signal.getsignal(number) == signal.SIG_DFL]
     received: list[int] = []
 
     def interrupt(number: int, _frame: object) -> None:
@@ -63,19 +68,19 @@ def deferred_death() -> Iterator[None]:
             raise Interrupted(number)
 
     try:
-        for one in trapped:
-            signal.signal(one, interrupt)
+        for trapped_signal in trapped:
+            signal.signal(trapped_signal, interrupt)
         yield
     finally:
-        for one in trapped:
-            signal.signal(one, signal.SIG_DFL)
+        for trapped_signal in trapped:
+            signal.signal(trapped_signal, signal.SIG_DFL)
         if received:
             signal.raise_signal(received[0])
 
 
 @contextmanager
 def alarm(seconds: float, expire: Callable[[], object]) -> Iterator[None]:
-    """Call `expire` after so long, even in the middle of a blocking call. Main thread only."""
+    """Calls `expire` after so long, even in the middle of a blocking call. Main thread only."""
     previous = signal.signal(signal.SIGALRM, lambda *_: expire())
     signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8))
     try:

@@ -1,5 +1,6 @@
-"""The seam to the operating system: every Linux-only call is here, and each says when it isn't available."""
+"""Every call that only Linux has. Each says what it gives on another system."""
 
+import math
 import os
 import select
 import signal
@@ -15,6 +16,17 @@ _CGROUPS = "/sys/fs/cgroup"
 _PR_SET_CHILD_SUBREAPER = 36
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 _TICK = os.sysconf("SC_CLK_TCK")
+_PEEK = os.WEXITED | os.WNOHANG | os.WNOWAIT
+
+# Positions among the fields that `stat` gives; see proc_pid_stat(5).
+STATE, PARENT, GROUP, SESSION = range(4)
+_OWN_TICKS = slice(11, 13)
+_CHILDRENS_TICKS = slice(13, 15)
+THREADS = 17
+START_TIME = 19
+_RESIDENT_PAGES = 21
+_IGNORED_SIGNALS = 30
+_CORE = 36
 
 MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
@@ -36,24 +48,33 @@ class ProcessState(NamedTuple):
 def cores() -> int:
     """How many cores this process may use."""
     affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    if affinity:
+        return len(affinity(0))
+    return os.cpu_count() or 1
 
 
 def usable_cores() -> int:
     """How many cores this process can keep busy: a container's CPU quota may allow fewer than it sees."""
-    usable = cores()
+    return min([cores(), *_cpu_quotas()])
+
+
+def _cpu_quotas() -> Iterator[int]:
+    """The quota of this process's control group, and of each group above it, rounded up to whole cores."""
     for line in _read(f"{_PROC}/self/cgroup", 1 << 16).decode(errors="replace").splitlines():
         _, controllers, path = line.split(":", 2)
-        if controllers and "cpu" not in controllers.split(","):
+        if not controllers:  # cgroup v2
+            files = ["cpu.max"]
+        elif "cpu" in controllers.split(","):
+            files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        else:
             continue
-        names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
-        parts = path.rstrip("/").split("/")
-        for depth in range(len(parts)):  # the quota of each group above it holds too
-            folder = f"{_CGROUPS}/{controllers}{'/'.join(parts[: depth + 1])}"
-            words = [word for name in names for word in _read(f"{folder}/{name}").split()]
-            if len(words) == 2 and all(word.isdigit() and int(word) for word in words):
-                usable = min(usable, -(-int(words[0]) // int(words[1])))
-    return usable
+        folder = f"{_CGROUPS}/{controllers}"
+        for name in path.rstrip("/").split("/"):
+            folder += f"/{name}"
+            numbers = [int(word) for file in files for word in _read(f"{folder}/{file}").split() if word.isdigit()]
+            if len(numbers) == 2 and all(numbers):
+                quota, period = numbers
+                yield math.ceil(quota / period)
 
 
 def choosable_cores() -> list[int]:
@@ -83,7 +104,7 @@ def wait_until_writable(descriptor: int) -> None:
 
 
 def become_reaper() -> bool:
-    """Have orphaned descendants handed to this process instead of to init."""
+    """Has orphaned descendants handed to this process instead of to init."""
     try:
         import ctypes
 
@@ -92,19 +113,29 @@ def become_reaper() -> bool:
         return False
 
 
-def ended_child() -> int | None:
-    """A child that has ended, left unreaped; 0 if all children still run; None if there are none."""
+def has_children() -> bool:
     try:
-        ended = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        os.waitid(os.P_ALL, 0, _PEEK)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def ended_child() -> int | None:
+    """The id of a child that has ended, which is left unreaped."""
+    try:
+        ended = os.waitid(os.P_ALL, 0, _PEEK)
     except ChildProcessError:
         return None
-    return ended.si_pid if ended else 0
+    if ended is None:
+        return None
+    return ended.si_pid
 
 
 def has_ended(child: int) -> bool:
     """Whether a child has ended, reaped or not."""
     try:
-        return os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+        return os.waitid(os.P_PID, child, _PEEK) is not None
     except ChildProcessError:
         return True
     except AttributeError:  # macOS before Python 3.13
@@ -113,7 +144,9 @@ def has_ended(child: int) -> bool:
 
 def exit_descriptor(pid: int) -> int | None:
     """A descriptor that becomes readable when the process ends."""
-    return os.pidfd_open(pid) if _has_pidfd() else None
+    if not _has_pidfd():
+        return None
+    return os.pidfd_open(pid)
 
 
 @cache
@@ -133,37 +166,59 @@ def shows_threads() -> bool:
         return False
 
 
+@cache
+def pid_space() -> str:
+    """Names this boot and this namespace of process ids, outside which an id and a start time mean nothing."""
+    boot = _read(f"{_PROC}/sys/kernel/random/boot_id").decode().strip()
+    try:
+        return f"{boot}-{os.stat(f'{_PROC}/self/ns/pid').st_ino}"
+    except OSError:
+        return os.uname().nodename
+
+
 def pids() -> set[int]:
     return {int(name) for name in os.listdir(_PROC) if name.isdigit()}
 
 
 def state_of(pid: int) -> ProcessState | None:
-    """None if the process has gone."""
+    """What a process is doing now. None if it has gone."""
     name, fields = stat(pid)
     if not fields:
         return None
     threads = [fields]
-    if int(fields[17]) > 1:
+    if int(fields[THREADS]) > 1:
         try:
             tasks = os.listdir(f"{_PROC}/{pid}/task")
         except OSError:
             return None
-        threads = [found for task in tasks if (found := stat(f"{pid}/task/{task}")[1])]
-    letters = b"".join(thread[0] for thread in threads).decode()
-    core = next((thread for thread in threads if thread[0] == b"R"), fields)[36]
-    cpu = (int(fields[11]) + int(fields[12])) / _TICK
-    drops = bool(int(fields[30]) >> (signal.SIGCHLD - 1) & 1)
-    return ProcessState(name, int(fields[1]), int(fields[3]), letters, int(fields[21]) * _PAGE, cpu, int(core), drops)
+        threads = list(filter(None, (stat(f"{pid}/task/{task}")[1] for task in tasks)))
+    running = next((thread for thread in threads if thread[STATE] == b"R"), fields)
+    return ProcessState(
+        name,
+        parent=int(fields[PARENT]),
+        session=int(fields[SESSION]),
+        threads=b"".join(thread[STATE] for thread in threads).decode(),
+        resident=int(fields[_RESIDENT_PAGES]) * _PAGE,
+        cpu=_seconds(fields[_OWN_TICKS]),
+        core=int(running[_CORE]),
+        drops_children=bool(int(fields[_IGNORED_SIGNALS]) & (1 << (signal.SIGCHLD - 1))),
+    )
+
+
+def _seconds(ticks: list[bytes]) -> float:
+    return sum(map(int, ticks)) / _TICK
 
 
 def cpu_time(pid: int) -> float:
     """A process's CPU seconds, with those of the children that it has reaped; 0 if it has gone."""
-    if not (fields := stat(pid)[1]):
+    _, fields = stat(pid)
+    if not fields:
         return 0.0
-    own = (int(fields[11]) + int(fields[12])) / _TICK
-    with suppress(OSError):
-        own = time.clock_gettime(~pid << 3 | 2)  # the process's CPU clock, which is not rounded to ticks
-    return own + (int(fields[13]) + int(fields[14])) / _TICK
+    try:
+        own = time.clock_gettime(~pid << 3 | 2)  # the id that clock_getcpuclockid(3) gives; it isn't rounded to ticks
+    except OSError:
+        own = _seconds(fields[_OWN_TICKS])
+    return own + _seconds(fields[_CHILDRENS_TICKS])
 
 
 def environment(pid: int) -> list[bytes]:
@@ -192,12 +247,14 @@ def sleeps_on_a_timer(pid: int) -> bool:
 def last_pid() -> int | None:
     """The id that the system gave out last. Between two readings, no more processes can have started than it rose."""
     words = _read(f"{_PROC}/loadavg").split()
-    return int(words[4]) if len(words) > 4 else None
+    if len(words) <= 4:
+        return None
+    return int(words[4])
 
 
 @contextmanager
 def on_cores(chosen: Collection[int] | None) -> Iterator[None]:
-    """Move this thread to some cores for a moment, if it may go there."""
+    """Moves this thread to some cores for a moment, if it may go there."""
     if not chosen or not hasattr(os, "sched_setaffinity"):
         yield
         return
@@ -212,7 +269,7 @@ def on_cores(chosen: Collection[int] | None) -> Iterator[None]:
 
 
 def confine(pid: int, chosen: Collection[int]) -> None:
-    """Move each thread of a running process to these cores, as far as it may be moved."""
+    """Moves each thread of a running process to these cores, as far as it may be moved."""
     with suppress(OSError):
         for thread in os.listdir(f"{_PROC}/{pid}/task"):
             with suppress(OSError):
@@ -220,29 +277,35 @@ def confine(pid: int, chosen: Collection[int]) -> None:
 
 
 def io_counts() -> dict[bytes, int] | None:
-    """This process's counters, which gain a child's when it is reaped. Only root may read an ended child's own."""
+    """This process's I/O counters. They gain a child's when it is reaped, whose own only root could read."""
     words = _read(f"{_PROC}/self/io").split()
     counts = dict(zip(words[::2], map(int, words[1::2]), strict=False))
-    return counts if b"write_bytes:" in counts else None
+    if b"write_bytes:" not in counts:
+        return None
+    return counts
 
 
 def traffic_since(before: dict[bytes, int]) -> tuple[int, int] | None:
-    """Bytes and calls of reading and writing.
+    """The bytes, and the system calls, of reading and writing since `io_counts` gave `before`.
 
     Reads count as asked for, so a cold page cache adds none. Writes count as they reach the disk if that is
     more, so an added `fsync` does add some.
     """
-    if (now := io_counts()) is None:
+    now = io_counts()
+    if now is None:
         return None
     grown = {name: now[name] - count for name, count in before.items()}
-    return grown[b"rchar:"] + max(grown[b"wchar:"], grown[b"write_bytes:"]), grown[b"syscr:"] + grown[b"syscw:"]
+    written = max(grown[b"wchar:"], grown[b"write_bytes:"])
+    return grown[b"rchar:"] + written, grown[b"syscr:"] + grown[b"syscw:"]
 
 
 def stat(process: int | str) -> tuple[str, list[bytes]]:
     """The program's name, which may hold spaces and brackets, and the fields after it; none if it has gone."""
     head, _, tail = _read(f"{_PROC}/{process}/stat").rpartition(b")")
-    fields = tail.split(None, 37)
-    return head.partition(b"(")[2].decode(errors="replace"), fields if len(fields) > 36 else []
+    fields = tail.split(None, _CORE + 1)
+    if len(fields) <= _CORE:
+        return "", []
+    return head.partition(b"(")[2].decode(errors="replace"), fields
 
 
 def _read(path: str, most: int = 2048) -> bytes:

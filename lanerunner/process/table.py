@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -21,23 +21,37 @@ class Listed(NamedTuple):
     """It waits only to be reaped."""
 
 
-def processes() -> dict[int, Listed]:
-    """Those that this user may see. One that is hidden, or that ends meanwhile, is left out."""
-    table = {}
+def pids() -> set[int]:
+    """The ids of all processes, which is far quicker to get than `processes`."""
     if system.shows_threads():
-        for pid in system.pids():
-            name, fields = system.stat(pid)
-            if fields:
-                ended = fields[0] in b"ZX" and int(fields[17]) <= 1
-                table[pid] = Listed(pid, int(fields[19]), name, int(fields[1]), int(fields[2]), int(fields[3]), ended)
-        return table
+        return system.pids()
     import psutil
 
     with _unless_hidden():
-        for pid in psutil.pids():
-            with _unless_hidden(), (one := psutil.Process(pid)).oneshot():
-                ids = one.ppid(), os.getpgid(pid), os.getsid(pid)
-                table[pid] = Listed(pid, one.create_time(), one.name(), *ids, one.status() == psutil.STATUS_ZOMBIE)
+        return set(psutil.pids())
+    return set()
+
+
+def processes(but: Set[int] = frozenset()) -> dict[int, Listed]:
+    """Those that this user may see, `but` these. One that is hidden, or that ends meanwhile, is left out."""
+    table = {}
+    if system.shows_threads():
+        for pid in system.pids() - but:
+            name, fields = system.stat(pid)
+            if fields:
+                ended = fields[system.STATE] in b"ZX" and int(fields[system.THREADS]) <= 1
+                parent, group, session = (int(fields[index]) for index in (system.PARENT, system.GROUP, system.SESSION))
+                table[pid] = Listed(pid, int(fields[system.START_TIME]), name, parent, group, session, ended)
+        return table
+    import psutil
+
+    for pid in pids() - but:
+        with _unless_hidden():
+            process = psutil.Process(pid)
+            with process.oneshot():
+                ids = process.ppid(), os.getpgid(pid), os.getsid(pid)
+                ended = process.status() == psutil.STATUS_ZOMBIE
+                table[pid] = Listed(pid, process.create_time(), process.name(), *ids, ended)
     return table
 
 
@@ -45,23 +59,27 @@ def with_descendants(roots: Iterable[Listed], table: Mapping[int, Listed]) -> li
     children = defaultdict(list)
     for process in table.values():
         children[process.parent].append(process)
-    found, waiting = {}, list(roots)
+    reached = {}
+    waiting = list(roots)
     while waiting:
-        if (process := waiting.pop()).pid not in found:
-            found[process.pid] = process
+        process = waiting.pop()
+        if process.pid not in reached:
+            reached[process.pid] = process
             waiting += children[process.pid]
-    return list(found.values())
+    return list(reached.values())
 
 
-def has_variable(pid: int, name: str, value: str) -> bool:
-    """Whether the process started with this in its environment."""
+def variable(pid: int, name: str) -> str | None:
+    """A variable of the environment that a process started with."""
     if system.shows_threads():
-        return os.fsencode(f"{name}={value}") in system.environment(pid)
+        prefix = os.fsencode(f"{name}=")
+        entries = (entry for entry in system.environment(pid) if entry.startswith(prefix))
+        return next((os.fsdecode(entry.removeprefix(prefix)) for entry in entries), None)
     import psutil
 
     with _unless_hidden():
-        return psutil.Process(pid).environ().get(name) == value
-    return False
+        return psutil.Process(pid).environ().get(name)
+    return None
 
 
 def cpu_time(pid: int) -> float:

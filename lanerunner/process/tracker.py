@@ -1,8 +1,8 @@
 """Which processes belong to which command, and how to stop them all.
 
-Each command leads a session of its own. A descendant that leaves it is known by its parent, by the
-`LANE_OUT` in its environment, or, once `adopt_orphans` was called, by having become this process's child.
-Parenthood is a property of the whole process, so there is one `TRACKER`.
+Each command leads a session of its own, and its main process is called its leader. A descendant that leaves the session
+is known by its parent, by the `LANE_OUT` in its environment, or, once `adopt_orphans` was called, by having become this
+process's child. Parenthood is a property of the whole process, so there is one `TRACKER`.
 """
 
 import os
@@ -11,38 +11,48 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from lanerunner.process import system
-
-if TYPE_CHECKING:
-    from lanerunner.process.table import Listed
+from lanerunner.process import system, table
+from lanerunner.process.table import Listed
 
 GRACE = 2.0
+"""The seconds between TERM and KILL."""
+
+Pause = Callable[[float], object]
+"""Lets at most so many seconds pass."""
 
 
 class ProcessTracker:
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._wanted = self.adopts = False
-        self._running = self._services = 0
+        self._should_adopt = False
+        self.adopts = False
+        self._commands = 0
+        """How many run or are about to start, services included."""
+        self._services = 0
         self._leaders: dict[int, float] = {}
         """For each running command, the CPU time of its orphans that were reaped here."""
-        self._strangers: set[int] = set()
+        self._earlier_children: set[int] = set()
+        """Children of this process that no command started, such as those that it had before an `exec`."""
 
     def adopt_orphans(self) -> None:
-        """For a process that is lanerunner's alone; inside another program it would take that one's orphans too."""
-        self._wanted = True
+        """Has orphans become this process's children, from the next command on.
+
+        Only for a process that is lanerunner's alone: inside another program it would take that one's orphans too.
+        """
+        self._should_adopt = True
 
     def expect(self, *, service: bool = False) -> None:
-        """A command is about to start."""
+        """Notes that a command is about to start."""
         with self._lock:
-            if self._wanted:
-                self._wanted, self.adopts = False, system.become_reaper()
-            if self.adopts and not self._running:
-                self._strangers = set() if system.ended_child() is None else _children()
-            self._running += 1
-            self._services += service
+            if self._should_adopt:
+                self._should_adopt = False
+                self.adopts = system.become_reaper()
+            if self.adopts and not self._commands:
+                self._earlier_children = _children()
+            self._commands += 1
+            if service:
+                self._services += 1
 
     def started(self, leader: int) -> None:
         with self._lock:
@@ -52,107 +62,130 @@ class ProcessTracker:
         return pid in self._leaders
 
     def ended(self, leader: int, *, service: bool = False) -> None:
-        """A command and all that is known to be its own have gone. The last one out stops what nobody claimed."""
+        """Notes that a command has gone, with all that is known to be its own. After the last, stops any orphans."""
         with self._lock:
             self._leaders.pop(leader, None)
-            self._running -= 1
-            self._services -= service
-            if not self._running:
-                self.stop_strays()
+            self._commands -= 1
+            if service:
+                self._services -= 1
+            if not self._commands:
+                self.stop_orphans()
 
-    def stop_strays(self) -> None:
-        """Stop every adopted process. While a service runs, any could be its own, so they wait for its end."""
-        if self.adopts and not self._services and system.ended_child() is not None:
-            self._stop(0, lambda: self._members(0, None, alone=True), time.sleep)
+    def stop_orphans(self) -> None:
+        """Stops every adopted process, unless a service runs: any of them could be its daemon."""
+        if self.adopts and not self._services and system.has_children():
+            self.stop_all(lambda: self._members(0, None, alone=True))
 
     def reap(self, leader: int) -> float:
-        """Collect the adopted processes that have ended. Returns the CPU time of all this command's orphans so far."""
+        """Reaps the adopted processes that have ended. Returns the CPU time of all this command's orphans so far."""
         with self._lock:
-            while self.adopts and self._running == len(self._leaders) and (pid := system.ended_child()):
+            # A command that is still starting has a leader that can't be told from an orphan.
+            while self.adopts and self._commands == len(self._leaders):
+                pid = system.ended_child()
+                if pid is None:
+                    break
                 session = _session(pid)
-                if pid in self._leaders or (session == os.getsid(0) and pid not in self._strangers):
+                is_our_helper = session == os.getsid(0) and pid not in self._earlier_children
+                if pid in self._leaders or is_our_helper:
                     break  # another thread waits for it
-                self._collect(pid, session if session in self._leaders else leader)
+                if session in self._leaders:
+                    self._collect(pid, session)
+                else:
+                    self._collect(pid, leader)
             return self._leaders.get(leader, 0.0)
 
-    def _collect(self, pid: int, owner: int) -> None:
+    def _collect(self, pid: int, leader: int) -> None:
+        """Reaps a process if it is our child, and adds its CPU time to a command's."""
         with self._lock, suppress(ChildProcessError):
-            usage = os.wait4(pid, os.WNOHANG)[2]
-            if owner in self._leaders:
-                self._leaders[owner] += usage.ru_utime + usage.ru_stime
+            _, _, usage = os.wait4(pid, os.WNOHANG)
+            if leader in self._leaders:
+                self._leaders[leader] += usage.ru_utime + usage.ru_stime
 
-    def may_have_left(self, leader: int, *, look: bool) -> bool:
+    def may_have_left(self, leader: int, *, thorough: bool) -> bool:
         """Whether a command that has ended may have left something running.
 
-        Without `look`, which costs milliseconds, what it hid outside its group is left to `ended`.
+        Unless `thorough`, only its process group counts. Looking further costs milliseconds, and `ended` does so later.
         """
-        return _signal_group(leader, 0) or (look and (not self.adopts or system.ended_child() is not None))
+        if _signal_group(leader, 0):
+            return True
+        return thorough and (not self.adopts or system.has_children())
 
-    def members(self, leader: int, marker: str | None) -> list["Listed"]:
+    def members(self, leader: int, marker: str | None) -> list[Listed]:
         """A command's processes. `marker` is its `LANE_OUT`."""
         with self._lock:
-            return self._members(leader, marker, alone=self._running == 1)
+            return self._members(leader, marker, alone=self._commands == 1)
 
-    def stop(self, leader: int, marker: str | None, pause: Callable[[float], object]) -> list[str]:
-        """TERM to a command's whole tree, and KILL after the grace. Returns the programs that were still running."""
+    def _members(self, leader: int, marker: str | None, *, alone: bool) -> list[Listed]:
+        """Lists a command's processes. If it runs `alone`, every adopted process is its own."""
+        own_session = os.getsid(0)
+
+        def belongs(process: Listed) -> bool:
+            if process.session == leader:
+                return leader != 0
+            if process.session == own_session or process.pid in self._earlier_children:
+                return False
+            if self.adopts and process.parent != os.getpid():
+                return False
+            if self.adopts and alone:
+                return True
+            if marker is None or process.session in self._leaders:
+                return False
+            return table.variable(process.pid, "LANE_OUT") == marker
+
+        processes = table.processes()
+        return table.with_descendants(filter(belongs, processes.values()), processes)
+
+    def stop(self, leader: int, marker: str | None, pause: Pause) -> list[str]:
+        """Stops a command's whole tree. Returns the programs that were still running."""
         try:
-            return self._stop(leader, lambda: self.members(leader, marker), pause)
+            return self.stop_all(lambda: self.members(leader, marker), leader, pause)
         finally:
             _signal_group(leader, signal.SIGKILL)
 
-    def _stop(self, leader: int, members: Callable[[], list["Listed"]], pause: Callable[[float], object]) -> list[str]:
-        """The group is signalled as a whole, which works even where processes can't be listed."""
-        from lanerunner.process.table import processes
+    def stop_all(self, find: Callable[[], list[Listed]], group: int = 0, pause: Pause = time.sleep) -> list[str]:
+        """Sends TERM to the processes that `find` gives, and KILL after the grace. Returns their programs.
 
-        found = members()
-        names = sorted({process.name for process in found if not process.ended})
-        _signal_group(leader, signal.SIGTERM)
-        warned = {(process.pid, process.born) for process in found if process.group == leader}
-        started = time.monotonic()
-        while (waited := time.monotonic() - started) < 2 * GRACE:
-            for process in found:
+        A process group is also signalled as a whole, which works even where processes can't be listed.
+        """
+        processes = find()
+        programs = sorted({process.name for process in processes if not process.ended})
+        _signal_group(group, signal.SIGTERM)
+        signalled = {(process.pid, process.born) for process in processes if process.group == group}
+        began = time.monotonic()
+        while (waited := time.monotonic() - began) < 2 * GRACE:
+            overdue = waited >= GRACE
+            process_signal = signal.SIGTERM
+            group_signal = 0  # only asks whether the group has members
+            if overdue:
+                process_signal = group_signal = signal.SIGKILL
+            for process in processes:
                 if process.ended:
                     if process.pid not in self._leaders:
-                        self._collect(process.pid, leader)
-                elif waited >= GRACE or (process.pid, process.born) not in warned:
-                    warned.add((process.pid, process.born))
+                        self._collect(process.pid, group)
+                elif overdue or (process.pid, process.born) not in signalled:
+                    signalled.add((process.pid, process.born))
                     with suppress(OSError):
-                        os.kill(process.pid, signal.SIGKILL if waited >= GRACE else signal.SIGTERM)
-            unlisted = not any(process.group == leader for process in found)
-            hidden = unlisted and _signal_group(leader, signal.SIGKILL if waited >= GRACE else 0)
-            if not hidden and all(process.ended for process in found):
+                        os.kill(process.pid, process_signal)
+            has_unlisted_members = False
+            if not any(process.group == group for process in processes):
+                has_unlisted_members = _signal_group(group, group_signal)
+            if not has_unlisted_members and all(process.ended for process in processes):
                 break
             pause(min(0.002 + waited / 4, 0.05))
-            if hidden:
-                self.reap(leader)
-            # One whose parent has ended may no longer be recognised as a member.
-            found = list({*members(), *(one for one in processes().values() if (one.pid, one.born) in warned)})
-        return names
-
-    def _members(self, leader: int, marker: str | None, *, alone: bool) -> list["Listed"]:
-        from lanerunner.process.table import has_variable, processes, with_descendants
-
-        def is_root(process: "Listed") -> bool:
-            if process.session == leader:
-                return bool(leader)
-            if process.session == own_session or process.pid in self._strangers:
-                return False
-            if self.adopts and (process.parent != os.getpid() or alone):
-                return process.parent == os.getpid()
-            if marker is None or process.session in self._leaders:
-                return False
-            return has_variable(process.pid, "LANE_OUT", marker)
-
-        table, own_session = processes(), os.getsid(0)
-        return with_descendants(filter(is_root, table.values()), table)
+            if has_unlisted_members:
+                self.reap(group)
+            # `find` may miss a process once its parent has ended.
+            known = [process for process in table.processes().values() if (process.pid, process.born) in signalled]
+            processes = list({*find(), *known})
+        return programs
 
 
-def _signal_group(leader: int, number: int) -> bool:
-    """Returns whether the group still has a member."""
-    if not leader:
+def _signal_group(group: int, number: int) -> bool:
+    """Sends a signal to a process group, if one is given. Returns whether it still has a member."""
+    if not group:
         return False
     try:
-        os.killpg(leader, number)
+        os.killpg(group, number)
     except ProcessLookupError:
         return False
     except PermissionError:
@@ -168,9 +201,9 @@ def _session(pid: int) -> int:
 
 
 def _children() -> set[int]:
-    from lanerunner.process.table import processes
-
-    return {pid for pid, process in processes().items() if process.parent == os.getpid()}
+    if not system.has_children():
+        return set()
+    return {pid for pid, process in table.processes().items() if process.parent == os.getpid()}
 
 
 TRACKER = ProcessTracker()

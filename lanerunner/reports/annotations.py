@@ -1,17 +1,43 @@
-"""CI annotations: one line per case that isn't a pass, content first, since GitHub keeps only ten of a kind."""
+"""CI annotations. GitHub keeps only ten of a kind, so a group has one, and failures come before gaps and warnings."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from lanerunner.model import Cause, Report
-from lanerunner.reports.common import Finding, findings, inert
+from lanerunner.model import Cause, Location, Report
+from lanerunner.reports.common import inert, partly_checked
+from lanerunner.reports.groups import groups_of
 
 _MAX_MESSAGE = 4000
 
 
-def _parts(report: Report) -> Iterator[tuple[Finding, str, str]]:
-    for finding in findings(report):
+class Annotation(NamedTuple):
+    level: str
+    title: str
+    text: str
+    location: Location | None = None
+
+    @property
+    def message(self) -> str:
+        return f"{self.title}: {self.text}"[:_MAX_MESSAGE]
+
+
+def _annotations(report: Report) -> Iterator[Annotation]:
+    for group in groups_of(report):
+        finding = group.first
         if finding.case.cause is not Cause.INTERRUPT:
-            yield finding, "error" if finding.red else "warning", f"{finding.standing} {finding.address}"
+            level = "error" if finding.red else "warning"
+            yield Annotation(level, f"{finding.standing} {finding.address}", group.text(), finding.case.location)
+    for finding in partly_checked(report):
+        text = "\n".join(finding.case.unchecked)
+        yield Annotation("warning", f"unchecked {finding.address}", text, finding.case.location)
+    for warning in report.warnings:
+        yield Annotation("warning", "lanerunner", warning)
+    for lane in report.lanes:
+        for warning in lane.warnings:
+            yield Annotation("warning", lane.lane, warning)
+        for case in lane.cases:
+            if case.warnings:
+                yield Annotation("warning", f"{lane.lane}:{case.case_id}", "\n".join(case.warnings), case.location)
 
 
 def _escape(text: str, percent: str, also: str = "") -> str:
@@ -22,14 +48,20 @@ def _escape(text: str, percent: str, also: str = "") -> str:
 
 
 def github(report: Report) -> Iterator[str]:
-    for finding, level, title in _parts(report):
-        file, name = (_escape(text, "%25", ":,") for text in (finding.case.location.file, title))
-        message = _escape(f"{title}: {finding.text}"[:_MAX_MESSAGE], "%25")
-        yield f"::{level} file={file},line={finding.case.location.line},title={name}::{message}"
+    for annotation in _annotations(report):
+        properties = f"title={_escape(annotation.title, '%25', ':,')}"
+        if annotation.location:
+            properties = (
+                f"file={_escape(annotation.location.file, '%25', ':,')},line={annotation.location.line},{properties}"
+            )
+        yield f"::{annotation.level} {properties}::{_escape(annotation.message, '%25')}"
 
 
 def azure(report: Report) -> Iterator[str]:
-    for finding, level, title in _parts(report):
-        file = _escape(finding.case.location.file, "%AZP25", ";]")
-        message = _escape(f"{title}: {finding.text}"[:_MAX_MESSAGE], "%AZP25")
-        yield f"##vso[task.logissue type={level};sourcepath={file};linenumber={finding.case.location.line}]{message}"
+    for annotation in _annotations(report):
+        properties = f"type={annotation.level}"
+        if annotation.location:
+            properties += (
+                f";sourcepath={_escape(annotation.location.file, '%AZP25', ';]')};linenumber={annotation.location.line}"
+            )
+        yield f"##vso[task.logissue {properties}]{_escape(annotation.message, '%AZP25')}"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lanerunner.errors import headline
 from lanerunner.model import CaseResult, Cause, Report, Status, Waiver
+from lanerunner.next_steps import advised
 from lanerunner.units import plural
 
 if TYPE_CHECKING:
@@ -46,6 +47,15 @@ class Finding(NamedTuple):
         return f"{self.lane}:{self.case.case_id}"
 
     @property
+    def is_problem(self) -> bool:
+        """Whether it stands for a problem of the lane or project, and not for a case."""
+        return self.case.check == "verify"
+
+    @property
+    def name(self) -> str:
+        return self.lane if self.is_problem else self.address
+
+    @property
     def waiver(self) -> Waiver | None:
         return self.case.waiver
 
@@ -60,11 +70,23 @@ class Finding(NamedTuple):
 
     @property
     def score(self) -> str | None:
-        return check.score(self.case.details) if (check := self._check) else None
+        """The case's scores and its check's remark, in one line."""
+        return "; ".join(filter(None, self._score_parts)) or None
+
+    @property
+    def _score_parts(self) -> tuple[str, str | None]:
+        if not self.case.scores:
+            return "", self.case.remark
+        from lanerunner.reports.scores import summary
+
+        return summary(self.case.scores, red=self.case.status.red), self.case.remark
 
     @property
     def figures(self) -> "Iterable[Figure]":
-        return check.figures(self.case.details) if (check := self._check) else ()
+        check = self._check
+        if not check:
+            return ()
+        return check.figures(self.case.details)
 
     @property
     def _check(self) -> "Check[Any] | None":
@@ -73,7 +95,9 @@ class Finding(NamedTuple):
             return None
         from lanerunner.checks import registry
 
-        return registry.check_named(self.case.check) if self.case.check in registry.MODULES else None
+        if self.case.check not in registry.MODULES:
+            return None
+        return registry.check_named(self.case.check)
 
     @property
     def headline(self) -> str:
@@ -82,7 +106,10 @@ class Finding(NamedTuple):
     @property
     def text(self) -> str:
         """The divergence, where the evidence lies, and the next step."""
-        return "\n".join(filter(None, [self.message, *self.leads]))
+        lines = [self.message, *self.evidence]
+        if self.next_step:
+            lines.append(f"next: {self.next_step}")
+        return "\n".join(filter(None, lines))
 
     @property
     def message(self) -> str:
@@ -90,48 +117,66 @@ class Finding(NamedTuple):
 
     @property
     def _excuse(self) -> list[str]:
-        return [f"{self.case.status}, waived until {self.waiver.until}: {self.waiver.reason}"] if self.waiver else []
+        if not self.waiver:
+            return []
+        return [f"{self.case.status}, waived until {self.waiver.until}: {self.waiver.reason}"]
 
     @property
-    def leads(self) -> list[str]:
-        score = [f"score: {self.score}"] if self.score and self.score not in self.message else []
-        kept = [f"{_KEPT.get(kind, kind)}: {place}" for kind, place in self.case.kept.items()]
-        return [*score, *kept, *([f"next: {self.next_step}"] if self.next_step else [])]
+    def gaps(self) -> list[str]:
+        """A line for each thing that `allow_unchecked` let go unchecked."""
+        if self.case.status.red:
+            return []
+        return [f"unchecked: {what}" for what in self.case.unchecked]
+
+    @property
+    def evidence(self) -> list[str]:
+        """The lines below the message: the score, the gaps, what was kept, and the command to run by hand."""
+        parts = [part for part in self._score_parts if part and part not in self.message]
+        lines = []
+        if parts:
+            lines.append(f"score: {'; '.join(parts)}")
+        lines += self.gaps
+        lines += [f"{_KEPT.get(kind, kind)}: {place}" for kind, place in self.case.kept.items()]
+        if self.case.command:
+            lines.append(f"command: {self.case.command}")
+        return lines
 
     @property
     def next_step(self) -> str | None:
         case = self.case
-        if case.next_step or not case.status.red or case.check == "verify":
+        if case.next_step or not case.status.red or self.is_problem:
             return case.next_step
-        import shlex
-
         first = _FIRST.get((case.status, case.cause), "mend it, then: ")
-        return f"{first}lanerunner run {shlex.quote(self.address)}"
+        return f"{first}{advised('run', self.address)}"
 
 
 def everything(report: Report) -> list[Finding]:
     """Every case, and each problem as a failed case, so that no format is green beside a red exit code."""
-    problems = [
-        Finding(
-            lane or PROJECT,
-            CaseResult(
-                f"(problem {number})", "verify", Status.ERROR, location, message, cause=Cause.PIN, next_step=step
-            ),
-        )
-        for number, (lane, message, location, step) in enumerate(report.problems, 1)
-    ]
-    return [*map(Finding._make, report.results()), *problems]
+    all_findings = [Finding(lane, case) for lane, case in report.results()]
+    for number, (lane, message, location, step) in enumerate(report.problems, 1):
+        case = CaseResult(f"(problem {number})", "verify", Status.ERROR, location, message, cause=Cause.PIN)
+        all_findings.append(Finding(lane or PROJECT, case._replace(next_step=step)))
+    return all_findings
 
 
 def findings(report: Report) -> list[Finding]:
     """All that isn't a pass, content first."""
-    found = [finding for finding in everything(report) if finding.case.status is not Status.PASS]
-    return sorted(found, key=lambda finding: _STANDINGS.index(finding.standing))
+    not_passed = [finding for finding in everything(report) if finding.case.status is not Status.PASS]
+    return sorted(not_passed, key=lambda finding: _STANDINGS.index(finding.standing))
 
 
 def scored(report: Report) -> list[Finding]:
     """The passes that have a score."""
     return [finding for finding in everything(report) if finding.case.status is Status.PASS and finding.score]
+
+
+def partly_checked(report: Report) -> list[Finding]:
+    """The passes that left something unchecked."""
+    return [Finding(lane, case) for lane, case in report.results() if case.unchecked and case.status is Status.PASS]
+
+
+def unchecked_of(report: Report) -> list[str]:
+    return [f"{finding.address}: {what}" for finding in partly_checked(report) for what in finding.case.unchecked]
 
 
 def standings(report: Report) -> Counter[str]:
@@ -143,7 +188,9 @@ def standings(report: Report) -> Counter[str]:
 def mood(report: Report) -> str:
     if report.exit_code not in (0, 75):
         return "red"
-    return "yellow" if standings(report).keys() & {Status.INFRA, WAIVED} else "green"
+    if standings(report).keys() & {Status.INFRA, WAIVED} or partly_checked(report):
+        return "yellow"
+    return "green"
 
 
 def warnings_of(report: Report) -> list[str]:
@@ -172,11 +219,19 @@ def verdict(report: Report) -> str:
         return "Red: something could not be proven"
     if counts[Status.OVER_BUDGET]:
         return "Red: over budget"
+    if counts[Status.INFRA] and report.exit_code:
+        return "Infra: the content holds, the machine was slow"
     if counts[Status.INFRA]:
-        return f"Infra{'' if report.exit_code else ', allowed'}: the content holds, the machine was slow"
+        return "Infra, allowed: the content holds, the machine was slow"
+    if report.exit_code and counts[WAIVED]:
+        return "Red: every case was skipped or waived"
     if report.exit_code:
-        return f"Red: every case was skipped{' or waived' if counts[WAIVED] else ''}"
-    return "Green, with waivers" if counts[WAIVED] else "Green"
+        return "Red: every case was skipped"
+    if counts[WAIVED]:
+        return "Green, with waivers"
+    if partly_checked(report):
+        return "Green, with parts unchecked"
+    return "Green"
 
 
 def printable(text: str) -> str:
@@ -191,12 +246,18 @@ def inert(text: str) -> str:
     text = printable(text)
     if "::" in text:
         text = re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", text)
-    return re.sub(r"(##[A-Za-z]{0,20})\[", r"\1 [", text) if "##" in text else text
+    if "##" in text:
+        text = re.sub(r"(##[A-Za-z]{0,20})\[", r"\1 [", text)
+    return text
 
 
 def fingerprint(finding: Finding) -> str:
     """The same for the same case in every run, and different for every other."""
     from lanerunner.files.blob import sha256
 
-    name = f"{finding.lane}\n{finding.case.divergence}" if finding.case.check == "verify" else finding.address
-    return sha256(printable(f"{name} passes" if finding.case.status is Status.PASS else name).encode())
+    name = finding.address
+    if finding.is_problem:
+        name = f"{finding.lane}\n{finding.case.divergence}"
+    if finding.case.status is Status.PASS:
+        name += " passes"
+    return sha256(printable(name).encode())

@@ -1,7 +1,9 @@
 """GitLab's code quality report."""
 
+from typing import Any
+
 from lanerunner.model import Report, Status
-from lanerunner.reports.common import WAIVED, findings, fingerprint, printable, scored
+from lanerunner.reports.common import WAIVED, Finding, everything, findings, fingerprint, printable
 from lanerunner.reports.json_report import dumps
 
 _SEVERITY = {
@@ -16,14 +18,19 @@ _SEVERITY = {
 
 
 def render(report: Report) -> str:
-    entries = [
-        {
-            "description": printable(f"{finding.standing} {finding.address}: {finding.text}"),
-            "check_name": f"lanerunner/{finding.case.check}",
-            "fingerprint": fingerprint(finding),
-            "severity": _SEVERITY[finding.standing],
-            "location": {"path": finding.case.location.file, "lines": {"begin": finding.case.location.line}},
-        }
-        for finding in (*findings(report), *scored(report))
-    ]
-    return dumps(entries)
+    passes = [finding for finding in everything(report) if finding.case.status is Status.PASS and finding.text]
+    return dumps([_entry(finding) for finding in (*findings(report), *passes)])
+
+
+def _entry(finding: Finding) -> dict[str, Any]:
+    severity = _SEVERITY[finding.standing]
+    if finding.gaps:
+        severity = "minor"
+    location = finding.case.location
+    return {
+        "description": printable(f"{finding.standing} {finding.address}: {finding.text}"),
+        "check_name": f"lanerunner/{finding.case.check}",
+        "fingerprint": fingerprint(finding),
+        "severity": severity,
+        "location": {"path": location.file, "lines": {"begin": location.line}},
+    }

@@ -4,14 +4,17 @@ import json
 from types import UnionType
 from typing import Any
 
-from lanerunner.model import CaseResult, Cause, LaneResult, Location, Problem, Report, Status
+from lanerunner.model import CaseResult, Cause, LaneResult, Location, Problem, Report, Score, Status, Waiver
 from lanerunner.reports.common import Finding
 
 VERSION = 1
 _TYPES: dict[str, type | UnionType] = {
-    **dict.fromkeys(("case_id", "check", "contract", "message"), str),
-    **dict.fromkeys(("lane", "divergence", "next_step", "description", "invariant", "pin_sha256"), str | None),
-    **dict.fromkeys(("warnings", "review", "left_out"), list),
+    **dict.fromkeys(("case_id", "check", "contract", "message", "reason", "until"), str),
+    **dict.fromkeys(
+        ("lane", "divergence", "next_step", "description", "invariant", "pin_sha256", "score", "remark"), str | None
+    ),
+    **dict.fromkeys(("change", "command"), str | None),
+    **dict.fromkeys(("warnings", "unchecked", "review", "left_out"), list),
     **dict.fromkeys(("details", "kept"), dict),
 }
 
@@ -35,10 +38,22 @@ def problem_data(problem: Problem) -> dict[str, Any]:
 
 
 def _case(finding: Finding) -> dict[str, Any]:
-    """`waived` and `score` follow from `details`, so `parse` can pass them over."""
-    case, derived = finding.case, {"waived": finding.waiver and finding.waiver._asdict(), "score": finding.score}
-    written = {"location": case.location._asdict(), "seconds": round(case.seconds, 4)}
-    return case._asdict() | written | {key: value for key, value in derived.items() if value}
+    """A case's fields. `waived`, `scores`, `remark` and `score` (those two in words) may be absent."""
+    case = finding.case
+    data = case._asdict() | {"location": case.location._asdict(), "seconds": round(case.seconds, 4)}
+    del data["waiver"], data["scores"], data["remark"]
+    if case.scores:
+        data["scores"] = [{"name": score.name, **score.as_data()} for score in case.scores]
+    if case.remark:
+        data["remark"] = case.remark
+    for key in ("change", "command"):
+        if data[key] is None:
+            del data[key]
+    if case.waiver:
+        data["waived"] = case.waiver.as_data()
+    if finding.score:
+        data["score"] = finding.score
+    return data
 
 
 def parse(text: str) -> Report:
@@ -57,16 +72,31 @@ def parse(text: str) -> Report:
 
 
 def _read_case(data: dict[str, Any]) -> Any:
-    cause = Cause(data["cause"]) if data["cause"] else None
-    return _build(CaseResult, data, status=Status(data["status"]), location=Location(**data["location"]), cause=cause)
+    """Reads a case's result. A report of 0.2 repeats the waiver in `details`, and has its scores only in words."""
+    remark_key = "remark" if "scores" in data else "score"
+    converted: dict[str, Any] = {
+        "status": Status(data["status"]),
+        "location": Location(**data["location"]),
+        "cause": None,
+        "details": {key: value for key, value in data["details"].items() if key != "waived"},
+        "waiver": None,
+        "scores": tuple(Score.from_data(score["name"], score) for score in data.get("scores", ())),
+        "remark": data.get(remark_key),
+    }
+    if data["cause"]:
+        converted["cause"] = Cause(data["cause"])
+    if "waived" in data:
+        converted["waiver"] = _build(Waiver, data["waived"])
+    return _build(CaseResult, data, **converted)
 
 
 def _build(kind: Any, data: dict[str, Any], **converted: Any) -> Any:
-    """Keys that a later release added are passed over."""
+    """Makes a named tuple from its fields in JSON. Keys that a later release added are passed over."""
     for key, wanted in _TYPES.items():
         if key in data and not isinstance(data[key], wanted):
             raise TypeError(key)
-    known = {
-        key: tuple(value) if isinstance(value, list) else value for key, value in data.items() if key in kind._fields
-    }
+    known = {key: value for key, value in data.items() if key in kind._fields}
+    for key, value in known.items():
+        if isinstance(value, list):
+            known[key] = tuple(value)
     return kind(**known | converted)

@@ -16,15 +16,9 @@ _ELEMENT = {
 
 
 def render(report: Report) -> str:
-    if (
-        report.exit_code
-        and Status.SKIPPED in (counts := standings(report))
-        and counts.keys() <= {Status.SKIPPED, WAIVED}
-        and not report.problems
-    ):
-        report = report._replace(
-            problems=(Problem(None, "every case was skipped", next(report.results())[1].location),)
-        )
+    if _is_red_for_skips(report):
+        _, first = next(report.results())
+        report = report._replace(problems=(Problem(None, "every case was skipped", first.location),))
     all_cases = everything(report)
     lanes: dict[str, list[Finding]] = {}
     for finding in all_cases:
@@ -36,6 +30,13 @@ def render(report: Report) -> str:
             _add_case(suite, finding)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _is_red_for_skips(report: Report) -> bool:
+    """Whether the run failed only because no case was judged, which no element would show."""
+    if not report.exit_code or report.problems:
+        return False
+    return standings(report).keys() - {WAIVED} == {Status.SKIPPED}
 
 
 def _totals(name: str, cases: list[Finding]) -> dict[str, str]:
@@ -61,14 +62,14 @@ def _add_case(suite: Element, finding: Finding) -> None:
     element = SubElement(
         suite, "testcase", {key: printable(name) for key, name in names.items()}, time=f"{case.seconds:.3f}"
     )
-    if kind := _ELEMENT.get(finding.standing):
+    kind = _ELEMENT.get(finding.standing)
+    if kind:
         outcome = SubElement(
             element, kind, type=str(finding.standing), message=printable(f"{finding.standing}: {finding.headline}")
         )
         outcome.text = printable(f"{finding.standing}: {finding.text}")
     if finding.score:
         SubElement(element, "system-out").text = printable(f"score: {finding.score}")
-    if case.warnings:
-        SubElement(element, "system-err").text = printable(
-            "\n".join(f"warning: {warning}" for warning in case.warnings)
-        )
+    notes = [*finding.gaps, *(f"warning: {warning}" for warning in case.warnings)]
+    if notes:
+        SubElement(element, "system-err").text = printable("\n".join(notes))

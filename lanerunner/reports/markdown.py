@@ -1,7 +1,8 @@
 """Markdown, for a pull request's comment or a job's summary."""
 
-from lanerunner.model import Report
-from lanerunner.reports.common import SECTIONS, everything, findings, scored, tally, verdict, warnings_of
+from lanerunner.model import Report, Status
+from lanerunner.reports.common import everything, findings, scored, tally, unchecked_of, verdict, warnings_of
+from lanerunner.reports.groups import groups_of, sections_of
 from lanerunner.reports.templating import fill
 
 SUMMARY_LIMIT = 1 << 20
@@ -9,24 +10,26 @@ SUMMARY_LIMIT = 1 << 20
 
 
 def render(report: Report, *, detailed: int | None = None, table: bool = True) -> str:
-    """`detailed` bounds how many findings get their whole message; without `table`, cases are listed by status."""
-    found = findings(report)
-    shown = found[:detailed]
-    groups: dict[tuple[str, str], list[str]] = {}
-    for finding in [*found, *(finding for finding in everything(report) if finding.case.status == "pass")]:
-        groups.setdefault((finding.standing, finding.lane), []).append(finding.case.case_id)
+    """Renders the report with at most `detailed` messages. Without `table`, the cases are listed by status."""
+    groups = groups_of(report)
+    shown = groups[:detailed]
+    passes = [finding for finding in everything(report) if finding.case.status is Status.PASS]
+    by_status: dict[tuple[str, str], list[str]] = {}
+    for finding in [*findings(report), *passes]:
+        by_status.setdefault((finding.standing, finding.lane), []).append(finding.case.case_id)
     return fill(
         "lanerunner.reports",
         "report.md.j2",
         report=report,
         verdict=verdict(report),
         tally=tally(report),
-        sections=[(title, [one for one in shown if one.standing in statuses]) for title, statuses in SECTIONS],
+        sections=sections_of(shown),
         scored=scored(report)[:detailed],
-        left_off=len(found) - len(shown),
+        left_off=sum(len(group.findings) for group in groups[len(shown) :]),
+        unchecked=unchecked_of(report)[:detailed],
         warnings=warnings_of(report)[:detailed],
         cases=everything(report) if table else None,
-        groups=groups,
+        by_status=by_status,
     )
 
 
@@ -37,4 +40,6 @@ def summary(report: Report, room: int = SUMMARY_LIMIT) -> bytes:
         if len(text) <= room:
             return text
     note = b"\n\nThe rest is left off: GitHub drops a summary over 1 MiB.\n"
-    return text[: room - len(note)].rpartition(b", ")[0] + note if room > 2 * len(note) else b""
+    if room <= 2 * len(note):
+        return b""
+    return text[: room - len(note)].rpartition(b", ")[0] + note

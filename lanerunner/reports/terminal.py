@@ -1,10 +1,23 @@
 """What a person reads in a terminal or a log. Colour adds nothing that the words don't say."""
 
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
-from lanerunner.model import Cause, Report, Status
-from lanerunner.reports.common import SECTIONS, WAIVED, Finding, findings, inert, mood, tally, verdict, warnings_of
+from lanerunner.model import NEW, Cause, Report, Status
+from lanerunner.reports.common import (
+    WAIVED,
+    Finding,
+    inert,
+    mood,
+    tally,
+    unchecked_of,
+    verdict,
+    warnings_of,
+)
 from lanerunner.units import plural, show_duration
+
+if TYPE_CHECKING:
+    from lanerunner.reports.groups import Section
 
 Paint = Callable[[str, str], str]
 """Takes a text and the name of a style."""
@@ -24,49 +37,75 @@ def painted(text: str, paint: Paint) -> str:
     """Any text made safe to show, with its diffs in colour."""
     from lanerunner.reports.diffs import styled
 
-    return "".join(paint(piece, style) if style else piece for piece, style in styled(inert(text)))
+    shown = []
+    for piece, style in styled(inert(text)):
+        if style:
+            shown.append(paint(piece, style))
+        else:
+            shown.append(piece)
+    return "".join(shown)
 
 
 def case_line(finding: Finding, paint: Paint) -> str:
+    """The line for a case that has just ended."""
     seconds = finding.case.seconds  # next to none for a case whose shared run had already executed
-    notes = [paint(show_duration(seconds), "dim") if seconds >= 0.001 else "", inert(finding.score or "")]
-    status = paint(f"{finding.standing:<11}", STYLE[finding.standing])
+    notes = [inert(finding.score or "")]
+    if seconds >= 0.001:
+        notes.insert(0, paint(show_duration(seconds), "dim"))
+    word, style = finding.standing, STYLE[finding.standing]
+    if word is Status.PASS and finding.case.change:  # only `pin` passes an output that isn't the pinned one
+        word = "new" if finding.case.change == NEW else "changed"
+        style = "cyan"
+    status = paint(f"{word:<11}", style)
     return "  ".join(filter(None, [f"{status} {inert(finding.address)}", *notes]))
 
 
 def details(report: Report, paint: Paint, *, quiet: bool = False) -> Iterator[str]:
-    """The warnings, what is left to a person, and the failures, as lines. `quiet` leaves only the failures."""
-    notes = [f"{paint('warning:', 'yellow')} {inert(warning)}" for warning in warnings_of(report)]
-    notes += [
-        f"{paint('review:', 'bold')} {inert(f'{lane.lane}: {point}')}" for lane in report.lanes for point in lane.review
-    ]
-    if notes and not quiet:
-        yield from ("", *notes)
-    found = [finding for finding in findings(report) if finding.case.cause is not Cause.INTERRUPT]
+    """The notes and the failures, as lines. `quiet` leaves out skips, review points, and a waived case's message."""
+    sections = _sections(report)
+    notes = [f"{paint('unchecked:', 'yellow')} {inert(gap)}" for gap in unchecked_of(report)]
+    warnings = warnings_of(report)
     if quiet:
-        found = [finding for finding in found if finding.standing not in (WAIVED, Status.SKIPPED)]
-    for title, statuses in SECTIONS:
-        section = [finding for finding in found if finding.standing in statuses]
-        if section:
-            yield from ("", paint(f"== {title} ({len(section)})", "bold"))
-        told: dict[tuple[str, str | None], str] = {}
-        for finding in section:
-            earlier = told.setdefault((finding.lane, finding.message), finding.address)
-            shared = earlier != finding.address and finding.case.cause in (Cause.CRASH, Cause.TIMEOUT)
-            yield from _finding(finding, paint, earlier if shared else None)
+        found = [finding for section in sections for group in section.groups for finding in group.findings]
+        warnings += [f"{finding.address}: {finding.headline}" for finding in found if finding.waiver]
+        sections = [one for one in sections if one.groups[0].first.standing not in (WAIVED, Status.SKIPPED)]
+    notes += [f"{paint('warning:', 'yellow')} {inert(warning)}" for warning in warnings]
+    if not quiet:
+        points = (f"{lane.lane}: {point}" for lane in report.lanes for point in lane.review)
+        notes += [f"{paint('review:', 'bold')} {inert(point)}" for point in points]
+    if notes and not quiet:
+        yield ""
+    yield from notes
+    for section in sections:
+        yield from _section(section, paint)
 
 
-def _finding(finding: Finding, paint: Paint, same_as: str | None) -> Iterator[str]:
+def _sections(report: Report) -> "list[Section]":
+    """All that isn't a pass, but for the cases that were interrupted. A green run doesn't load what finds groups."""
+    if not report.problems and report.counts().keys() <= {Status.PASS}:
+        return []
+    from lanerunner.reports.groups import groups_of, sections_of
+
+    return sections_of([group for group in groups_of(report) if group.first.case.cause is not Cause.INTERRUPT])
+
+
+def _section(section: "Section", paint: Paint) -> Iterator[str]:
     from textwrap import indent
 
-    case = finding.case
-    name = finding.lane if case.check == "verify" else finding.address
-    head = f"{paint(finding.standing, STYLE[finding.standing])} {paint(inert(name), 'bold')}"
-    if finding.standing is Status.SKIPPED:
-        yield f"{head}: {inert(finding.headline)}"
-        return
-    yield from ("", f"{head}  {paint(inert(str(case.location)), 'dim')}")
-    yield painted(indent(f"the same failure as {same_as}" if same_as else finding.text, "  "), paint)
+    yield from ("", paint(f"== {section.title} ({section.size})", "bold"))
+    shared = section.shared_steps()
+    for group in section.groups:
+        finding = group.first
+        head = f"{paint(finding.standing, STYLE[finding.standing])} {paint(inert(finding.name), 'bold')}"
+        if finding.standing is Status.SKIPPED:
+            yield f"{head}: {inert(finding.headline)}"
+            if group.members:
+                yield inert(f"  {group.members}")
+            continue
+        yield from ("", f"{head}  {paint(inert(str(finding.case.location)), 'dim')}")
+        yield painted(indent(group.text(without_steps=shared), "  "), paint)
+    for step, names in shared.items():
+        yield from ("", inert(f"for {names}"), inert(indent(f"next: {step}", "  ")))
 
 
 def closing_line(report: Report, paint: Paint) -> str:
@@ -74,5 +113,7 @@ def closing_line(report: Report, paint: Paint) -> str:
     if report.interrupted:
         unfinished = sum(case.cause is Cause.INTERRUPT for _, case in report.results())
         figures += f"; {plural(unfinished, 'case')} had no verdict yet"
-    shard = f", shard {report.shard['index']}/{report.shard['count']}" if report.shard else ""
-    return f"{paint(verdict(report), mood(report))} ({figures}; {show_duration(report.seconds)}{shard})"
+    figures += f"; {show_duration(report.seconds)}"
+    if report.shard:
+        figures += f", shard {report.shard['index']}/{report.shard['count']}"
+    return f"{paint(verdict(report), mood(report))} ({figures})"

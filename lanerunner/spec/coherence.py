@@ -1,35 +1,53 @@
-"""Mistakes that lie between keys: names that point nowhere, subjects that are two things at once."""
+"""Finds the mistakes that involve several keys, such as an unknown run's name, or both `file` and `files`."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from lanerunner.checks.common.base import Complaints
 from lanerunner.checks.registry import check_named
+from lanerunner.data.views.paths import Steps, leaves, query
+from lanerunner.data.views.reshape import is_path
+from lanerunner.data.views.view import DATA_KEYS
 from lanerunner.errors import suggest
 from lanerunner.lane import in_lane_out
 from lanerunner.model import CaseId, Location, Spec
 from lanerunner.spec.building import Runs, build_case
-from lanerunner.views.paths import Steps, leaves, query
-from lanerunner.views.reshape import is_path
-from lanerunner.views.view import DATA_KEYS
 
 MAX_CHAIN = 100
-_NOT_BESIDE = {"command": ["args"], "call": ["exit", "ready"], "ready": ["each", "exit", "on_timeout", "max_output"]}
+_NOT_BESIDE = {
+    "command": ["args", "raises"],
+    "call": ["exit", "ready"],
+    "ready": ["each", "exit", "on_timeout", "max_output"],
+}
+_SHELL_WORD = re.compile(
+    r"""(?x)
+    \| | \|\| | \|& | & | && | ;                        # between commands
+    | \d?(?:<{1,3}|>>?) | &>>? | \d?>&\d                # a redirection
+    | \d>>?\S+ | (?:<|&?>>?)(?:(?:/dev/|\$\{?LANE_)\S+|[\w./-]+\.[a-z]\w*)  # one joined to its file
+    """
+)
 
 
 def within(where: Steps, complaints: Complaints) -> Complaints:
+    """Puts the keys that lead to a value in front of the place of each complaint about it."""
     return (((*where, *place), message) for place, message in complaints)
 
 
 def subjects_of(case: Spec) -> dict[Steps, Spec]:
     """A written case's subjects, by the keys that lead to each."""
+    subjects: dict[Steps, Spec] = {(): case}
     key = check_named(case["check"]).second_subject
-    return {(): case, (key,): case[key]} if key and isinstance(case.get(key), dict) else {(): case}
+    if key and isinstance(case.get(key), dict):
+        subjects[(key,)] = case[key]
+    return subjects
 
 
 def _patterns(subject: Spec) -> list[str]:
-    return [subject["file"]] if "file" in subject else subject.get("files", [])
+    if "file" in subject:
+        return [subject["file"]]
+    patterns: list[str] = subject.get("files", [])
+    return patterns
 
 
 def lane_complaints(lane: Spec, ids: Collection[str]) -> Complaints:
@@ -39,10 +57,18 @@ def lane_complaints(lane: Spec, ids: Collection[str]) -> Complaints:
             yield ("runs", name), f"a run's name has only letters, digits and _, since it is part of $LANE_OUT_{name}"
         yield from within(("runs", name), _run(run, runs))
     yield from _chains(runs)
+    yield from _duplicate_variants(lane)
+    yield from _controls(lane, ids)
+
+
+def _duplicate_variants(lane: Spec) -> Complaints:
     variants = [name.lower() for name in lane.get("variants", ())]
     for index, name in enumerate(variants):
         if name in variants[:index]:
             yield ("variants", index), f"duplicate variant {name}; the case of letters doesn't tell files apart"
+
+
+def _controls(lane: Spec, ids: Collection[str]) -> Complaints:
     seen = set()
     for index, control in enumerate(lane.get("controls", ())):
         if control["id"] in seen:
@@ -54,6 +80,7 @@ def lane_complaints(lane: Spec, ids: Collection[str]) -> Complaints:
 
 
 def _chains(runs: Spec) -> Complaints:
+    """Refuses `needs` that go in a circle, or too deep."""
     needs = {name: [need for need in run.get("needs", ()) if need in runs] for name, run in runs.items()}
     depth: dict[str, int] = {}
     try:
@@ -70,7 +97,8 @@ def case_complaints(case: Spec, runs: Spec, earlier: Collection[str]) -> Complai
     check = check_named(case["check"])
     if not case["id"].isprintable() or case["id"] != case["id"].strip():
         yield ("id",), "an id is one line of printable text, with no space at its ends"
-    if isinstance(items := case.get("for_each"), list) and len(set(items)) < len(items):
+    items = case.get("for_each")
+    if isinstance(items, list) and len(set(items)) < len(items):
         yield ("for_each",), "an item stands twice, which would give a duplicate id"
     yield from within(("after",), _unknown_cases(case.get("after", ()), earlier, "earlier case"))
     for where, subject in subjects_of(case).items():
@@ -93,11 +121,12 @@ def _subject(subject: Spec, runs: Spec) -> Complaints:
     if isinstance(run, dict):
         yield from within(("run",), _run(run, runs))
     elif run is not None and run not in runs:
-        yield (
-            ("run",),
-            f"there is no run {run}{suggest(run, runs) or '; name one under `runs`, or write {command: ...}'}",
-        )
-    if isinstance(written := runs.get(run) if isinstance(run, str) else run, dict) and "ready" in written:
+        hint = suggest(run, runs) or "; name one under `runs`, or write {command: ...}"
+        yield ("run",), f"there is no run {run}{hint}"
+    written = run
+    if isinstance(run, str):
+        written = runs.get(run)
+    if isinstance(written, dict) and "ready" in written:
         yield ("run",), "a service is no case's run; name it under `runs`, and in the `needs` of a run that uses it"
     if "file" in subject and "files" in subject:
         yield ("files",), "give either `file` or `files`"
@@ -105,12 +134,21 @@ def _subject(subject: Spec, runs: Spec) -> Complaints:
         yield ("stream",), "`stream` needs a `run`, and no `file` or `files`"
     if "files" in subject and all(pattern.startswith("!") for pattern in subject["files"]):
         yield ("files",), "these globs only exclude, so they match nothing"
-    if (format := subject.get("format")) in ("bytes", "text"):
-        for key in (*DATA_KEYS, "redact") if format == "bytes" else DATA_KEYS:
+    yield from _view(subject)
+
+
+def _view(subject: Spec) -> Complaints:
+    format = subject.get("format")
+    if format in ("bytes", "text"):
+        for key in DATA_KEYS:
             if key in subject:
                 yield (key,), f"`{key}` can't apply to `format: {format}`"
     elif format not in (None, "csv"):
-        yield from (((key,), f"`{key}` applies only to CSV") for key in ("delimiter", "numbers") if key in subject)
+        for key in ("delimiter", "numbers"):
+            if key in subject:
+                yield (key,), f"`{key}` applies only to CSV"
+    if format == "bytes" and "redact" in subject:
+        yield ("redact",), "`redact` can't apply to `format: bytes`"
     for index, rule in enumerate(subject.get("redact", ())):
         try:
             re.sub(rule["pattern"], rule.get("with", ""), "")
@@ -118,23 +156,55 @@ def _subject(subject: Spec, runs: Spec) -> Complaints:
             yield ("redact", index, "with"), f"this is not a replacement for the pattern: {error}"
 
 
+def shell_word_in(words: Sequence[str]) -> str | None:
+    """The first word of a list command that is a shell's operator.
+
+    A last `;` would do nothing in a shell, so it is meant for the program, as in `find -exec`.
+    """
+    if words[-1] == ";":
+        words = words[:-1]
+    return next(filter(_SHELL_WORD.fullmatch, words), None)
+
+
 def _run(run: Spec, runs: Spec) -> Complaints:
     for index, need in enumerate(run.get("needs", ())):
         if need not in runs:
             yield ("needs", index), f"there is no run {need}{suggest(need, runs)}"
-    if "command" in run and not run["command"][0]:
-        yield ("command",), "the command's first word is empty"
+    yield from _command(run)
     for key, others in _NOT_BESIDE.items():
-        yield from (
-            ((other,), f"`{other}` can't stand beside `{key}`") for other in others if {key, other} <= run.keys()
-        )
+        for other in others:
+            if key in run and other in run:
+                yield (other,), f"`{other}` can't stand beside `{key}`"
+    for key in ("parallel", "retry", "scorer"):
+        if key in run and "each" not in run:
+            yield (key,), f"`{key}` applies to rows, and needs `each`"
+    if isinstance(run.get("each"), dict):
+        yield from within(("each",), _subject(run["each"], runs))
     if "each" in run and "command" in run and "stdin" in run:
         yield ("stdin",), "with `each`, the command's stdin is the row"
     if "ready" in run and len(run["ready"].keys() - {"within"}) != 1:
         yield ("ready",), "give one of `http`, `port` and `log`"
     if not run.get("ready", {}).get("http", "/").startswith("/"):
         yield ("ready", "http"), "this is a path on the service's own port, such as /health"
-    for place, leaf in leaves(run.get("args")) if "each" in run else ():
+    if "each" in run:
+        yield from _paths_in_args(run)
+
+
+def _command(run: Spec) -> Complaints:
+    if "command" in run and not run["command"][0]:
+        yield ("command",), "the command's first word is empty"
+    if isinstance(run.get("command"), list) and "shell" not in run:
+        word = shell_word_in(run["command"])
+        if word is not None:
+            yield (
+                ("command", run["command"].index(word)),
+                f"no shell reads a list, so the program would get `{word}` as an argument; "
+                "write the command as one string, or add `shell: sh` to the run if that is meant",
+            )
+
+
+def _paths_in_args(run: Spec) -> Complaints:
+    for place, leaf in leaves(run.get("args")):
         try:
             if isinstance(leaf, str) and is_path(leaf) and "$" not in leaf[1:]:
                 query(leaf)

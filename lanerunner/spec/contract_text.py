@@ -17,8 +17,11 @@ _ID = (
     r"\*\*`{0,2}([^*`]+?):?`{0,2}\*\*|__`?([^\s`]+?):?`?__(?!\w)|`{1,2}([^`]+)`"
     r"|([^\s*`]+?)(?::(?:\s|$)|\s+-{1,2}(?:\s|$)|\s*[\u2013\u2014]|$)"
 )
-_HEADING = r" {0,3}#{1,6}(\s|$)"
+_HEADING = r" {0,3}(#{1,6})(\s|$)"
+_UNDERLINE = r"-{3,}|={3,}"
 _INVARIANTS = r"\bInvariants?[*_]{0,2}:[*_]{0,2}"
+_INVARIANTS_BELOW = r"\bInvariants?[*_:]{0,5}$"
+_PLAIN = "-"
 
 
 class Mention(NamedTuple):
@@ -30,6 +33,8 @@ class Mention(NamedTuple):
 class Promises(NamedTuple):
     cases: list[Mention]
     invariants: list[Mention]
+    rows: list[Mention]
+    """The rows of cases in the tables outside a `Cases` section."""
 
 
 class _Item(NamedTuple):
@@ -38,19 +43,26 @@ class _Item(NamedTuple):
     text: str
 
 
+class _Column(NamedTuple):
+    title: str
+    mentions: list[Mention]
+
+
 def read_contract(text: str, ids: Collection[str] = ()) -> Promises:
-    """`ids` are those of the spec. They tell a list of cases from prose, in the forms that prose often takes."""
-    promises = Promises([], [])
-    if "cases" not in text.lower() and "Invariant" not in text:
+    """Finds the cases and invariants that a contract lists. The spec's `ids` tell a list of cases from prose."""
+    promises = Promises([], [], [])
+    if "cases" not in text.lower() and "Invariant" not in text and "|" not in text:
         return promises
     lines = list(_prose(text))
-    read_to = 0
+    section = range(0)
     for index, line in enumerate(lines):
-        if index >= read_to and re.fullmatch(_CASES, line):
-            listed, read_to = _listed_cases(lines, index + 1, ids)
-            promises.cases.extend(sorted([*listed, *_tabled_cases(lines, index + 1, ids)], key=lambda one: one.line))
+        if index not in section and re.fullmatch(_CASES, line):
+            section = _section_below(lines, index)
+            promises.cases.extend(_cases_in(lines, section, ids))
         elif label := re.search(_INVARIANTS, line):
             promises.invariants.extend(_invariants(lines, index, line[label.end() :]))
+    listed = {mention.line for mention in promises.cases}
+    promises.rows.extend(row for row in _tabled_cases(lines, range(len(lines)), ids) if row.line not in listed)
     return promises
 
 
@@ -61,73 +73,161 @@ def _prose(text: str) -> Iterator[str]:
         mark = re.match(r"\s*(`{3,}(?=[^`]*$)|~{3,})", line[:200])
         if mark and (not fence or mark[1].startswith(fence)):
             fence = "" if fence else mark[1]
-        yield "" if fence or mark else line.rstrip()
+        if fence or mark:
+            yield ""
+        else:
+            yield line.rstrip()
 
 
-def _listed_cases(lines: list[str], start: int, ids: Collection[str]) -> tuple[list[Mention], int]:
-    """The first list in any form that names an id, or else the first of plain bullets; and where it ends."""
-    bullets, end_of_bullets = _items(lines, start, start, _BULLET, of_cases=True)
-    end = start
-    while end < end_of_bullets:
-        items, end = _items(lines, start, end, _ANY_ITEM, of_cases=True)
-        if _name_an_id(found := _cases_among(items, ids), ids):
-            return found, end
-        if not items:
-            break
-    return _cases_among(bullets, ids), end_of_bullets
+def _heading_level(lines: list[str], index: int) -> int:
+    """From 1 to 6, or 0 for a line that is no heading."""
+    line = lines[index]
+    hashes = re.match(_HEADING, line)
+    if hashes:
+        return len(hashes[1])
+    if index + 1 >= len(lines):
+        return 0
+    below = lines[index + 1]
+    if not line or _indent(line) or re.fullmatch(_ANY_ITEM, line) or not re.fullmatch(_UNDERLINE, below):
+        return 0
+    return 1 if below.startswith("=") else 2
 
 
-def _cases_among(items: list[_Item], ids: Collection[str]) -> list[Mention]:
-    """Plain bullets always count. Those of another form, and links, count if one like them names an id."""
-    forms: dict[tuple[str, bool], list[tuple[Mention, bool]]] = {}
-    for line, mark, text in items:
-        task = re.match(_TASK, text)
-        text = text[task.end() :] if task else text
-        if name := _case_id(text, ids):
-            form = "number" if mark[0].isdigit() else "+" if mark[0] == "+" else "bullet"
-            forms.setdefault((form, bool(task)), []).append((Mention(name, line, text), bool(re.match(_LINK, text))))
-    found: list[Mention] = []
-    for form_and_task, entries in forms.items():
-        if _name_an_id([mention for mention, _ in entries], ids):
-            found += (mention for mention, _ in entries)
-        elif form_and_task == ("bullet", False):
-            found += (mention for mention, is_link in entries if not is_link)
-    return found
+def _section_below(lines: list[str], title: int) -> range:
+    """The lines up to the next heading of the title's level; below a plain title, up to any heading or `Cases`."""
+    level = _heading_level(lines, title)
+    for index in range(title + 1, len(lines)):
+        if 0 < _heading_level(lines, index) <= (level or 6):
+            return range(title + 1, index)
+        if not level and re.fullmatch(_CASES, lines[index]):
+            return range(title + 1, index)
+    return range(title + 1, len(lines))
 
 
-def _tabled_cases(lines: list[str], start: int, ids: Collection[str]) -> Iterator[Mention]:
-    """From each table of the section, the first column that names an id."""
-    rows: dict[int, list[str]] = {}
-    for index in range(start, len(lines)):
-        if re.match(_HEADING, lines[index]) or re.fullmatch(_CASES, lines[index]):
-            return
-        if re.fullmatch(r"-{3,}|={3,}", lines[index]) and index > start and lines[index - 1]:
-            return
-        if index + 1 in rows or not re.fullmatch(_TABLE_RULE, lines[index][:2000]):
+def _cases_in(lines: list[str], section: range, ids: Collection[str]) -> list[Mention]:
+    """The cases that a section lists, in lists and tables or else as its subheadings."""
+    end = section.stop
+    if not _heading_level(lines, section.start - 1):  # in plain text, nothing marks the next title
+        _, end = _items(lines[:end], section.start, section.start, _BULLET, of_cases=True)
+    mentions = [*_listed_cases(lines[:end], section.start, ids), *_tabled_cases(lines, section, ids)]
+    headings = list(_subheadings(lines, section, ids))
+    if _name_an_id(headings, ids) and not _name_an_id(mentions, ids):
+        return headings
+    return sorted(mentions, key=lambda mention: mention.line)
+
+
+def _subheadings(lines: list[str], section: range, ids: Collection[str]) -> Iterator[Mention]:
+    for index in section:
+        title = lines[index].strip("# ")
+        if not re.match(_HEADING, lines[index]):
             continue
-        numbers = takewhile(lambda at: "|" in lines[at], range(index + 1, len(lines)))
-        rows = {at + 1: re.split(r"(?<!\\)\|", lines[at].strip().strip("|")) for at in numbers}
-        for column in range(lines[index].strip().strip("|").count("|") + 1):
-            found = [
-                Mention(name, line, " | ".join(cells))
-                for line, cells in rows.items()
-                if column < len(cells) and (name := _case_id(cells[column].strip(), ids))
-            ]
-            if _name_an_id(found, ids):
-                yield from found
-                break
+        name = _case_id(title, ids)
+        if name:
+            yield Mention(name, index + 1, title)
+
+
+def _listed_cases(lines: list[str], start: int, ids: Collection[str]) -> Iterator[Mention]:
+    """The cases in every list from `start` on.
+
+    Plain bullets always count. Items of another form (numbers, `+`, tasks) count if one of that form in their list
+    names an id of the spec. If that is so only in another list, the items count whose id is in backticks.
+    """
+    lists = [(_by_form(items, ids), extent) for items, extent in _lists(lines, start)]
+    forms_of_cases = {form for forms, _ in lists for form, mentions in forms.items() if _name_an_id(mentions, ids)}
+    for forms, extent in lists:
+        for form, mentions in forms.items():
+            if _name_an_id(mentions, ids):
+                yield from mentions
+            elif form == _PLAIN:
+                yield from (mention for mention in mentions if not re.match(_LINK, mention.text))
+            elif form in forms_of_cases:
+                yield from (mention for mention in mentions if mention.text.startswith("`"))
+        if _PLAIN not in forms and not any(_name_an_id(mentions, ids) for mentions in forms.values()):
+            nested, _ = _items(lines[: extent.stop], start, extent.start, _BULLET, of_cases=True)
+            bullets = _by_form(nested, ids).get(_PLAIN, [])
+            if _name_an_id(bullets, ids):
+                yield from bullets
+
+
+def _lists(lines: list[str], start: int) -> Iterator[tuple[list[_Item], range]]:
+    """The items of each list from `start` on, with the lines that it spans. A list of invariants is passed over."""
+    index = start
+    while index < len(lines):
+        items, end = _items(lines, start, index, _ANY_ITEM, of_cases=True)
+        if items:
+            yield items, range(index, end)
+        if end < len(lines) and re.search(_INVARIANTS_BELOW, lines[end]):
+            _, end = _items(lines, start, end + 1, _BULLET, of_cases=False)
+        index = max(end, index + 1)
+
+
+def _by_form(items: list[_Item], ids: Collection[str]) -> dict[str, list[Mention]]:
+    """The items that start with something like an id, by their kind of mark."""
+    forms: dict[str, list[Mention]] = {}
+    for line, mark, text in items:
+        form = re.sub("[*•]", _PLAIN, mark[0])
+        if form.isdigit():
+            form = "1."
+        task = re.match(_TASK, text)
+        if task:
+            form += " [ ]"
+            text = text[task.end() :]
+        name = _case_id(text, ids)
+        if name:
+            forms.setdefault(form, []).append(Mention(name, line, text))
+    return forms
+
+
+def _tabled_cases(lines: list[str], extent: range, ids: Collection[str]) -> Iterator[Mention]:
+    """From each table, the first column that names an id, or that has the title of such a column in another table."""
+    tables = list(_tables(lines, extent, ids))
+    titles = {column.title for table in tables for column in table if _name_an_id(column.mentions, ids)}
+    for table in tables:
+        columns = [column for column in table if _name_an_id(column.mentions, ids)]
+        columns += (column for column in table if column.title and column.title in titles)
+        if columns:
+            yield from columns[0].mentions
+
+
+def _tables(lines: list[str], extent: range, ids: Collection[str]) -> Iterator[list[_Column]]:
+    """Each table's columns, with those of their cells that start with something like an id."""
+    rows: dict[int, list[str]] = {}
+    for rule in extent:
+        if rule + 1 in rows or not re.fullmatch(_TABLE_RULE, lines[rule][:2000]):
+            continue
+        body = takewhile(lambda index: "|" in lines[index], range(rule + 1, len(lines)))
+        rows = {index + 1: _cells(lines[index]) for index in body}
+        columns = [_Column(title, []) for title in _cells(lines[rule - 1])]
+        for line, cells in rows.items():
+            for column, cell in zip(columns, cells, strict=False):
+                if name := _case_id(cell, ids):
+                    column.mentions.append(Mention(name, line, lines[line - 1]))
+        yield columns
+
+
+def _cells(row: str) -> list[str]:
+    return [cell.strip() for cell in re.split(r"(?<!\\)\|", row.strip().strip("|"))]
 
 
 def _name_an_id(mentions: list[Mention], ids: Collection[str]) -> bool:
-    return any(mention.name in ids or CaseId.parse(mention.name).written in ids for mention in mentions)
+    return any(_is_id(mention.name, ids) for mention in mentions)
+
+
+def _is_id(name: str, ids: Collection[str]) -> bool:
+    return name in ids or CaseId.parse(name).written in ids
 
 
 def _case_id(text: str, ids: Collection[str]) -> str | None:
-    """A phrase of several words, in bold or as a link, is prose unless it is an id."""
+    """The id that a text starts with. Several words are prose, unless they are in backticks or the spec has that id."""
     link = re.match(_LINK, text[:1000])
-    name = (_id(link[2]) or link[2]) if link else _id(text)
-    is_phrase = name and " " in name and not (link[2] if link else text).lstrip("*").startswith("`")
-    return None if name and is_phrase and name not in ids and CaseId.parse(name).written not in ids else name
+    if link:
+        text = link[2]
+    name = _id(text)
+    if link and not name:
+        name = text
+    if name and " " in name and not text.lstrip("*").startswith("`") and not _is_id(name, ids):
+        return None
+    return name
 
 
 def _items(lines: list[str], label_end: int, start: int, pattern: str, *, of_cases: bool) -> tuple[list[_Item], int]:
@@ -135,26 +235,31 @@ def _items(lines: list[str], label_end: int, start: int, pattern: str, *, of_cas
 
     Prose may stand before a list of cases, and its bullets may name invariants.
     """
-    found: list[tuple[int, str, list[str]]] = []
+    items: list[tuple[int, str, list[str]]] = []
     label = lines[label_end - 1]
-    margin, outer = 0, _indent(label) if re.fullmatch(_BULLET, label) else -1
+    outer = -1
+    if re.fullmatch(_BULLET, label):
+        outer = _indent(label)
+    margin = 0
     for index in range(start, len(lines)):
-        line, bullet = lines[index], re.fullmatch(pattern, lines[index])
+        line = lines[index]
         if not line:
             continue
+        bullet = re.fullmatch(pattern, line)
         nested = of_cases and (bullet or _indent(line))
         if _indent(line) <= outer or re.match(_HEADING, line) or (not nested and re.search(_INVARIANTS, line)):
             break
-        if bullet and (not found or _indent(line) <= margin + 1):
-            margin = margin if found else _indent(line)
-            found.append((index + 1, bullet[2], [bullet[3]]))
-        elif found and (_indent(line) or _wrapped(lines[index - 1], line)):
-            found[-1][2].append(line.strip())
-        elif found or not of_cases or (index > start and re.fullmatch(r"-{3,}|={3,}", line)):
+        if bullet and (not items or _indent(line) <= margin + 1):
+            if not items:
+                margin = _indent(line)
+            items.append((index + 1, bullet[2], [bullet[3]]))
+        elif items and (_indent(line) or _wrapped(lines[index - 1], line)):
+            items[-1][2].append(line.strip())
+        elif items or not of_cases or (index > start and re.fullmatch(_UNDERLINE, line)):
             break
     else:
         index = len(lines)
-    return [_Item(line, mark, " ".join(parts)) for line, mark, parts in found], index
+    return [_Item(line, mark, " ".join(parts)) for line, mark, parts in items], index
 
 
 def _indent(line: str) -> int:
@@ -171,7 +276,10 @@ def _wrapped(above: str, line: str) -> bool:
 
 def _id(text: str) -> str | None:
     match = re.match(_ID, text[:300])
-    return next(filter(None, match.groups())).replace("\\_", "_").strip() if match else None
+    if not match:
+        return None
+    name: str = next(filter(None, match.groups()))
+    return name.replace("\\_", "_").strip()
 
 
 def _invariants(lines: list[str], index: int, rest: str) -> Iterator[Mention]:
@@ -188,8 +296,18 @@ def _invariants(lines: list[str], index: int, rest: str) -> Iterator[Mention]:
         rest = f"{rest} {line}".rstrip()
     sentence = re.split(r"\.(?:\s|$)|\*\*[\w ]+:", re.sub(r"\([^()]*\)", "", rest))[0]
     for part in re.split(r"[,;]|\band\b(?![-.`])", sentence):
-        quoted = re.findall(r"`([^`\s]+)`", part)
-        plain = part.strip().strip("*").replace("\\_", "_")
-        words = re.findall(r"[\w.-]+", plain)
-        names = quoted or (words if words == [plain] else [word for word in words if "_" in word.strip("_")])
-        yield from (Mention(name, index + 1) for name in names if name.lower() != "none")
+        for name in _names_in(part):
+            if name.lower() != "none":
+                yield Mention(name, index + 1)
+
+
+def _names_in(phrase: str) -> list[str]:
+    """The words in backticks; or else the only word; or else the words in snake case."""
+    quoted = re.findall(r"`([^`\s]+)`", phrase)
+    if quoted:
+        return quoted
+    plain = phrase.strip().strip("*").replace("\\_", "_")
+    words = re.findall(r"[\w.-]+", plain)
+    if words == [plain]:
+        return words
+    return [word for word in words if "_" in word.strip("_")]

@@ -5,11 +5,12 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from lanerunner.checks.common.goldens import WITHOUT_ENDING
+from lanerunner.data.formats.aggregates import NAMES, is_aggregate
+from lanerunner.data.views.paths import query
+from lanerunner.data.views.reshape import is_path
 from lanerunner.files.places import VARIABLE
-from lanerunner.formats.aggregates import NAMES, is_aggregate
 from lanerunner.units import parse_duration, parse_percentage, parse_size
-from lanerunner.views.paths import query
-from lanerunner.views.reshape import is_path
 
 
 def _positive(parse: Callable[[str], float]) -> Callable[[str], None]:
@@ -54,8 +55,16 @@ def _path(text: str) -> None:
         )
 
 
+def _golden(text: str) -> None:
+    if re.search(r"\$\{?LANE_(OUT|PORT)", text):
+        raise ValueError("a golden is a file of the project, so its path can't depend on a run")
+    _path(WITHOUT_ENDING.sub("", text))
+
+
 def _function(text: str) -> None:
-    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*:\w+(\.\w+)*", text) or ".py:" in text:
+    if VARIABLE.fullmatch(text):
+        return
+    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*:\w+(\.\w+)*", VARIABLE.sub("name", text)) or ".py:" in text:
         raise ValueError(f"{text!r} is not a module and a function, as in package.module:function")
 
 
@@ -70,7 +79,7 @@ def _date(text: str) -> None:
         raise ValueError(f"there is no day {text}") from None
 
 
-def _words(text: str) -> None:
+def _not_blank(text: str) -> None:
     if text.isspace():
         raise ValueError("must not be blank")
 
@@ -83,7 +92,9 @@ def _variant(text: str) -> None:
 def _variable(text: str) -> None:
     if not re.fullmatch(r"[^\W\d]\w*|[A-Z_][A-Z0-9_.-]*", text):  # GitHub's INPUT_API-KEY, and not sk-live-1a2b
         meant = re.fullmatch(r"\$\{?(?:env:)?(\w+)\}?", text)
-        advice = f"write {meant[1]}" if meant else "name the variable that holds the secret, and not its value"
+        advice = "name the variable that holds the secret, and not its value"
+        if meant:
+            advice = f"write {meant[1]}"
         raise ValueError(f"this is no variable's name; {advice}")
 
 
@@ -101,6 +112,7 @@ FORMATS: dict[str, Callable[[Any], object]] = {
     "duration": _positive(parse_duration),
     "size": _positive(parse_size),
     "percentage": _positive(parse_percentage),
+    "percentage_or_zero": lambda text: text == "0" or parse_percentage(text),
     "aggregate": _aggregate,
     "regex": _regex,
     "jsonpath": query,
@@ -108,9 +120,10 @@ FORMATS: dict[str, Callable[[Any], object]] = {
     "delimiter": _delimiter,
     "sha256": _sha256,
     "path": _path,
+    "golden": _golden,
     "function": _function,
     "date": _date,
-    "words": _words,
+    "words": _not_blank,
     "variant": _variant,
     "variable": _variable,
     "not_nan": _not_nan,

@@ -3,17 +3,14 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import translate
-from functools import cache
 from itertools import takewhile
 
-from lanerunner.files.globs import NEVER_MATCHED
-
-_WILDCARDS = r"((?:[*?]|\[!?+\]?+[^\]]*\])+)"
+from lanerunner.files.globs import NEVER_MATCHED, WILDCARDS, Glob, escape, segment_regex
+from lanerunner.files.places import is_environment
 
 
 def has_wildcard(text: str) -> bool:
-    return bool(re.search(_WILDCARDS, text))
+    return bool(re.search(WILDCARDS, text))
 
 
 def fixed_part(pattern: str) -> str:
@@ -24,54 +21,26 @@ def fixed_part(pattern: str) -> str:
 def is_foreign(folder: str) -> bool:
     """Whether tools or installed packages fill this folder, so that no search goes into it."""
     name = os.path.basename(folder)
-    return name in NEVER_MATCHED or name == "node_modules" or os.path.exists(f"{folder}/pyvenv.cfg")
+    return name in NEVER_MATCHED or name == "node_modules" or is_environment(folder)
 
 
 def matched(root: str, pattern: str) -> Iterator[tuple[str, str]]:
     """Each folder, from the root, with the lane's name: what the wildcards matched, or else the folder's own."""
-    for parts, captured in _walk(root, pattern.split("/"), (), ()):
-        if parts:
-            yield "/".join(parts), ".".join(filter(None, (one.strip(".") for one in captured))) or parts[-1]
+    glob = Glob.of(f"{escape(root)}/{pattern}")
+    for folder in _folders(glob):
+        words = [captured.strip(".") for captured in glob.captures(folder)]
+        yield os.path.relpath(folder, root), ".".join(filter(None, words)) or os.path.basename(folder)
 
 
-def _walk(
-    root: str, segments: Sequence[str], parts: tuple[str, ...], captured: tuple[str, ...]
-) -> Iterator[tuple[tuple[str, ...], tuple[str, ...]]]:
-    folder = "/".join((root, *parts))
-    if not segments:
-        yield parts, captured
-        return
-    segment, rest = segments[0], segments[1:]
-    if not has_wildcard(segment):
-        if os.path.isdir(f"{folder}/{segment}"):
-            yield from _walk(root, rest, (*parts, segment), captured)
-        return
-    if segment == "**" and rest:
-        yield from _walk(root, rest, parts, captured)
-    for entry in _subfolders(folder):
-        if segment != "**":
-            if match := re.fullmatch(_capturing(segment), entry.name):
-                yield from _walk(root, rest, (*parts, entry.name), (*captured, *match.groups()))
-        elif not is_foreign(entry.path):
-            if entry.is_symlink() or not rest:
-                yield from _walk(root, rest, (*parts, entry.name), (*captured, entry.name))
-            if not entry.is_symlink():
-                yield from _walk(root, segments, (*parts, entry.name), (*captured, entry.name))
+def _folders(glob: Glob) -> list[str]:
+    return list(filter(os.path.isdir, glob.walk(_skips, into_links=True)))
 
 
-def _subfolders(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return [entry for entry in entries if entry.is_dir() and not entry.name.startswith(".")]
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-
-
-@cache
-def _capturing(segment: str) -> str:
-    """A regular expression with a group for each run of wildcards."""
-    pieces = re.split(_WILDCARDS, segment)
-    return "".join(f"({translate(piece)[:-2]})" if at % 2 else re.escape(piece) for at, piece in enumerate(pieces))
+def _skips(entry: os.DirEntry[str], segment: str) -> bool:
+    """No wildcard matches a hidden folder, and `**` doesn't go into what tools fill."""
+    if not os.path.isdir(entry) or (entry.name.startswith(".") and has_wildcard(segment)):
+        return True
+    return segment == "**" and is_foreign(entry.path)
 
 
 def containers(root: str, pattern: str) -> list[str]:
@@ -79,7 +48,8 @@ def containers(root: str, pattern: str) -> list[str]:
     segments = pattern.split("/")
     while segments and has_wildcard(re.sub(r"\[[*?[]\]", "", segments[-1])):
         segments.pop()
-    return ["/".join(parts) or "." for parts, _ in _walk(root, segments, (), ())]
+    glob = Glob.of("/".join([escape(root), *segments]))
+    return [os.path.relpath(folder, root) for folder in _folders(glob)]
 
 
 def folders_for(pattern: str, name: str) -> Iterator[str]:
@@ -91,18 +61,31 @@ def folders_for(pattern: str, name: str) -> Iterator[str]:
 
 
 def _filled(segments: Sequence[str], words: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """Each way to put all the words of a lane's name, in order, into the wildcards of a glob's segments."""
     if not segments:
-        yield from [] if words else [()]
+        if not words:
+            yield ()
         return
-    segment, rest = segments[0], segments[1:]
-    pieces = re.split(_WILDCARDS, segment)
-    count = len(pieces) // 2
+    for folders, used in _first_filled(segments, words):
+        for rest in _filled(segments[1:], words[used:]):
+            yield (*folders, *rest)
+
+
+def _first_filled(segments: Sequence[str], words: Sequence[str]) -> Iterator[tuple[Sequence[str], int]]:
+    """The folders that the first segment may stand for, and how many words they use."""
+    segment = segments[0]
     if segment == "**":
-        for taken in range(0 if rest else 1, len(words) + 1):
-            yield from ((*words[:taken], *after) for after in _filled(rest, words[taken:]))
+        fewest = 1 if len(segments) == 1 else 0
+        for used in range(fewest, len(words) + 1):
+            yield words[:used], used
         return
-    for taken in range(count, len(words) + 1) if count else [0]:
-        if count:
-            pieces[1::2] = [*words[: count - 1], ".".join(words[count - 1 : taken])]
-        if re.fullmatch(_capturing(segment), folder := "".join(pieces)):
-            yield from ((folder, *after) for after in _filled(rest, words[taken:]))
+    pieces = re.split(WILDCARDS, segment)
+    wildcards = len(pieces) // 2
+    if not wildcards:
+        yield [segment], 0
+        return
+    for used in range(wildcards, len(words) + 1):
+        pieces[1::2] = [*words[: wildcards - 1], ".".join(words[wildcards - 1 : used])]
+        folder = "".join(pieces)
+        if segment_regex(segment).fullmatch(folder):
+            yield [folder], used

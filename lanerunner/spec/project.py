@@ -8,6 +8,7 @@ from pathlib import Path
 from lanerunner.errors import LanerunnerError, suggest
 from lanerunner.files.globs import escape
 from lanerunner.model import Project
+from lanerunner.next_steps import advised
 from lanerunner.spec import lane_globs
 from lanerunner.spec.settings import configured
 
@@ -17,18 +18,25 @@ SPEC_NAMES = ("cases.yaml", "cases.yml")
 def find_project(start: Path) -> Project | None:
     """The nearest folder, from `start` upward, with lanerunner's settings or a `lanes/` folder."""
     for folder in (start, *start.parents):
-        if (project := configured(folder)) or (folder / "lanes").is_dir():
-            return _with_environment(project or _owner_of(folder) or Project(folder))
+        project = configured(folder)
+        if project is None and (folder / "lanes").is_dir():
+            project = _enclosing_project(folder) or Project(folder)
+        if project:
+            return _with_environment(project)
     return None
 
 
-def _owner_of(package: Path) -> Project | None:
+def _enclosing_project(package: Path) -> Project | None:
     """The project further up whose globs take in this folder's `lanes/`, as `packages/*/lanes/*` does."""
     for folder in package.parents:
         with suppress(LanerunnerError, OSError):  # the settings of what may be an unrelated project
-            if project := configured(folder):
-                globs, own = project.settings.lane_globs, f"{(package / 'lanes').relative_to(folder)}/"
-                return project if globs and any(one.startswith(own) for one in candidate_folders(project)) else None
+            project = configured(folder)
+            if project is None:
+                continue
+            prefix = f"{(package / 'lanes').relative_to(folder)}/"
+            if project.lane_globs and any(lane.startswith(prefix) for lane in candidate_folders(project)):
+                return project
+            return None
     return None
 
 
@@ -43,7 +51,7 @@ def load_project(root: str | os.PathLike[str] | None = None) -> Project:
     if project is None:
         raise LanerunnerError(
             f"no project here: neither {Path.cwd()} nor a folder above it has lanes/, lanerunner.toml or "
-            "[tool.lanerunner]\nstart one with: lanerunner init NAME -- COMMAND"
+            f"[tool.lanerunner]\nstart one with: {advised('init')} NAME -- COMMAND"
         )
     return project
 
@@ -54,39 +62,43 @@ def _with_environment(project: Project) -> Project:
 
 def with_variant(project: Project, variant: str | None) -> Project:
     """Lanes that have variants are loaded as this one; with None, as their first."""
-    return project.with_settings(project.settings._replace(variant=variant))
+    return project._replace(variant=variant)
 
 
 def where_lanes_lie(project: Project) -> str:
-    """For messages."""
-    places = wanted_globs(project) if project.settings.lane_globs else [project.lanes]
+    """The lanes' folder or globs, for a message."""
+    places = [project.lanes]
+    if project.lane_globs:
+        places = wanted_globs(project)
     return ", ".join(str(project.root / place) for place in places)
 
 
 def wanted_globs(project: Project) -> list[str]:
-    return [one for one in project.settings.lane_globs if not one.startswith("!")] or [f"{escape(project.lanes)}/*"]
+    """The globs that match lane folders, without the exclusions."""
+    return [glob for glob in project.lane_globs if not glob.startswith("!")] or [f"{escape(project.lanes)}/*"]
 
 
 def excluded_folders(project: Project) -> set[str]:
-    patterns = (one[1:] for one in project.settings.lane_globs if one.startswith("!"))
+    patterns = (glob[1:] for glob in project.lane_globs if glob.startswith("!"))
     matches = (folder for pattern in patterns for folder, _ in lane_globs.matched(str(project.root), pattern))
     return {project.results, *matches}
 
 
 def candidate_folders(project: Project) -> dict[str, str]:
     """Each folder that may be a lane, with the name that it would have. Of two globs that match, the first counts."""
-    if not project.settings.lane_globs:
+    if not project.lane_globs:
         folders = lane_globs.matched(f"{project.root}/{project.lanes}", "*")
         return {f"{project.lanes}/{folder}": folder for folder, _ in folders}
-    found: dict[str, str] = {}
+    names: dict[str, str] = {}
     for pattern in wanted_globs(project):
         for folder, name in lane_globs.matched(str(project.root), pattern):
-            found.setdefault(folder, name)
+            names.setdefault(folder, name)
     excluded = excluded_folders(project)
-    return {folder: name for folder, name in found.items() if not inside(f"{folder}/", excluded)}
+    return {folder: name for folder, name in names.items() if not inside(f"{folder}/", excluded)}
 
 
 def inside(path: str, folders: Collection[str]) -> bool:
+    """Whether the path lies below one of the folders."""
     while path := path.rpartition("/")[0]:
         if path in folders:
             return True
@@ -113,16 +125,16 @@ def lane_names(project: Project) -> list[str]:
 
 def find_specs(project: Project, names: Collection[str]) -> dict[str, list[str]]:
     """The spec files under each name, from the root. A lane has exactly one."""
-    if not project.settings.lane_globs:
-        return {
-            name: [] if "/" in name or name[:1] in (".", "") else list(_specs_in(project, f"{project.lanes}/{name}"))
-            for name in names
-        }
-    found: dict[str, list[str]] = {name: [] for name in names}
+    specs: dict[str, list[str]] = {name: [] for name in names}
+    if not project.lane_globs:
+        for name in specs:
+            if name and "/" not in name and not name.startswith("."):
+                specs[name] += _specs_in(project, f"{project.lanes}/{name}")
+        return specs
     for folder, name in lane_folders(project).items():
-        if name in found:
-            found[name] += _specs_in(project, folder)
-    return found
+        if name in specs:
+            specs[name] += _specs_in(project, folder)
+    return specs
 
 
 def spec_files(project: Project, name: str) -> list[str]:
@@ -141,30 +153,46 @@ def no_such_lane(project: Project, name: str) -> LanerunnerError:
             below = sorted(lanes[other] for other in lanes if other.startswith(f"{folder}/"))
             hint = f"; for the lanes below it, write '{name}.*'" if below else ""
             return LanerunnerError(f"{folder} has no cases.yaml, so it is not a lane{hint}")
-    last = os.path.basename(name.rstrip("/"))
-    meant = lanes.get(os.path.normpath(name)) or lanes.get(os.path.relpath(name or ".", project.root))
-    endings = [meant] if meant else sorted(other for other in lanes.values() if other.endswith(f".{last}"))
-    hint = f"; did you mean {' or '.join(endings[:3])}?" if endings else suggest(last, lanes.values())
-    hint = hint or ("; see: lanerunner list" if lanes else "")
+    hint = _did_you_mean(project, name, lanes)
+    if lanes and not hint:
+        hint = f"; see: {advised('list')}"
     return LanerunnerError(f"there is no lane {name} in {where_lanes_lie(project)}{hint}")
 
 
+def _did_you_mean(project: Project, name: str, lanes: dict[str, str]) -> str:
+    """Offers the lane whose folder was typed, those whose name ends in the word, or else one spelled like it."""
+    in_that_folder = lanes.get(os.path.normpath(name)) or lanes.get(os.path.relpath(name or ".", project.root))
+    if in_that_folder:
+        return f"; did you mean {in_that_folder}?"
+    word = os.path.basename(name.rstrip("/"))
+    ending_so = sorted(other for other in lanes.values() if other.endswith(f".{word}"))
+    if ending_so:
+        return f"; did you mean {' or '.join(ending_so[:3])}?"
+    return suggest(word, lanes.values())
+
+
 def folder_for_new_lane(project: Project, name: str) -> str:
-    """Of the folders that would get this name, one in the package that it names; else the quickest to make."""
-    if not project.settings.lane_globs:
+    """Chooses among the folders that would give a lane this name.
+
+    The best lies in existing folders that the name mentions, and next, needs the fewest new folders.
+    """
+    if not project.lane_globs:
         return f"{project.lanes}/{name}"
-    if files := spec_files(project, name):
+    files = spec_files(project, name)
+    if files:
         return os.path.dirname(files[0])
     wanted = wanted_globs(project)
-    if not (folders := [folder for pattern in wanted for folder in lane_globs.folders_for(pattern, name)]):
+    folders = [folder for pattern in wanted for folder in lane_globs.folders_for(pattern, name)]
+    if not folders:
         raise LanerunnerError(
             f"no folder that matches {', '.join(wanted)} would be the lane {name}; "
             "a lane's name has a part for each wildcard, joined by dots"
         )
 
     def cost(folder: str) -> tuple[int, int]:
-        way = Path(folder, "x").parents
-        there = [up.name for up in way if (project.root / up).exists()]
-        return -len({*there} & {*name.split(".")}), len(way) - len(there)
+        levels = [Path(folder), *Path(folder).parents]
+        existing = [level.name for level in levels if (project.root / level).exists()]
+        mentioned = set(existing) & set(name.split("."))
+        return -len(mentioned), len(levels) - len(existing)
 
     return min(folders, key=cost)

@@ -5,36 +5,40 @@ import re
 from collections.abc import Callable, Iterator
 
 from lanerunner.checks.common.rules import Rule, ignores_x_keys
+from lanerunner.data.formats.decode import DecodeError, TooLarge
+from lanerunner.data.formats.yaml import Node
+from lanerunner.data.views.reshape import is_path
+from lanerunner.data.views.variables import filled_path
 from lanerunner.errors import suggest
 from lanerunner.files import globs
-from lanerunner.formats.decode import DecodeError, TooLarge
-from lanerunner.formats.yaml_nodes import Node
-from lanerunner.spec.validation import option_for
-from lanerunner.views.reshape import is_path
-from lanerunner.views.variables import filled_path
+from lanerunner.spec.validation import elements, option_for
 
 MAX_FILLED = 2_000_000
 _ESCAPES: dict[str | None, Callable[[str], str]] = {"regex": re.escape, "glob": globs.escape}
 MARK = "${LANE_ITEM."
 _COLUMN = re.compile(r"(\$?)\$\{LANE_ITEM\.([^{}]*)\}")
+"""The groups are a `$` that escapes the use, and the column's name."""
 
 
 def is_table(for_each: Node | None) -> bool:
-    """`{glob: TEXT}` is no table, and neither is a slip for it."""
-    return bool(
-        for_each
-        and isinstance(for_each.value, dict)
-        and any(isinstance(row.value, dict) for row in for_each.value.values())
-    )
+    """Whether `for_each` is a mapping with a row in it. `{glob: TEXT}` has none, even with its key misspelled."""
+    if for_each is None or not isinstance(for_each.value, dict):
+        return False
+    return any(isinstance(row.value, dict) for row in for_each.value.values())
 
 
 def columns_in(node: Node) -> Iterator[tuple[Node, str]]:
     """Each use of a column, with the node that has it."""
     if isinstance(node.value, str):
-        yield from ((node, found[0]) for found in _COLUMN.finditer(node.value) if not found[1])
-    else:
-        for inner in (*node.keys.values(), *node.value.values()) if isinstance(node.value, dict) else node.value:
-            yield from columns_in(inner)
+        for use in _COLUMN.finditer(node.value):
+            if not use[1]:
+                yield node, use[0]
+        return
+    members = node.value
+    if isinstance(members, dict):
+        members = [*node.keys.values(), *members.values()]
+    for member in members:
+        yield from columns_in(member)
 
 
 def templates_among(runs: Node) -> set[str]:
@@ -42,17 +46,17 @@ def templates_among(runs: Node) -> set[str]:
     real = {name: run for name, run in runs.value.items() if isinstance(run.value, dict) and not name.startswith("x-")}
     needed_by: dict[str, list[str]] = {}
     for name, run in real.items():
-        if needs := run.value.get("needs"):
-            for need in needs.value if isinstance(needs.value, list) else [needs]:
+        if "needs" in run.value:
+            for need in elements(run.value["needs"]):
                 needed_by.setdefault(str(need.value), []).append(name)
-    found = [name for name, run in real.items() if any(columns_in(run))]
-    for name in found:
-        found += needed_by.pop(name, ())
-    return set(found)
+    templates = [name for name, run in real.items() if any(columns_in(run))]
+    for name in templates:
+        templates += needed_by.pop(name, ())
+    return set(templates)
 
 
 def changed(node: Node, value: object) -> Node:
-    """A copy, since an alias may share the node."""
+    """A copy of the node with another value. An alias may share the node, so it must stay as it is."""
     other = copy.copy(node)
     other.value = value
     return other
@@ -68,11 +72,13 @@ class Filler:
         """How many more values it may make."""
 
     def fill(self, node: Node, rule: Rule, keys: tuple[str, ...] = (), *, in_list: bool = False) -> Node:
-        """`keys` lead to the node."""
+        """A copy of the node with the row's columns in it. `keys` lead to the node."""
         self._spend(node, 1)
         rule = option_for(node, rule)
         if isinstance(node.value, list):
-            element = rule.get("schema", {}) if rule.get("type") == "list" else {}
+            element = {}
+            if rule.get("type") == "list":
+                element = rule.get("schema", {})
             return changed(node, [self.fill(inner, element, keys, in_list=True) for inner in node.value])
         if rule.get("type") == "list":
             return self.fill(node, rule["schema"], keys, in_list=True)
@@ -80,15 +86,22 @@ class Filler:
             return self._mapping(node, rule, keys)
         if MARK not in node.value:
             return node
-        if (whole := _COLUMN.fullmatch(node.value)) and not whole[1]:
+        whole = _COLUMN.fullmatch(node.value)
+        if whole and not whole[1]:
             column = self._column(node, whole[2])
-            self._spend(node, column.size + column.length // 64 if column else 0)
-            return column or node
-        if keys[-1:] == ("command",) and rule.get("type") == "string" and keys[-2:-1] in ((), ("run",)) and not in_list:
+            if column is None:
+                return node
+            self._spend(node, column.size + column.length // 64)
+            return column
+        is_command = keys[-2:] in (("command",), ("run", "command"))
+        if is_command and rule.get("type") == "string" and not in_list:
             for _, use in columns_in(node):
                 self._refuse(node, f"a string command gets a column through `env`, as in env: {{NAME: '{use}'}}")
         is_glob = in_list and rule.get("check_with") == "path" and keys[:1] != ("requires",)
-        filled = changed(node, self._text(node, "glob" if is_glob else rule.get("check_with")))
+        form = rule.get("check_with")
+        if is_glob:
+            form = "glob"
+        filled = changed(node, self._text(node, form))
         filled.plain = False
         return filled
 
@@ -98,21 +111,28 @@ class Filler:
         for key, inner in node.value.items():
             if key.startswith("x-") and ignores_x_keys(rule):
                 continue
-            if (name := self._text(node.keys[key], None) if MARK in key else key) in filled.value:
+            name = key
+            if MARK in key:
+                name = self._text(node.keys[key], None)
+            if name in filled.value:
                 self._refuse(node.keys[key], f"the key {name} stands twice")
             inner_rule = rule.get("schema", {}).get(name) or rule.get("valuesrules", {})
-            filled.value[name], filled.keys[name] = self.fill(inner, inner_rule, (*keys, name)), node.keys[key]
+            filled.value[name] = self.fill(inner, inner_rule, (*keys, name))
+            filled.keys[name] = node.keys[key]
         return filled
 
     def _text(self, node: Node, form: str | None) -> str:
-        def value(found: re.Match[str]) -> str:
-            if found[1]:
-                return found[0][1:]
-            if (column := self._column(node, found[2])) is None:
-                return found[0]
+        """A text with the row's columns in it, escaped for its `form`: a regex, a glob or a JSONPath."""
+
+        def value(use: re.Match[str]) -> str:
+            if use[1]:
+                return use[0][1:]
+            column = self._column(node, use[2])
+            if column is None:
+                return use[0]
             if not isinstance(column.value, str):
-                self._refuse(node, f"the column {found[2]} is a list or a mapping, so it can only be a whole value")
-                return found[0]
+                self._refuse(node, f"the column {use[2]} is a list or a mapping, so it can only be a whole value")
+                return use[0]
             self._spend(node, len(column.value) // 64)
             return _ESCAPES.get(form, str)(column.value)
 

@@ -1,30 +1,26 @@
-"""From YAML nodes to validated data. The schema guides the reading; Cerberus does all the judging."""
+"""From YAML nodes to validated data. The schema guides the reading; Cerberus judges all that is in doubt."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable
+from itertools import islice
 from typing import Any
 
 from lanerunner.checks.common.base import Complaints
-from lanerunner.checks.common.rules import Rule, ignores_x_keys
-from lanerunner.errors import suggest
-from lanerunner.formats.yaml_nodes import Node
-from lanerunner.loading import without_metadata
+from lanerunner.checks.common.rules import Rule, Rules, ignores_x_keys
+from lanerunner.data.formats.yaml import Node
+from lanerunner.data.views.paths import Steps
 from lanerunner.spec.formats import FORMATS
-from lanerunner.views.paths import Steps
-from lanerunner.views.show import show
-
-with without_metadata():
-    import cerberus
-    from cerberus import errors
-    from cerberus.schema import UnvalidatedSchema
 
 MAX_ERRORS_IN_ONE_VALUE = 200
-_TYPES = {
-    "string": "text",
-    "boolean": "true or false",
-    "integer": "a whole number",
-    "number": "a number",
-    "list": "a list",
-    "dict": "a mapping",
+_JUDGED_ELSEWHERE = frozenset(
+    {"type", "required", "excludes", "nullable", "schema", "valuesrules", "anyof", "allow_unknown", "meta"}
+)
+_CLASSES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "boolean": (bool,),
+    "integer": (int,),
+    "number": (int, float),
+    "list": (list,),
+    "dict": (dict,),
 }
 
 
@@ -34,136 +30,137 @@ def read(node: Node, rule: Rule, shape: list[Hashable]) -> Any:
     `shape` gets all that validation can depend on, so that two values of one shape need validating once.
     """
     rule = option_for(node, rule)
-    kind, value = rule.get("type"), node.value
-    blank = node.plain and not value
-    if kind == "string" and isinstance(value, str) and not blank and not (rule.get("nullable") and node.data() is None):
-        shape.append(value if "check_with" in rule or "allowed" in rule else bool(value))
+    kind = rule.get("type")
+    value = node.value
+    is_blank = node.plain and not value
+    is_null = rule.get("nullable") and isinstance(value, str) and node.data() is None
+    if kind == "string" and isinstance(value, str) and not is_blank and not is_null:
+        if "check_with" in rule or "allowed" in rule:
+            shape.append(value)
+        else:
+            shape.append(bool(value))
         return value
-    if kind == "list" and not blank:
-        elements = [read(member, rule["schema"], shape) for member in (value if isinstance(value, list) else [node])]
-        shape.append(("list", len(elements)))
-        return elements
+    if kind == "list" and not is_blank:
+        members = [read(member, rule["schema"], shape) for member in elements(node)]
+        shape.append(("list", len(members)))
+        return members
     if kind == "dict" and isinstance(value, dict):
-        rules, other = rule.get("schema", {}), rule.get("valuesrules", {})
+        rules = rule.get("schema", {})
+        other = rule.get("valuesrules", {})
         names = tuple(key for key in value if not (key.startswith("x-") and ignores_x_keys(rule)))
         shape.append(("keys", *names))
         return {key: read(value[key], rules.get(key, other), shape) for key in names}
     data = node.data()
-    shape.append(("value", repr(data) if kind else None))
+    if kind:
+        shape.append(("value", repr(data)))
+    else:
+        shape.append(("value", None))
     return data
 
 
+def elements(node: Node) -> list[Node]:
+    """The elements of a list. One value stands for a list of one."""
+    if isinstance(node.value, list):
+        return node.value
+    return [node]
+
+
 def option_for(node: Node, rule: Rule) -> Rule:
-    """Of a rule with several options, the one for this kind of node."""
-    if not (options := rule.get("anyof")):
+    """Of a rule with several options, the one for this kind of node; if none fits, the first."""
+    if "anyof" not in rule:
         return rule
-    by_type = {option["type"]: option for option in options}
+    by_type = {option["type"]: option for option in rule["anyof"]}
     if isinstance(node.value, str):
-        wanted = ["boolean"] if isinstance(node.data(), bool) else []
-        wanted += ["string"] if node.value in by_type.get("string", {}).get("allowed", [node.value]) else []
-        wanted += ["list"]
-    else:
-        wanted = ["list" if isinstance(node.value, list) else "dict"]
-    return dict(next((by_type[kind] for kind in wanted if kind in by_type), options[0]))
-
-
-def _format_rule(check: Callable[[Any], object]) -> Callable[[Any, str, Any], None]:
-    def rule(validator: Any, field: str, value: Any) -> None:
-        try:
-            if value is not None:  # Cerberus has said that it has no value, and still asks
-                check(value)
-        except ValueError as error:
-            validator._error(field, str(error))
-
-    return rule
-
-
-def _error(validator: Any, *arguments: Any) -> None:
-    """Cerberus sorts all its errors at each new one, so thousands in one list would take minutes."""
-    if len(validator._errors) < MAX_ERRORS_IN_ONE_VALUE:
-        cerberus.Validator._error(validator, *arguments)
-
-
-SpecValidator: Any = type(cerberus.Validator)(
-    "SpecValidator",
-    (cerberus.Validator,),
-    {
-        # Cerberus takes True for an integer unless told otherwise.
-        "types_mapping": {
-            **cerberus.Validator.types_mapping,
-            "integer": cerberus.TypeDefinition("integer", (int,), (bool,)),
-        },
-        "_error": _error,
-        **{f"_check_with_{name}": _format_rule(check) for name, check in FORMATS.items()},
-    },
-)
+        if "boolean" in by_type and isinstance(node.data(), bool):
+            return dict(by_type["boolean"])
+        if "string" in by_type and node.value in by_type["string"].get("allowed", [node.value]):
+            return dict(by_type["string"])
+    kind = "dict" if isinstance(node.value, dict) else "list"
+    return dict(by_type.get(kind, rule["anyof"][0]))
 
 
 def violations(value: Any, rule: Rule) -> Complaints:
-    """What Cerberus finds wrong with a value. The schemas themselves are validated by a test, not on every start."""
-    schema = object.__new__(UnvalidatedSchema)  # its own `__new__` builds the validator of schemas, which goes unused
-    schema.__init__({"": rule})
-    validator = SpecValidator(schema)
-    validator.validate({"": value}, normalize=False)
-    for error in _causes(validator._errors):
-        place: Steps = error.document_path[1:]
-        name = next((f"`{step}`" for step in reversed(place) if isinstance(step, str)), "this")
-        yield place, _message(error, name, _rule_at(rule, place[:-1]))
+    """What Cerberus finds wrong with a mapping, and with all that is in it."""
+    return islice(_inside(value, rule, ()), MAX_ERRORS_IN_ONE_VALUE)
 
 
-def _causes(found: Any) -> Iterator[Any]:
-    for error in found:
-        if error.code == errors.ANYOF.code:
-            fitting = [
-                causes
-                for causes in error.definitions_errors.values()
-                if not any(
-                    cause.rule in ("type", "nullable") and cause.document_path == error.document_path
-                    for cause in causes
-                )
-            ]
-            yield from _causes(fitting[0]) if fitting else [error]
-        elif error.is_group_error:
-            yield from _causes(error.child_errors)
-        else:
-            yield error
+def _inside(holder: Any, rule: Rule, place: Steps) -> Complaints:
+    """Judges a list or a mapping, one level at a time.
+
+    Cerberus validates each new schema that it is given, which is slow, so it gets only the rules of what is there.
+    """
+    if isinstance(holder, list):
+        members: dict[Any, Any] = dict(enumerate(holder))
+        known: Rules = {}
+        common: Rule = rule.get("schema", {})
+    else:
+        members = holder
+        known = rule.get("schema", {})
+        common = rule.get("valuesrules", {})
+    rules: dict[Any, Rule] = {}
+    if known:
+        rules = {
+            key: member_rule for key, member_rule in known.items() if key in members or member_rule.get("required")
+        }
+    elif common:
+        rules = dict.fromkeys(members, common)
+    rules = {key: _chosen(member_rule, members.get(key)) for key, member_rule in rules.items()}
+    keys: list[Any] = list(rules)
+    if known and not rule.get("allow_unknown"):
+        keys += [key for key in members if key not in rules]
+    if not all(key in rules and _clearly_valid(key, members, rules[key]) for key in keys):
+        from lanerunner.spec.cerberus_complaints import complaints_about  # loading Cerberus is a quarter of a cold run
+
+        yield from complaints_about(keys, members, rules, known, place)
+    for key, member in members.items():
+        if isinstance(member, list | dict) and key in rules and _has_type(member, rules[key].get("type")):
+            yield from _inside(member, rules[key], (*place, key))
 
 
-def _rule_at(rule: Rule, place: Steps) -> Rule:
-    for step in (*place, None):
-        wanted = "list" if isinstance(step, int) else "dict"
-        rule = next((option for option in rule.get("anyof", ()) if option["type"] == wanted), rule)
-        if step is not None:
-            rule = (
-                rule.get("schema", {})
-                if wanted == "list"
-                else rule.get("valuesrules") or rule.get("schema", {}).get(step, {})
-            )
-    return rule
+def _has_type(value: Any, name: Any) -> bool:
+    return isinstance(name, str) and type(value) in _CLASSES[name]
 
 
-def _message(error: Any, name: str, holder: Rule) -> str:
-    limit, got = error.constraint, show(error.value)
-    if error.code == errors.UNKNOWN_FIELD.code:
-        known = holder.get("schema", ())
-        return f"unknown key {name}{suggest(error.field, known) or '; the keys here are ' + ', '.join(sorted(known))}"
-    if error.code == errors.CUSTOM.code:
-        return f"{name}: {error.info[0]}"
-    match error.rule:
-        case "required":  # of two keys that exclude each other, the first is named
-            pair = (error.field, holder.get("schema", {}).get(error.field, {}).get("excludes"))
-            return f"`{next((key for key in holder.get('schema', ()) if key in pair), error.field)}` is missing"
-        case "excludes":
-            return f"{name} can't stand beside `{limit}`"
-        case "nullable":
-            return f"{name} has no value"
+def _chosen(rule: Rule, value: Any) -> Rule:
+    """A rule in which the option that fits the value has replaced `anyof`. If none fits, it lists their types."""
+    if "anyof" not in rule:
+        return rule
+    for option in rule["anyof"]:
+        if _has_type(value, option["type"]):
+            return {**rule, **option}
+    return rule | {"type": [option["type"] for option in rule["anyof"]]}
+
+
+def _clearly_valid(key: Any, members: dict[Any, Any], rule: Rule) -> bool:
+    """Whether Cerberus is sure to accept this member, or its absence. Where this is false, Cerberus decides."""
+    is_excluded = "excludes" in rule and rule["excludes"] in members
+    if key not in members:
+        return is_excluded
+    if is_excluded:
+        return False
+    value = members[key]
+    if value is None:
+        return bool(rule.get("nullable"))
+    if "type" in rule and not _has_type(value, rule["type"]):
+        return False
+    return all(_clearly_meets(value, name, limit) for name, limit in rule.items())
+
+
+def _clearly_meets(value: Any, name: str, limit: Any) -> bool:
+    """Whether a value of the right type is sure to meet one constraint of a rule."""
+    match name:
         case "empty":
-            return f"{name} is empty"
-        case "type":
-            return f"{name} must be {_TYPES[limit]}, not {got}"
-        case "anyof":
-            return f"{name} must be {' or '.join(_TYPES[option['type']] for option in limit)}, not {got}"
+            return bool(limit or value)
         case "allowed":
-            options = [option if isinstance(option, str) else show(option) for option in limit]
-            return f"{name} can't be {got}{suggest(str(error.value), options) or '; it takes ' + ', '.join(options)}"
-    return f"{name} must be at {'least' if error.rule == 'min' else 'most'} {limit}, not {got}"
+            return isinstance(value, str) and value in limit
+        case "min":
+            return isinstance(value, int | float) and value >= limit
+        case "max":
+            return isinstance(value, int | float) and value <= limit
+        case "check_with":
+            try:
+                FORMATS[limit](value)
+            except ValueError:
+                return False
+            return True
+    return name in _JUDGED_ELSEWHERE

@@ -4,19 +4,21 @@ x-gate: &gate {check: import_gate, entry: lanerunner/**/*.py, invariant: imports
 cases:
   - <<: *gate
     id: layers
+    exhaustive: true
     layers:
+      - [lanerunner.__main__, lanerunner.pytest_plugin]
       - [lanerunner.cli, lanerunner.api, lanerunner.pytest_items]
-      - lanerunner.workflows
-      - [lanerunner.engine, lanerunner.reports]
-      - [lanerunner.pins, lanerunner.spec]
-      - [lanerunner.checks, lanerunner.vcs]
-      - [lanerunner.diff, lanerunner.masking]
-      - lanerunner.views
-      - [lanerunner.formats, lanerunner.process]
-      - [lanerunner.files, lanerunner.timing]
+      - lanerunner.commands
+      - [lanerunner.engine, lanerunner.reports, lanerunner.gates.drafts]
+      - [lanerunner.pins, lanerunner.spec, lanerunner.state]
+      - lanerunner.checks
+      - [lanerunner.budget, lanerunner.masking]
+      - lanerunner.trees
+      - [lanerunner.data, lanerunner.process]
+      - lanerunner.files
       - lanerunner.model
-      - [lanerunner.lane, lanerunner.errors, lanerunner.units, lanerunner.version,
-         lanerunner.loading, lanerunner.imports, lanerunner.caller]
+      - [lanerunner.lane, lanerunner.errors, lanerunner.next_steps, lanerunner.units, lanerunner.version,
+         lanerunner.gates, lanerunner.caller]
 
   - {<<: *gate, id: no_cycles, acyclic: true}
 
@@ -29,41 +31,39 @@ cases:
       - lanerunner.pytest_items -> pytest
       - lanerunner.pytest_plugin -> pytest
       - lanerunner.cli.** -> tabulate
-      - lanerunner.workflows.distribution.** -> distributed
-      - lanerunner.workflows.init.** -> yaml
-      - lanerunner.workflows.init.** -> webencodings
+      - lanerunner.commands.distribution.** -> distributed
+      - lanerunner.commands.init.** -> yaml
       - lanerunner.reports.** -> jinja2
       - lanerunner.reports.** -> markdown_it
       - lanerunner.reports.** -> markupsafe
       - lanerunner.spec.** -> cerberus
       - lanerunner.spec.** -> cerberus.**
       - lanerunner.checks.** -> jsonschema_rs
-      - lanerunner.diff.** -> PIL.**
-      - lanerunner.diff.** -> rapidfuzz.**
-      - lanerunner.masking.** -> ahocorasick_rs
-      - lanerunner.views.** -> jsonpath_rfc9535
-      - lanerunner.views.** -> jsonpath_rfc9535.**
-      - lanerunner.views.** -> regex
-      - lanerunner.formats.** -> PIL.**
-      - lanerunner.formats.** -> webencodings
-      - lanerunner.formats.** -> yaml
+      - lanerunner.data.diff.** -> PIL.**
+      - lanerunner.data.diff.** -> rapidfuzz.**
+      - lanerunner.data.views.** -> jsonpath_rfc9535
+      - lanerunner.data.views.** -> jsonpath_rfc9535.**
+      - lanerunner.data.views.** -> regex
+      - lanerunner.data.formats.** -> PIL.**
+      - lanerunner.data.formats.** -> webencodings
+      - lanerunner.data.formats.** -> yaml
       - lanerunner.process.** -> psutil
       - lanerunner.model -> typing_extensions
-      - lanerunner.imports.js.** -> json5
-      - lanerunner.imports.js.** -> tree_sitter
-      - lanerunner.imports.js.** -> tree_sitter_javascript
-      - lanerunner.imports.js.** -> tree_sitter_typescript
-      - lanerunner.imports.js.** -> webencodings
-      - lanerunner.imports.js.** -> yaml
-      - lanerunner.caller.** -> sitecustomize
+      - lanerunner.gates.js.** -> json5
+      - lanerunner.gates.js.** -> tree_sitter
+      - lanerunner.gates.js.** -> tree_sitter_javascript
+      - lanerunner.gates.js.** -> tree_sitter_typescript
+      - lanerunner.gates.js.** -> webencodings
+      - lanerunner.gates.js.** -> yaml
+      - lanerunner.trees.redirect -> sitecustomize
 
   - <<: *gate
     id: only_process_starts_commands
     invariant: commands_start_in_one_place
     forbid: [subprocess, multiprocessing, pty]
     except:
-      [lanerunner/process/*.py, lanerunner/vcs/git.py, lanerunner/caller/script.py,
-       lanerunner/workflows/distribution/cluster.py]
+      [lanerunner/process/*.py, lanerunner/trees/git.py, lanerunner/caller/row_command.py,
+       lanerunner/commands/distribution/cluster.py, lanerunner/gates/sources.py]
 
   - <<: *gate
     id: judges_start_nothing
@@ -71,18 +71,19 @@ cases:
     entry: [lanerunner/checks/**/*.py, lanerunner/reports/**/*.py]
     forbid: [lanerunner.process]
     transitive: false
+    ignore_imports: [lanerunner.checks.import_gate -> lanerunner.process.system]  # for the number of cores
 
 controls:
   - id: files_imports_a_higher_layer
-    edit: {file: lanerunner/files/blob.py, append: "import lanerunner.views.view\n"}
+    edit: {file: lanerunner/files/blob.py, append: "import lanerunner.data.views.view\n"}
     fails: [layers, no_cycles]
   - id: reports_imports_its_sibling
     edit: {file: lanerunner/reports/common.py, append: "import lanerunner.engine.engine\n"}
     fails: [layers]
   - id: a_cycle_of_types_in_one_layer
     edit:
-      file: lanerunner/imports/model.py
-      append: "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import lanerunner.imports.graph\n"
+      file: lanerunner/gates/imports.py
+      append: "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import lanerunner.gates.graph\n"
     fails: [no_cycles]
   - id: engine_takes_the_library_of_reports
     edit: {file: lanerunner/engine/engine.py, append: "import jinja2\n"}

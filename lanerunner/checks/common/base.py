@@ -1,23 +1,23 @@
 """The interface between a check and the engine."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol
 
 from lanerunner.checks.common.rules import Rules
-from lanerunner.errors import NoVerdict
+from lanerunner.data.views.contents import Part
+from lanerunner.data.views.view import View
+from lanerunner.errors import NotPinned, NoVerdict
 from lanerunner.files.blob import Blob, Document
 from lanerunner.files.cache import Cache
-from lanerunner.files.places import Matches, Places
+from lanerunner.files.places import Places
 from lanerunner.lane import EMPTY, Role, Subject
-from lanerunner.model import Case, Cause, CheckOptions, Location, Spec, Status
-from lanerunner.views.contents import Part
-from lanerunner.views.view import View
+from lanerunner.model import Case, Cause, CheckOptions, Location, RaceFlags, Score, Spec, Status, Unchecked, Waiver
 
 if TYPE_CHECKING:
+    from lanerunner.budget.racing import CaseRaces
+    from lanerunner.budget.records import Calibration, Measurement, Reference
     from lanerunner.checks.common.reads import Read
     from lanerunner.masking.needles import Needle
-    from lanerunner.timing.race import Clock, Race
-    from lanerunner.timing.records import Calibration, Measurement, Reference
 
 Complaints = Iterable[tuple[tuple[str | int, ...], str]]
 """Mistakes in a case that its schema can't express: the keys that lead to each, and a message."""
@@ -32,6 +32,8 @@ class Attempt(NamedTuple):
     number: int = 0
     settings: tuple[tuple[str, int], ...] = ()
     """A setting for each factor that `vary` changes."""
+    purpose: str = ""
+    """What it is for, if it is no repeat of the case's own. Each purpose counts its executions apart."""
 
 
 FIRST = Attempt()
@@ -55,42 +57,24 @@ class Demands(NamedTuple):
     digested: bool = False
     """The case's output goes into the pin, so `pin` makes sure that it is stable."""
     snapshot: Snapshot | None = None
+    needs_copy: bool = False
+    """It has a tolerance, which needs the pinned output and not just its digest."""
+    noisy: bool = False
+    """Its executions may differ, and its judge takes those that `pin` records."""
     counts_errors: bool = False
     """A row of `each` with an `error` is a row like any other to it, and no crash."""
 
 
-class Races(Protocol):
-    """How a judge times today's code against another commit. Each method raises NoVerdict where it can't."""
-
-    against: str | None
-    """`--against` as it was typed."""
-    against_commit: str | None
-    reference_too: bool
-    """`--against` adds a commit to the reference commit, and doesn't replace it."""
-    settle: bool
-    accepting: bool
-    """The reference is being replaced, with a reason, so a slowdown is no fault."""
-    strict: bool
-
-    def reference_commit(self, *, as_measured: bool = False) -> str | None:
-        """None if the reference isn't committed. With `as_measured`, it must hold the code that was measured."""
-
-    def accepted_since(self, commit: str) -> tuple[str, str] | None:
-        """The reference commit and its reason, if it has one and lies outside that commit's history."""
-
-    def stale_build(self, commit: str) -> str | None:
-        """After a race with that commit: a warning, if the checkout seems to hold an old build."""
-
-    def race(
-        self, commit: str, limit: float, clock: "Clock", most: int, read: Callable[["Evidence"], float] | None
-    ) -> "Race":
-        """Rounds until the ratio is clearly on one side of `limit`, or `most`. `read` gives a reported time."""
+TimeReader = Callable[["Evidence"], tuple[float, frozenset[str]]]
+"""Gives the seconds that an execution reports, and the paths at which it does."""
 
 
 class Evidence(Protocol):
     """All that a judge may know. Without an `attempt`, a subject is that of the execution under judgement."""
 
     cache: Cache
+    pinning: bool
+    """Whether `pin` is to record the verdict."""
 
     @property
     def places(self) -> Places: ...
@@ -99,12 +83,14 @@ class Evidence(Protocol):
 
     def views(self, role: Role = Role.OWN, attempt: Attempt | None = None, *, data: bool = False) -> list[View]: ...
 
+    def add_unchecked(self, *gaps: Unchecked) -> None:
+        """Notes gaps in the case's verdict, as `Verdict.unchecked` does."""
+
     def file(self, path: str) -> Document | None:
         """A file beside the subjects, by its absolute path; None if there is none."""
 
-    def real_path(self, path: str) -> str: ...
-
-    def glob(self, patterns: Iterable[str]) -> Matches: ...
+    def tracked(self) -> set[str]:
+        """The absolute paths of the files that git tracks; none outside a repository."""
 
     def obstacle(self, factor: str) -> str | None:
         """Why a factor of `vary` can't be applied here, if it can't."""
@@ -118,7 +104,17 @@ class Evidence(Protocol):
     def left_running(self) -> Iterable[str]:
         """The programs that the run left in the background."""
 
-    def races(self) -> Races | None: ...
+    @property
+    def race_flags(self) -> RaceFlags | None:
+        """What the command asks of its races; None if it runs none."""
+
+    def races(self, read: TimeReader | None) -> "CaseRaces": ...
+
+    @property
+    def reference_file(self) -> str: ...
+
+    def stored_reference(self, *, may_be_damaged: bool) -> Details | None:
+        """The case's entry in reference.json. A damaged file raises LanerunnerError, unless `may_be_damaged`."""
 
     def reference(self) -> "Reference | None": ...
 
@@ -126,6 +122,12 @@ class Evidence(Protocol):
 
     def pinned(self) -> Details:
         """The `details` of the case's entry. Raises NotPinned."""
+
+    def pinned_row_passes(self) -> Mapping[str, int]:
+        """The `row_passes` that `pin` recorded. Raises NotPinned."""
+
+    def pinned_answers(self) -> Mapping[str, str]:
+        """The `answers` of the verdict that was pinned, if this checkout has kept them."""
 
     def pinned_digest(self) -> str: ...
 
@@ -149,15 +151,37 @@ class Verdict(NamedTuple):
     """The bytes behind the digest."""
     location: Location | None = None
     warnings: tuple[str, ...] = ()
+    """Notices that leave the verdict sound."""
+    unchecked: tuple[Unchecked, ...] = ()
+    """Gaps in the verdict. A judge only lists them; the engine decides what they mean."""
     cause: Cause = Cause.CHECK
-    repinnable: bool = False
-    """Its only fault is that the pin holds something else, or nothing. To `pin` it is a pass."""
+    only_pin_differs: bool = False
+    """Its only fault is that the pin holds something else, or nothing."""
     differing: Attempt | None = None
     """The execution that differs from the first, whose folder is then named too."""
+    waiver: Waiver | None = None
+    """Set by the engine, if the verdict doesn't count."""
+    change: str | None = None
+    """The `change_key` of the expected output and this one, by which reports show like changes once."""
+    scores: tuple[Score, ...] = ()
+    row_passes: Mapping[str, int] = EMPTY
+    """For `pin` to record of noisy rows: in how many executions each passed, by a digest of its key."""
+    answers: Mapping[str, str] = EMPTY
+    """For `pin` to keep outside git: what the passing rows answered, by the same digests."""
+
+    def as_unpinned(self, failure: NotPinned) -> "Verdict":
+        """Makes this the `error` of a case that has nothing pinned to be compared with."""
+        return self._replace(
+            status=Status.ERROR,
+            message=str(failure),
+            next_step=failure.next_step,
+            cause=Cause.PIN,
+            only_pin_differs=True,
+        )
 
 
 class Bound(NamedTuple):
-    """A limit on a number, to hold against those that the contract states."""
+    """A limit on a number, to hold against those that the contract states, and for `history`."""
 
     sign: str
     """One of `<`, `<=`, `=`, `>=` and `>`."""
@@ -165,6 +189,8 @@ class Bound(NamedTuple):
     written: str
     is_time: bool = False
     """A limit in seconds on the run's time."""
+    subject: str = ""
+    """The number that it limits, under the name that its score has. Empty if `written` says all."""
 
 
 class Move(NamedTuple):
@@ -204,8 +230,12 @@ class Check(NamedTuple, Generic[CheckOptions]):
     bounds: Callable[[Case[CheckOptions]], Iterable[Bound]] = lambda case: ()
     moves: Callable[[Details | None, Details], Iterable[Move]] = lambda old, new: ()
     """How an entry's `details` change, but for the output's digest. `old` is None for a new entry."""
-    score: Callable[[Details], str | None] = lambda details: None
+    remark: Callable[[Details], str | None] = lambda details: None
     """A few words that reports show beside the case, also when it is green."""
+    row_screen: Callable[[Case[CheckOptions], Places], Callable[[Any], None] | None] = lambda case, places: None
+    """What sees each row of the run's `each` before any is run, and raises a CaseFailure at one it couldn't judge."""
+    row_test: Callable[[Case[CheckOptions], Places], Callable[[Any], bool] | None] = lambda case, places: None
+    """What tells whether one line of the run's answers passes, for the running score."""
     figures: Callable[[Details], Iterable[Figure]] = lambda details: ()
     measured: Callable[[Details], "Measurement"] | None = None
     """For a check whose cases have a reference: what a pass would make it."""
@@ -215,18 +245,38 @@ def files_at_rest(subject: Subject | None, places: Places) -> list[str]:
     """The files of a subject that no run writes."""
     if subject is None or not subject.at_rest:
         return []
-    return [places.path(subject.file)] if subject.file else places.glob(subject.patterns).paths
+    if subject.file:
+        return [places.path(subject.file)]
+    return places.glob(subject.patterns).paths
+
+
+def name_of_all(files: Sequence[Document | View]) -> str:
+    """Names a subject's files in a message about each of them."""
+    if len(files) == 1:
+        return files[0].name
+    return f"each of {len(files)} files"
 
 
 def refuse_empty(case: Case[Any], documents: list[Document]) -> None:
+    """Raises NoVerdict if the subject has no bytes, unless the case allows that."""
     if not any(document.blob.size for document in documents) and not case.subject.allow_empty:
-        names = documents[0].name if len(documents) == 1 else f"each of {len(documents)} files"
-        raise NoVerdict(f"{names} is empty, and no bytes prove nothing", "if that is right, add `allow_empty: true`")
+        names = name_of_all(documents)
+        raise NoVerdict(f"{names} is empty, so there is nothing to check", "if that is right, add `allow_empty: true`")
+
+
+def unsearched_links(patterns: Sequence[str] | None, places: Places, base: str | None = None) -> Iterator[Unchecked]:
+    """Gives a gap for each linked folder that these globs pass over, and where a forbidden thing could thus hide."""
+    for link in places.skipped_links(patterns or (), base):
+        name = places.name(link)
+        step = f"to search it, add a glob that starts with {name}/; to leave it out, add a `!` glob for it"
+        yield Unchecked(f"{name} is a link to a folder, which `**` doesn't follow", step)
 
 
 def named(view: View, subject: Subject, findings: Iterable[str]) -> list[str]:
-    """Findings with the file that they are about, where the subject has several."""
-    return [f"{view.name}: {finding}" if subject.files else finding for finding in findings]
+    """Puts the file's name before each finding, if the subject is a set of files."""
+    if not subject.files:
+        return list(findings)
+    return [f"{view.name}: {finding}" for finding in findings]
 
 
 def options_from(kind: type[CheckOptions], spec: Spec) -> CheckOptions:

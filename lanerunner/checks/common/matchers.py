@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from lanerunner.checks.common.list_index import Index
 from lanerunner.checks.common.rules import Rule, anything, list_of, number
-from lanerunner.checks.common.subsets import Index
-from lanerunner.formats.canonical import compact
-from lanerunner.formats.values import Cell, Tolerance, as_number, equal, exact, identity
-from lanerunner.views.paths import leaves
+from lanerunner.data.formats.canonical import compact
+from lanerunner.data.formats.values import Cell, Tolerance, as_number, equal, exact, identity
+from lanerunner.data.views.paths import leaves
 
 Test = Callable[[Any, Any, Tolerance | None], bool]
 """Of an operand, a match and the entry's tolerance."""
@@ -20,7 +20,7 @@ class Matcher(NamedTuple):
     wanted: str
     """What a message says was expected, with {} for the operand."""
     denies: bool = False
-    """It checks an absence, so it must hold for every reading of its operand."""
+    """It checks an absence."""
     of_each: bool = False
     """A list stands for several operands."""
 
@@ -30,13 +30,15 @@ def ascending(left: Any, right: Any, *, tolerance: Tolerance | None = None) -> b
     if as_number(left) is not None and as_number(right) is not None:
         return _max(right, left, tolerance)
     if type(left) is list and type(right) is list:
-        unequal = next((pair for pair in zip(left, right, strict=False) if not equal(*pair, tolerance)), None)
-        return len(left) <= len(right) if unequal is None else ascending(*unequal)
+        for ours, theirs in zip(left, right, strict=False):
+            if not equal(ours, theirs, tolerance):
+                return ascending(ours, theirs)
+        return len(left) <= len(right)
     return isinstance(left, str) and isinstance(right, str) and left <= right
 
 
 def _bound(*signs: int) -> Test:
-    """Holds where the match less the bound has one of these signs."""
+    """Makes a test that holds where the match minus the bound has one of these signs."""
 
     def holds(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
         bound: Any = as_number(operand)
@@ -49,7 +51,13 @@ def _bound(*signs: int) -> Test:
                 return False
         else:
             left, right = value, bound
-        return (left > right) - (left < right) in signs or (tolerance is not None and equal(bound, value, tolerance))
+        if left > right:
+            sign = 1
+        elif left < right:
+            sign = -1
+        else:
+            sign = 0
+        return sign in signs or (tolerance is not None and equal(bound, value, tolerance))
 
     return holds
 
@@ -97,7 +105,9 @@ def _has_cells(value: Any) -> bool:
 def _candidates(options: Any, value: Any, tolerance: Tolerance | None) -> Iterable[Any]:
     if isinstance(options, Choices):
         return options.near(value, tolerance)
-    return options if isinstance(options, list) else []
+    if isinstance(options, list):
+        return options
+    return []
 
 
 def _in(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
@@ -106,7 +116,9 @@ def _in(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
 
 def _contains(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
     if isinstance(found, str):
-        return (operand if isinstance(operand, str) else compact(operand).decode()) in found
+        if not isinstance(operand, str):
+            operand = compact(operand).decode()
+        return operand in found
     return any(_equals(operand, element, tolerance) for element in _candidates(found, operand, tolerance))
 
 
@@ -141,11 +153,15 @@ MATCHERS = {
 
 
 def folded(value: Any) -> Any:
-    """For `ignore_case`. Keys stay as they are."""
+    """Folds the case of every text in a value, for `ignore_case`. Keys stay as they are."""
     if type(value) is dict:
         return {key: folded(member) for key, member in value.items()}
+    if isinstance(value, Choices):
+        return value.folded
     if isinstance(value, list):
-        return value.folded if isinstance(value, Choices) else [folded(member) for member in value]
+        return [folded(member) for member in value]
     if isinstance(value, Cell):
         return type(value)(value.casefold())
-    return value.casefold() if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value.casefold()
+    return value

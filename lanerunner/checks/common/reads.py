@@ -11,11 +11,23 @@ class Use(Enum):
     """What a case does with a file."""
 
     ORACLE = auto()
-    """It states the promise: an oracle, a schema or a manifest."""
+    """It states the promise: an oracle, a schema, a manifest, or needles other than a dotenv file's."""
+    GOLDEN = auto()
+    """It holds the case's pinned output."""
+    ROWS = auto()
+    """A run's `each` takes its rows from it."""
+    SCORER = auto()
+    """It is the module of a run's `scorer`."""
+    STDIN = auto()
+    FIXTURE = auto()
+    """A run's `inputs` says that it belongs to the test."""
     INPUT = auto()
+    """Any other file that is read as it lies: a subject, a workspace, an item."""
     NEEDLES = auto()
     OUTPUT = auto()
     """A run writes it first."""
+    PROGRAM = auto()
+    """It is the script or module that a run names."""
     ARGUMENT = auto()
     """A word of a command names it."""
     IMPORTABLE = auto()
@@ -36,6 +48,8 @@ class Read(NamedTuple):
     base: str = "."
     folders: bool = False
     """Whether a match may be a folder, and then stands for all that is in it."""
+    start: str = "."
+    """Where a relative `base` starts: the root, or the folder that a run's `workspace` copies."""
 
 
 def input_or_output(case: Case) -> Use:

@@ -1,0 +1,1 @@
+"""Names the functions behind a slowdown, from one profiled run of each side of a race."""

@@ -1,1 +1,0 @@
-"""One module per command, each with `EXAMPLES`, `configure(parser)` and `execute(arguments)`."""

@@ -1,0 +1,1 @@
+"""From bytes to values: formats, the views that checks have of them, and their diffs."""

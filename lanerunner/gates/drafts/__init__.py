@@ -1,0 +1,1 @@
+"""Gates for `init --imports` to write: from import-linter's contracts, or from the imports as they stand."""

@@ -1,0 +1,1 @@
+"""What lanerunner keeps in `.lanerunner/` between runs."""

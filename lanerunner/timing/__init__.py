@@ -1,1 +1,0 @@
-"""From a measurement, a reference and sensitivity tags to a budget verdict. Pure."""

@@ -1,1 +1,0 @@
-"""`init --imports`: a lane of import gates, from import-linter's contracts or from the graph as it stands."""
