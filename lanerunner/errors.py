@@ -1,7 +1,6 @@
 """What can go wrong: with a request as a whole, or with one case."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -123,17 +122,8 @@ def explain(error: OSError, name: str | None = None) -> str:
 
 
 def headline(message: str) -> str:
-    """A message as one line: its first, and its last too if the first only leads up to quoted output.
-
-    Where that output ends in a stack, as Node's does, the line above the stack says more.
-    """
+    """A message as one line: its first, and its last too if the first ends in a colon and so leads up to the rest."""
     first, *rest = message.split("\n")
-    if not rest or not first.endswith(":"):
-        return first
-    above_a_stack = [line for line, below in pairwise(rest) if _is_frame(below) and not _is_frame(line)]
-    last = (above_a_stack or rest)[-1]
-    return f"{first} {last.strip()}"
-
-
-def _is_frame(line: str) -> bool:
-    return line.startswith("   ") and line.lstrip().startswith("at ")
+    if rest and first.endswith(":"):
+        return f"{first} {rest[-1].strip()}"
+    return first

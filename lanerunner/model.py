@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 from lanerunner.lane import EMPTY, Control, Golden, Requires, Role, RunSpec, Subject
+from lanerunner.next_steps import Invocation
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -85,10 +86,20 @@ class Project(NamedTuple):
     scratch: str | None = None
     defaults: Spec = EMPTY
     variant: str | None = None
+    typed_root: str | None = None
+    """The `--root` that leads here from where the user stands, if one is needed."""
 
     @property
     def state(self) -> Path:
         return self.root / STATE_FOLDER
+
+    @property
+    def invocation(self) -> Invocation:
+        return Invocation(self.typed_root, self.variant)
+
+    def advised(self, command: str, *names: str) -> str:
+        """A lanerunner command for this project and variant, to put in a message."""
+        return self.invocation.advised(command, *names)
 
 
 class CaseId(NamedTuple):
@@ -386,6 +397,8 @@ class Report(NamedTuple):
     warnings: tuple[str, ...] = ()
     seconds: float = 0.0
     shard: Mapping[str, Any] | None = None
+    invocation: Invocation = Invocation()
+    """For the step of a red case that has none of its own. Whoever prints the report sets it, and JSON omits it."""
 
     @property
     def interrupted(self) -> bool:

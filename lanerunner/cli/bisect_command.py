@@ -7,7 +7,6 @@ from textwrap import indent
 from lanerunner.cli import options
 from lanerunner.cli.console import Console
 from lanerunner.commands.diagnosis.bisect import Step, bisect
-from lanerunner.errors import headline
 
 EXAMPLES = """\
   lanerunner bisect public_demo --good v1.4.0
@@ -24,12 +23,9 @@ def execute(arguments: argparse.Namespace) -> int:
     console = Console(sys.stdout)
 
     def tell(step: Step) -> None:
-        note: str | None = step.ratio
-        if step.verdict == "skip":
-            note = headline(step.why)
         line = f"{step.verdict:<5}{step.commit[:12]} {step.subject}"
-        if note:
-            line += f" ({note})"
+        if step.note:
+            line += f" ({step.note})"
         console.say(line)
 
     first = bisect(options.project_of(arguments), arguments.name, arguments.good, arguments.bad, tell)

@@ -10,8 +10,8 @@ from lanerunner.cli.console import Console
 from lanerunner.commands.release import last_run_diff, pins_since
 from lanerunner.commands.release.diff_items import Item
 from lanerunner.data.diff.likeness import grouped
+from lanerunner.data.diff.lines import hunk_header
 from lanerunner.model import Project
-from lanerunner.next_steps import advised
 from lanerunner.reports.groups import count_line
 from lanerunner.reports.json_report import dumps
 from lanerunner.reports.templating import fenced, markdown_text
@@ -49,7 +49,7 @@ def execute(arguments: argparse.Namespace) -> int:
     elif ref:
         _print_since(console, ref, lanes, warnings)
     else:
-        _print_last_run(console, lanes, warnings)
+        _print_last_run(console, project, lanes, warnings)
     return 0
 
 
@@ -83,12 +83,12 @@ def _print_since(console: Console, ref: str, lanes: Lanes, warnings: list[str]) 
                 console.say(f"  {line}")
 
 
-def _print_last_run(console: Console, lanes: Lanes, warnings: list[str]) -> None:
+def _print_last_run(console: Console, project: Project, lanes: Lanes, warnings: list[str]) -> None:
     for warning in warnings:
         console.say(f"warning: {warning}")
     for lane, items in lanes.items():
         if items is None:
-            console.say(f"{lane}: not run yet ({advised('run', lane)})")
+            console.say(f"{lane}: not run yet ({project.advised('run', lane)})")
         elif not items:
             console.say(f"{lane}: nothing differed in the last run")
         for item in _each_change_once(items or []):
@@ -109,7 +109,7 @@ def _each_change_once(items: list[Item]) -> Iterator[Item]:
 
 def _as_markdown(lines: Sequence[str]) -> Iterator[str]:
     """Bullets, down to a diff of text: its signs and margins need a code block."""
-    start = next((at for at, line in enumerate(lines) if line.lstrip().startswith("@@ ")), len(lines))
+    start = next((at for at, line in enumerate(lines) if hunk_header(line)), len(lines))
     yield from (f"- {markdown_text(line)}" for line in lines[:start])
     if lines[start:]:
         yield from fenced("\n".join(lines[start:])).split("\n")

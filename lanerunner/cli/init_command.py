@@ -10,7 +10,6 @@ from lanerunner.cli.console import Console
 from lanerunner.commands.init import scaffold
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import Project
-from lanerunner.next_steps import advised
 from lanerunner.process.tracker import TRACKER
 from lanerunner.spec.project import find_project, folder_for_new_lane, load_project
 from lanerunner.trees import git
@@ -43,13 +42,13 @@ def execute(arguments: argparse.Namespace) -> int:
         raise LanerunnerError(
             "write either `init NAME -- COMMAND...`, `init NAME --imports PATH` or `init --example public_demo`"
         )
-    project = _project(arguments.root, console)
+    project = _project(arguments.root, console)._replace(typed_root=arguments.typed_root)
     place = project.root / folder_for_new_lane(project, name)
     if place.is_relative_to(Path.cwd()):
         place = place.relative_to(Path.cwd())
     if arguments.example:
         scaffold.from_example(project, name)
-        console.say(f"wrote {place}/ and its pin\nnext: {advised('run', name)}")
+        console.say(f"wrote {place}/ and its pin\nnext: {project.advised('run', name)}")
         return 0
     if arguments.imports:
         console.say("\n".join(_gates(project, name, arguments.imports, place)))
@@ -65,7 +64,7 @@ def execute(arguments: argparse.Namespace) -> int:
         console.say("stdout was empty, so the lane pins stderr")
     if recording.unpinned:
         console.say(f"the command {recording.unpinned}; cases.yaml offers `stream: all`, to pin it all")
-    console.say(f"next: read them, then: {advised('pin', name)}")
+    console.say(f"next: read them, then: {project.advised('pin', name)}")
     return 0
 
 
@@ -98,8 +97,8 @@ def _gates(project: Project, name: str, path: str, place: Path) -> Iterator[str]
     yield from (f"  {note}" for note in lane.notes)
     yield from (f"warning: {gate} is red now, with {plural(count, 'finding')}" for gate, count in lane.red.items())
     if lane.red:
-        yield f"next: {advised('run', name)}"
+        yield f"next: {project.advised('run', name)}"
     elif lane.needs_reason:
-        yield f'next: read them, then: {advised("pin", name)} --reason "known violations"'
+        yield f'next: read them, then: {project.advised("pin", name)} --reason "known violations"'
     else:
-        yield f"next: read them, then: {advised('pin', name)}"
+        yield f"next: read them, then: {project.advised('pin', name)}"

@@ -9,7 +9,7 @@ from lanerunner.cli import options
 from lanerunner.cli.console import Console
 from lanerunner.commands.distribution import kits
 from lanerunner.data.views.show import listed
-from lanerunner.next_steps import advised
+from lanerunner.next_steps import Invocation
 from lanerunner.units import parse_duration, parse_size, plural
 
 EXAMPLES = """\
@@ -31,7 +31,7 @@ def execute(arguments: argparse.Namespace) -> int:
     source = arguments.source
     target = arguments.target
     console = Console(sys.stdout)
-    run = advised("run", root=str(target))
+    run = Invocation(root=str(target)).advised("run")
     if arguments.action == "pack":
         count, left = kits.pack(options.project_of(arguments), source, target)
         if left:

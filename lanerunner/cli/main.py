@@ -1,6 +1,5 @@
 """Finds the command, parses its arguments, and turns whatever it raises into a message and an exit code."""
 
-import argparse
 import gc
 import os
 import sys
@@ -9,7 +8,6 @@ from contextlib import suppress
 from lanerunner.cli.arguments import COMMANDS, command_named, parse, parser_for, split_command
 from lanerunner.cli.console import Console
 from lanerunner.errors import Interrupted, LanerunnerError, explain, suggest
-from lanerunner.next_steps import carry_flag
 from lanerunner.version import __version__
 
 _HELP = """\
@@ -30,7 +28,8 @@ exit codes: 0 green, 1 red, 2 a mistake in a spec or the arguments, 75 only the 
 See also: lanerunner COMMAND --help, lanerunner --version"""
 
 
-def main() -> int:
+def main(typed_root: str | None = None) -> int:
+    """On a cluster's worker, `typed_root` is the client's `--root`."""
     if sys.platform == "win32" or os.name == "nt":
         print(f"lanerunner {__version__} doesn't run on Windows itself; install and run it in WSL", file=sys.stderr)
         return 2
@@ -44,7 +43,7 @@ def main() -> int:
     trap_interrupts()
     errors = Console(sys.stderr)
     try:
-        exit_code = _dispatch(sys.argv[1:])
+        exit_code = _dispatch(sys.argv[1:], typed_root)
         if Console.lost:
             errors.say(f"lanerunner: some output was lost: {explain(Console.lost)}")
             return exit_code or 1
@@ -69,7 +68,7 @@ def _explained(error: Interrupted | LanerunnerError | OSError | MemoryError) -> 
     return str(error) or "interrupted", error.exit_code
 
 
-def _dispatch(words: list[str]) -> int:
+def _dispatch(words: list[str], typed_root: str | None) -> int:
     name, words = split_command(words)
     if name == "--version":
         Console(sys.stdout).say(f"lanerunner {__version__}")
@@ -86,14 +85,7 @@ def _dispatch(words: list[str]) -> int:
         hint = suggest(name, COMMANDS) or "; see: lanerunner --help"
         raise LanerunnerError(f"there is no command {name}{hint}")
     arguments = parse(parser_for(name), words)
-    _carry_flags(arguments)
-    return int(command_named(name).execute(arguments))
-
-
-def _carry_flags(arguments: argparse.Namespace) -> None:
-    """Makes the commands that messages advise use the same project and variant as this one."""
     if arguments.root and os.path.realpath(arguments.root) != os.path.realpath("."):
-        carry_flag("--root", arguments.root)
-    variant = getattr(arguments, "variant", None) or os.environ.get("LANE_VARIANT")
-    if variant:
-        carry_flag("--variant", variant)
+        typed_root = arguments.root
+    arguments.typed_root = typed_root
+    return int(command_named(name).execute(arguments))

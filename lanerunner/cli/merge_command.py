@@ -25,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     start = Path(arguments.root or ".").resolve()
     project = find_project(start) or Project(start)
+    project = project._replace(typed_root=arguments.typed_root)
     publisher = Publisher(arguments, project)
     report = merge(project, [(name, _read(name)) for name in arguments.reports], allow_infra=arguments.allow_infra)
     exit_code = publisher.publish(report)

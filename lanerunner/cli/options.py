@@ -33,7 +33,7 @@ def parsed_by(parse: Callable[[str], Value]) -> Callable[[str], Value]:
 
 def project_of(arguments: argparse.Namespace) -> Project:
     TRACKER.adopt_orphans()
-    project = load_project(arguments.root)
+    project = load_project(arguments.root)._replace(typed_root=arguments.typed_root)
     variant = getattr(arguments, "variant", None)
     if variant == "":
         raise LanerunnerError("--variant needs a name")

@@ -58,7 +58,7 @@ def execute(arguments: argparse.Namespace) -> int:
         reviewer = Review(console, os.path.relpath(project.root))
     with Progress(console, verbose=arguments.verbose, quiet=arguments.quiet) as progress:
         report, lanes = gather(project, request, Options(arguments.jobs, reuse=arguments.reuse), progress)
-    shown = seen_from_here(Console.hide(report), project.root)
+    shown = seen_from_here(Console.hide(report), project.root)._replace(invocation=project.invocation)
     for line in terminal.details(shown, console.paint, quiet=arguments.quiet):
         console.line(line)
     if report.interrupted:

@@ -19,6 +19,7 @@ class Publisher:
         self.console = Console.for_messages(json=arguments.json)
         self._arguments = arguments
         self._root = project.root
+        self._invocation = project.invocation
         self._lanes = project.lanes
         self._reports: Sequence[tuple[str, Path]] = arguments.report
         self._annotate = arguments.annotate or ci_system()
@@ -33,7 +34,7 @@ class Publisher:
 
     def publish(self, report: Report) -> int:
         """Shows and writes the report, but for its closing line. Returns the exit code."""
-        report = Console.hide(report)
+        report = Console.hide(report)._replace(invocation=self._invocation)
         shown = seen_from_here(report, self._root)
         lines = list(terminal.details(shown, self.console.paint, quiet=self._arguments.quiet))
         if lines:

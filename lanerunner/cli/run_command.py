@@ -15,7 +15,6 @@ from lanerunner.commands.selection import select
 from lanerunner.engine.engine import Listener, Options
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import Lane, Project, RaceFlags, Report
-from lanerunner.next_steps import advised
 from lanerunner.spec.lanes import load_lanes
 
 EXAMPLES = """\
@@ -113,7 +112,7 @@ def _offer_review(project: Project, report: Report, console: Console) -> None:
         [loaded] = load_lanes(project, [lane.lane])
         differing -= {case.id for case in loaded.cases if "sha256" in case.spec}  # `pin` moves no digest in a spec
         if len(differing) > 1:
-            review = f"{advised('pin', lane.lane)} -i"
+            review = f"{project.advised('pin', lane.lane)} -i"
             console.say(f"\n{len(differing)} outputs differ from their pin; to review each: {review}")
 
 

@@ -11,7 +11,6 @@ import sys
 import threading
 
 from lanerunner.cli.main import main
-from lanerunner.next_steps import carry_flag
 
 
 def _interrupt_at_end_of_input() -> None:
@@ -21,7 +20,7 @@ def _interrupt_at_end_of_input() -> None:
 
 if __name__ == "__main__":
     os.set_inheritable(int(sys.argv.pop(1)), False)
-    carry_flag("--root", sys.argv.pop(1))
+    typed_root = sys.argv.pop(1)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the worker may have been started with it ignored
     threading.Thread(target=_interrupt_at_end_of_input, daemon=True).start()
-    sys.exit(main())
+    sys.exit(main(typed_root))

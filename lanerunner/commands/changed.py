@@ -13,7 +13,6 @@ from lanerunner.errors import LanerunnerError
 from lanerunner.files.globs import Glob, escape
 from lanerunner.files.reach import Reach, leading_through, through_links
 from lanerunner.model import Lane, Project
-from lanerunner.next_steps import advised
 from lanerunner.pins.golden_files import GoldensOfGlob
 from lanerunner.spec.lanes import load_lanes
 from lanerunner.spec.project import lane_names
@@ -57,7 +56,8 @@ class Changes:
         reached = [lane.name for lane in others if lane.opt_in and self._may_affect(lane)]
         if not reached:
             return []
-        return [f"the changes reach opt-in lanes, which didn't run; to run them: {advised('run', *reached)}"]
+        run = self._project.advised("run", *reached)
+        return [f"the changes reach opt-in lanes, which didn't run; to run them: {run}"]
 
     def _may_affect(self, lane: Lane) -> bool:
         if self._everything or not lane.paths:

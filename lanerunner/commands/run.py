@@ -138,8 +138,7 @@ def pin_fault(store: PinStore) -> Problem:
 
 def _unreported_fault(state: LaneState) -> Iterable[Problem]:
     """Yields a problem for an unreadable pin that no case reported: it may hide cases that are gone, or a freeze."""
-    fault = state.store.fault
-    if fault and all(judged.result.divergence != str(fault) for judged in state.judged.values()):
+    if state.store.fault and not state.pin_fault_is_reported:
         yield pin_fault(state.store)
 
 

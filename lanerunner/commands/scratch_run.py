@@ -64,7 +64,8 @@ def add_needles(tree: ScratchTree, lanes: Iterable[Lane]) -> set[str]:
 
 def take_own_settings(tree: ScratchTree) -> None:
     """Has a tree follow the settings that it holds, in place of the checkout's."""
-    tree.project = load_project(tree.project.root)._replace(variant=tree.checkout.variant)
+    own = load_project(tree.project.root)
+    tree.project = own._replace(variant=tree.checkout.variant, typed_root=tree.checkout.typed_root)
 
 
 def add_own_needles(tree: ScratchTree, names: Sequence[str]) -> set[str]:

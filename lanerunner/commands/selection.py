@@ -10,7 +10,6 @@ from lanerunner.commands.named_files import addresses_by_path, is_path, orphans_
 from lanerunner.engine.plan import Selected
 from lanerunner.errors import LanerunnerError, suggest
 from lanerunner.model import Case, CaseId, Lane, Project
-from lanerunner.next_steps import advised
 from lanerunner.pins.entries import present_ids
 from lanerunner.pins.variants import store_of
 from lanerunner.pins.writing import finish_writing
@@ -47,7 +46,7 @@ def with_lanes_spelled_out(project: Project, names: Sequence[str]) -> list[str]:
         lanes = [lane for lane in lanes if not case_name or matching(case_name, _case_names(lane))]
         if not lanes:
             noun = "case" if colon else "lane"
-            raise LanerunnerError(f"no {noun} matches {name}; see: {advised('list')}")
+            raise LanerunnerError(f"no {noun} matches {name}; see: {project.advised('list')}")
         by_default = [lane for lane in lanes if not lane.opt_in]
         spelled += (lane.name + colon + case_name for lane in by_default or lanes)
     return spelled
@@ -64,7 +63,7 @@ def lanes_of(project: Project, names: Sequence[str], *, cached: bool = True) -> 
             raise LanerunnerError(f"{name} names a case, and this command takes whole lanes: {name.partition(':')[0]}")
     lanes = load_lanes(project, with_lanes_spelled_out(project, names) or lane_names(project), cached=cached)
     if not lanes:
-        hint = "\n".join(non_lanes(project).warnings()) or f"start one with: {advised('init')} NAME -- COMMAND"
+        hint = "\n".join(non_lanes(project).warnings()) or f"start one with: {project.advised('init')} NAME -- COMMAND"
         raise LanerunnerError(f"there are no lanes in {where_lanes_lie(project)}\n{hint}")
     if any(lane.paths for lane in lanes):
         from lanerunner.commands.lane_paths import require_matches
@@ -92,7 +91,7 @@ def _with_paths_as_cases(project: Project, names: Sequence[str]) -> list[str]:
         if addresses.get(name):
             spelled += addresses[name]
         elif name in addresses and os.path.isfile(name):
-            raise LanerunnerError(f"no case has {name} as its item or its golden; see: {advised('list')}")
+            raise LanerunnerError(f"no case has {name} as its item or its golden; see: {project.advised('list')}")
         else:
             spelled.append(name)
     return spelled
@@ -124,7 +123,7 @@ def select(
         chosen = default_lanes(lanes, names)
     selection = []
     for lane in chosen:
-        cases, asked = _cases_named(lane, _without_orphans(project, lane, wanted.get(lane.name, [""])), tags)
+        cases, asked = _cases_named(project, lane, _without_orphans(project, lane, wanted.get(lane.name, [""])), tags)
         if cases:
             selection.append((lane, cases, asked))
     if tags:
@@ -151,7 +150,7 @@ def tags_of(lane: Lane, case: Case) -> set[str]:
 
 def select_in(project: Project, lane: Lane, names: Collection[str] = ("",), tags: Collection[str] = ()) -> Selected:
     """Selects cases of one lane. The name "" stands for every case."""
-    return _selected(project, lane, *_cases_named(lane, names, tags))
+    return _selected(project, lane, *_cases_named(project, lane, names, tags))
 
 
 def _selected(project: Project, lane: Lane, cases: list[Case], asked: set[str]) -> Selected:
@@ -173,7 +172,9 @@ def _as_part(lane: Lane, name: str, known: Collection[str]) -> str:
     return f"; did you mean {address}?"
 
 
-def _cases_named(lane: Lane, names: Collection[str], tags: Collection[str]) -> tuple[list[Case], set[str]]:
+def _cases_named(
+    project: Project, lane: Lane, names: Collection[str], tags: Collection[str]
+) -> tuple[list[Case], set[str]]:
     """The cases, with those that they come after; and the ids that the names stand for."""
     known = _case_names(lane)
     asked = set()
@@ -183,7 +184,7 @@ def _cases_named(lane: Lane, names: Collection[str], tags: Collection[str]) -> t
             continue
         matches = matching(name, known)
         if not matches:
-            hint = suggest(name, known) or _as_part(lane, name, known) or f"; see: {advised('list', lane.name)}"
+            hint = suggest(name, known) or _as_part(lane, name, known) or f"; see: {project.advised('list', lane.name)}"
             raise LanerunnerError(f"the lane {lane.name} has no case {name}{hint}")
         asked.update(matches)
     if known <= asked and any("*" in name for name in names):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lanerunner.checks.common.base import Attempt
 from lanerunner.data.formats.decode import loose_text
-from lanerunner.data.views.show import clip
+from lanerunner.data.views.show import clip, error_above_stack
 from lanerunner.errors import CaseFailure, Crash, NoVerdict, TimedOut, explain
 from lanerunner.files.blob import Blob
 from lanerunner.files.places import Places
@@ -221,7 +221,7 @@ def last_words(observation: Observation) -> str:
 
 
 def ending(name: str, blob: Blob) -> str:
-    """The last lines of a stream, as a clause to add to a message."""
+    """The last lines of a stream, as a clause to add to a message. An error above a stack is named first."""
     text = loose_text(blob.tail(_TAIL_BYTES))
     if blob.size > _TAIL_BYTES:
         text = CUT + text
@@ -230,4 +230,7 @@ def ending(name: str, blob: Blob) -> str:
     text = re.sub(_FRAMES, rf"\1\2at {CUT}\n", text.rstrip() + "\n")
     last = text.rstrip().split("\n")[-_TAIL_LINES:]
     lines = [clip(line, max(0, len(line) - 300), 300) for line in last]
-    return "\n  ".join([f"; its {name} ends:", *lines])
+    clause = f"; its {name} ends:"
+    if error := error_above_stack(lines):
+        clause += f" {error}"
+    return "\n  ".join([clause, *lines])

@@ -222,6 +222,8 @@ class Engine:
         crash = self.executions.stop_services_after(task)
         if crash and verdict.cause is not Cause.CRASH:
             verdict = Verdict(Status.REGRESSION, str(crash), crash.next_step, cause=Cause.CRASH)
+        if evidence.met_pin_fault and verdict.cause is Cause.PIN:
+            state.pin_fault_is_reported = True
         verdict = judging.under_waiver(verdict, task.case, state.store, unrecorded=self._options.unrecorded_waivers)
         warnings = [*evidence.warnings, *self._timeout_warnings(task)]
         if warnings:

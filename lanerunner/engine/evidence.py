@@ -21,7 +21,6 @@ from lanerunner.files.globs import is_file
 from lanerunner.files.places import Places
 from lanerunner.lane import Role
 from lanerunner.model import RaceFlags, Unchecked
-from lanerunner.next_steps import advised
 from lanerunner.pins.store import DamagedReference, PinStore
 from lanerunner.process.spawn import Observation
 
@@ -61,11 +60,15 @@ class CaseEvidence:
         self._races = races
         self._given: Execution | None = None
         self.pinning = False
+        self.met_pin_fault = False
         self.warnings: dict[str, None] = {}
         self.unchecked: list[Unchecked] = []
 
     def add_unchecked(self, *gaps: Unchecked) -> None:
         self.unchecked += gaps
+
+    def advised(self, command: str, *names: str) -> str:
+        return self.store.project.advised(command, *names)
 
     def of_attempt(self, attempt: Attempt, *, passive: bool = False) -> "CaseEvidence":
         return CaseEvidence(self.task, self.executions, self.store, self.cache, attempt, passive=passive)
@@ -243,10 +246,8 @@ class CaseEvidence:
         return calibrate()
 
     def pinned(self) -> Details:
-        store = self.store
-        if store.fault_of(self.task.case.id):
-            raise NotPinned(str(store.fault), store.remedy)
-        entry = store.entries.get(self.task.case.id)
+        self._require_readable_pin()
+        entry = self.store.entries.get(self.task.case.id)
         if not entry or not entry.details:
             raise self._not_pinned("nothing")
         return entry.details
@@ -258,7 +259,7 @@ class CaseEvidence:
             return recorded.row_passes
         if store.scores_fault_of(self.task.case.id):
             raise NotPinned(str(store.scores_fault), store.scores_remedy)
-        step = advised("pin", store.lane)
+        step = self.advised("pin", store.lane)
         raise NotPinned(f"not pinned yet: {store.scores_file} has no rows for it", step)
 
     def pinned_answers(self) -> Mapping[str, str]:
@@ -285,18 +286,22 @@ class CaseEvidence:
     def pinned_digest(self) -> str:
         if self.task.case.golden:
             return self._golden.sha256()
-        store = self.store
-        if store.fault_of(self.task.case.id):
-            raise NotPinned(str(store.fault), store.remedy)
+        self._require_readable_pin()
         digest = None
-        if store.merged:
-            digest = store.merged.digest_of(self.task.case.id)
+        if self.store.merged:
+            digest = self.store.merged.digest_of(self.task.case.id)
         if not digest:
             raise self._not_pinned("no digest")
         return digest
 
     def _not_pinned(self, what: str) -> NotPinned:
-        return NotPinned(f"not pinned yet: {self.store.pin_file} has {what} for it", advised("pin", self.store.lane))
+        step = self.advised("pin", self.store.lane)
+        return NotPinned(f"not pinned yet: {self.store.pin_file} has {what} for it", step)
+
+    def _require_readable_pin(self) -> None:
+        if self.store.fault_of(self.task.case.id):
+            self.met_pin_fault = True
+            raise NotPinned(str(self.store.fault), self.store.remedy)
 
     def pinned_output(self, digest: str) -> bytes | None:
         if self.task.case.golden:

@@ -12,7 +12,6 @@ from lanerunner.engine.plan import Task
 from lanerunner.errors import CaseFailure, Crash, Mismatch, NotPinned, NotWritten, NoVerdict, TimedOut, explain
 from lanerunner.lane import Role
 from lanerunner.model import Case, CaseResult, Cause, Status, Unchecked
-from lanerunner.next_steps import advised
 from lanerunner.pins.store import PinStore
 
 NEEDLESS_WAIVER = "it passes, so its `waive` can go"
@@ -78,9 +77,6 @@ def own_verdict(evidence: CaseEvidence) -> Verdict:
     for variable, value in used.items():
         if not value:
             evidence.add_unchecked(_without_value(variable, value))
-        elif verdict.status is Status.REGRESSION and variable in (verdict.message or "").rpartition(" got ")[2]:
-            step = f"{variable} stands for its value; if that very text is right, write ${variable}"
-            verdict = verdict._replace(next_step=verdict.next_step or step)
     return verdict
 
 
@@ -183,7 +179,7 @@ def under_waiver(verdict: Verdict, case: Case, store: PinStore, *, unrecorded: b
         if store.pin and store.pin.frozen:
             step = "mend it: a frozen lane takes no new waiver"
         else:
-            pin_command = advised("pin", f"{case.lane}:{case.written_id}")
+            pin_command = store.project.advised("pin", f"{case.lane}:{case.written_id}")
             step = f'record the waiver: {pin_command} --reason "why"'
     else:
         return verdict

@@ -24,7 +24,6 @@ from lanerunner.model import (
     Project,
     Status,
 )
-from lanerunner.next_steps import advised
 from lanerunner.pins.score_record import CaseScores, beside_pinned, masked_scores
 from lanerunner.state.last_run import CaseRun, LastRun, NewEntry
 
@@ -89,6 +88,8 @@ class LaneState:
         """The cases that --fail-fast stopped."""
         self.behind_gates: set[str] = set()
         """The cases that come after one that didn't hold."""
+        self.pin_fault_is_reported = False
+        """Whether a case's verdict says that the pin can't be read."""
         self.folders: list[Folder] = []
         """Those that are to be kept."""
         self.warnings: list[str] = []
@@ -141,7 +142,7 @@ class LaneState:
         """The `error` of a case that the pin or a golden holds, and the spec doesn't."""
         entry = self.store.entries.get(case_id)
         lane = self.selected.lane
-        unpin = f'if it is meant to go, {advised("pin", lane.name)} --reason "why"'
+        unpin = f'if it is meant to go, {self.store.project.advised("pin", lane.name)} --reason "why"'
         file = self.selected.orphans.get(case_id)
         if file:
             written_id, item = CaseId.parse(case_id)
@@ -215,7 +216,7 @@ class LaneState:
         never_quote = set()
         if declares:
             never_quote = {case.id for case in hiding_cases(lane)}
-        return self.sinks.text.hide_lane(result, declares=declares, never_quote=never_quote)
+        return self.sinks.text.hide_lane(self.store.project, result, declares=declares, never_quote=never_quote)
 
     def _case_run(self, result: CaseResult, ended: int) -> CaseRun:
         """What the last run's store keeps of a case. Nothing may be pinned from one whose details hold a secret."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lanerunner.data.formats.canonical import compact
-from lanerunner.data.formats.decode import DecodeError
+from lanerunner.data.formats.decode import AmbiguousDelimiter, DecodeError
 from lanerunner.data.formats.json import json_lines, lines_and_rows
 from lanerunner.data.views.paths import MISSING, query
 from lanerunner.data.views.reshape import is_path, reshape
@@ -48,8 +48,8 @@ def read_rows(path: str, view: ViewSpec, places: Places) -> Iterator[tuple[str, 
         raise NoVerdict(f"each: {fault}", step, without_content=f"each: {fault.without_content}") from None
     except NoVerdict as failure:
         advice = failure.next_step
-        if advice and "`delimiter" in advice:
-            advice += f", as in `each: {{file: {name}, delimiter: ...}}`"
+        if isinstance(failure.__cause__, AmbiguousDelimiter):
+            advice = f"{advice}, as in `each: {{file: {name}, delimiter: ...}}`"
         raise NoVerdict(f"each: {failure}", advice, without_content=f"each: {failure.without_content}") from None
 
 

@@ -16,8 +16,7 @@ from lanerunner.data.formats.signatures import image_type, is_binary
 from lanerunner.data.views.contents import Output, Part
 from lanerunner.files.blob import MAX_DIFFED, Blob
 from lanerunner.files.disk import remove_tree
-from lanerunner.model import CaseResult, Cause, LaneResult, Status
-from lanerunner.next_steps import advised
+from lanerunner.model import CaseResult, Cause, LaneResult, Project, Status
 from lanerunner.units import MASK
 
 if TYPE_CHECKING:
@@ -80,7 +79,9 @@ class TextSink:
             return blanked
         return self.hide(value)
 
-    def hide_lane(self, result: LaneResult, *, declares: bool, never_quote: Collection[str]) -> LaneResult:
+    def hide_lane(
+        self, project: Project, result: LaneResult, *, declares: bool, never_quote: Collection[str]
+    ) -> LaneResult:
         """Masks a lane's result.
 
         If the lane `declares` secrets or needles, its contract may name one, so even a green result is masked.
@@ -89,7 +90,7 @@ class TextSink:
         if not declares:
             return self.hide(result)
         if self._hidden().unread:
-            cases = [self._without_output(case, case.case_id in never_quote) for case in result.cases]
+            cases = [self._without_output(project, case, case.case_id in never_quote) for case in result.cases]
             result = result._replace(cases=tuple(cases))
         return self._masked(result)
 
@@ -120,7 +121,7 @@ class TextSink:
         masked: Value = _with_texts(value, cache(mask.apply))
         return masked
 
-    def _without_output(self, case: CaseResult, never_quotes: bool) -> CaseResult:
+    def _without_output(self, project: Project, case: CaseResult, never_quotes: bool) -> CaseResult:
         """Leaves only what lanerunner itself has to say, since the output may hold a needle that can't be masked."""
         hidden = self._hidden()
         message, step = case.divergence, case.next_step
@@ -133,7 +134,7 @@ class TextSink:
             outcome = "failed" if case.cause is Cause.CHECK else "had no input to judge"
             message = f"the {case.check} check {outcome}; {hidden.why_withheld}"
             lane = hidden.unread[0].partition(":")[0]
-            step = f"see that those needles can be read, then run the whole lane: {advised('run', lane)}"
+            step = f"see that those needles can be read, then run the whole lane: {project.advised('run', lane)}"
         case = self.hide_details(case)._replace(divergence=message, next_step=step)
         if case.warnings:
             case = case._replace(warnings=(f"it has warnings; {hidden.why_withheld}",))

@@ -11,8 +11,8 @@ from lanerunner.errors import NoVerdict, explain
 from lanerunner.files.blob import sha256
 from lanerunner.files.places import Places
 from lanerunner.lane import EMPTY, Role, in_lane_out
-from lanerunner.model import Case, Lane, Location, Problem, Spec
-from lanerunner.next_steps import advised
+from lanerunner.model import Case, Lane, Location, Problem, Project, Spec
+from lanerunner.next_steps import Invocation
 from lanerunner.pins.entries import Inputs, changed_inputs, entry_of, spec_digest, written_form
 from lanerunner.pins.format import Pin, PinEntry
 from lanerunner.pins.store import PinStore
@@ -20,15 +20,15 @@ from lanerunner.pins.store import PinStore
 _MOST_COMBINATIONS = 4096
 
 
-def pin_command(lane: Lane) -> str:
-    return advised("pin", lane.name, variant=lane.variant)
+def pin_command(project: Project, lane: Lane) -> str:
+    return Invocation(project.typed_root, lane.variant or project.variant).advised("pin", lane.name)
 
 
-def undo_step(lane: Lane, pin: Pin | None) -> str:
+def undo_step(project: Project, lane: Lane, pin: Pin | None, options: str = ' --reason "why"') -> str:
     """The next step for any difference between a lane and its pin."""
     if pin and pin.frozen:
         return "undo it: the lane is frozen, and is never pinned again"
-    return f'undo it; if it is meant, {pin_command(lane)} --reason "why"'
+    return f"undo it; if it is meant, {pin_command(project, lane)}{options}"
 
 
 class Difference(NamedTuple):
@@ -55,13 +55,13 @@ def differences(
     if pin is None:
         return
     inputs = Inputs(store.project, lane)
-    undo = undo_step(lane, pin)
+    undo = undo_step(store.project, lane, pin)
     for case in cases:
         entry = entry_of(pin.entries, case)
         if entry is None or not entry.pinned:
             continue
         if entry.spec_sha256 != spec_digest(lane, case):
-            step = _step_for_edit(pin, entry, lane, case)
+            step = _step_for_edit(store.project, pin, entry, lane, case)
             yield Difference(case, "or its run changed since it was pinned", step)
         elif case.golden and entry.digest and entry.digest != _golden_digest(store, case):
             yield Difference(case, f"has a golden, {case.golden.path}, which is not the pinned one", undo)
@@ -92,10 +92,10 @@ def as_problems(lane: Lane, found: Iterable[Difference]) -> Iterator[Problem]:
         yield Problem(lane.name, message, location, step)
 
 
-def _step_for_edit(pin: Pin, entry: PinEntry, lane: Lane, case: Case) -> str:
+def _step_for_edit(project: Project, pin: Pin, entry: PinEntry, lane: Lane, case: Case) -> str:
     if pin.frozen_before_0_3 and _gained_only_upgrade_keys(entry, lane, case):
-        return f'a pin from before 0.3 may gain these keys: {pin_command(lane)} --reason "why"'
-    return undo_step(lane, pin)
+        return f'a pin from before 0.3 may gain these keys: {pin_command(project, lane)} --reason "why"'
+    return undo_step(project, lane, pin)
 
 
 def _rows_that_needs_may_write(case: Case, places: Places) -> list[str]:

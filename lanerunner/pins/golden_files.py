@@ -14,7 +14,6 @@ from lanerunner.files.blob import Blob, Document
 from lanerunner.files.places import Places
 from lanerunner.files.reach import Reach
 from lanerunner.model import Case, CaseId, Lane, Project
-from lanerunner.next_steps import advised
 
 _ITEM = "\0"
 """Stands for the item in a path, since no path holds it."""
@@ -56,7 +55,7 @@ def golden_output(project: Project, case: Case) -> Blob:
     """The output that the case's golden holds. Raises NotPinned if `pin` can mend the fault, and else NoVerdict."""
     assert case.golden
     document = golden_document(project, case)
-    pin = advised("pin", case.lane)
+    pin = project.advised("pin", case.lane)
     if document is None:
         raise NotPinned(f"its golden {case.golden.path} is not there", pin)
     try:

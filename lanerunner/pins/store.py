@@ -14,7 +14,6 @@ from lanerunner.errors import LanerunnerError, explain
 from lanerunner.files.blob import sha256
 from lanerunner.files.disk import slug
 from lanerunner.model import Project
-from lanerunner.next_steps import advised
 from lanerunner.pins import lane_record, score_record
 from lanerunner.pins.conflicts import sides_of
 from lanerunner.pins.format import DamagedPin, NewerPin, Pin, PinEntry, parse_pin
@@ -134,9 +133,9 @@ class PinStore:
             return None
         if not self.owns(self.pin_file):
             return f"restore {self.pin_file} from git; if it is a file of your own, move it away"
-        pin = advised("pin", self.lane)
+        pin = self.project.advised("pin", self.lane)
         if 0 < len(self.in_conflict) <= _NAMED_CONFLICTS:
-            pin = advised("pin", *(f"{self.lane}:{name}" for name in sorted(self.in_conflict)))
+            pin = self.project.advised("pin", *(f"{self.lane}:{name}" for name in sorted(self.in_conflict)))
         if len(sides_of(self._pin.data or b"")) > 1:
             return f'{pin} --dry-run shows what moves against each side; then {pin} --reason "why"'
         return f'restore {self.pin_file} from git, or replace it: {pin} --reason "why"'
@@ -200,7 +199,8 @@ class PinStore:
     def scores_remedy(self) -> str:
         if not self.owns(self.scores_file):
             return f"restore {self.scores_file} from git; if it is a file of your own, move it away"
-        return f'restore it from git, or record the scores again: {advised("pin", self.lane)} --reason "why"'
+        pin = self.project.advised("pin", self.lane)
+        return f'restore it from git, or record the scores again: {pin} --reason "why"'
 
     def owns(self, file: str) -> bool:
         """Whether `pin` may replace or delete what this file of the store holds."""
@@ -268,7 +268,7 @@ class PinStore:
         except (DamagedPin, NewerPin) as fault:
             if self._reference_origin is Origin.USERS:
                 return {}
-            measure = f"{advised('pin', self.lane)} --reference"
+            measure = f"{self.project.advised('pin', self.lane)} --reference"
             raise DamagedReference(f"{fault}; restore it from git, or measure it again: {measure}") from None
         return cases
 

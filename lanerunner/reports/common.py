@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lanerunner.errors import headline
 from lanerunner.model import CaseResult, Cause, Report, Status, Waiver
-from lanerunner.next_steps import advised
+from lanerunner.next_steps import Invocation
 from lanerunner.units import plural
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ _STANDINGS = (*(standing for _, standings in SECTIONS for standing in standings)
 class Finding(NamedTuple):
     lane: str
     case: CaseResult
+    invocation: Invocation = Invocation()
 
     @property
     def address(self) -> str:
@@ -147,12 +148,12 @@ class Finding(NamedTuple):
         if case.next_step or not case.status.red or self.is_problem:
             return case.next_step
         first = _FIRST.get((case.status, case.cause), "mend it, then: ")
-        return f"{first}{advised('run', self.address)}"
+        return f"{first}{self.invocation.advised('run', self.address)}"
 
 
 def everything(report: Report) -> list[Finding]:
     """Every case, and each problem as a failed case, so that no format is green beside a red exit code."""
-    all_findings = [Finding(lane, case) for lane, case in report.results()]
+    all_findings = [Finding(lane, case, report.invocation) for lane, case in report.results()]
     for number, (lane, message, location, step) in enumerate(report.problems, 1):
         case = CaseResult(f"(problem {number})", "verify", Status.ERROR, location, message, cause=Cause.PIN)
         all_findings.append(Finding(lane or PROJECT, case._replace(next_step=step)))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from lanerunner.data.diff.likeness import changed_words, words_of
+from lanerunner.data.diff.lines import hunk_header
 
 Piece = tuple[str, str | None]
 """A part of a text, and the name of its style if it has one."""
@@ -19,7 +20,7 @@ def styled(text: str) -> Iterator[Piece]:
     """Splits a text into pieces: red for what was, and green for what is now."""
     margin = None
     for line in re.split("(\n)", text):
-        hunk = re.match(r"( *)@@ .*@@", line)
+        hunk = hunk_header(line)
         if line in ("", "\n"):
             yield line, None
         elif hunk:

@@ -30,6 +30,7 @@ def render(report: Report) -> str:
     ]
     problems = list(map(problem_data, report.problems))
     data = {"version": VERSION, **report._asdict(), "lanes": lanes, "problems": problems}
+    del data["invocation"]
     return dumps(data | {"seconds": round(report.seconds, 3)})
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from lanerunner.errors import LanerunnerError, suggest
 from lanerunner.files.globs import escape
 from lanerunner.model import Project
-from lanerunner.next_steps import advised
 from lanerunner.spec import lane_globs
 from lanerunner.spec.settings import configured
 
@@ -51,7 +50,7 @@ def load_project(root: str | os.PathLike[str] | None = None) -> Project:
     if project is None:
         raise LanerunnerError(
             f"no project here: neither {Path.cwd()} nor a folder above it has lanes/, lanerunner.toml or "
-            f"[tool.lanerunner]\nstart one with: {advised('init')} NAME -- COMMAND"
+            "[tool.lanerunner]\nstart one with: lanerunner init NAME -- COMMAND"
         )
     return project
 
@@ -155,7 +154,7 @@ def no_such_lane(project: Project, name: str) -> LanerunnerError:
             return LanerunnerError(f"{folder} has no cases.yaml, so it is not a lane{hint}")
     hint = _did_you_mean(project, name, lanes)
     if lanes and not hint:
-        hint = f"; see: {advised('list')}"
+        hint = f"; see: {project.advised('list')}"
     return LanerunnerError(f"there is no lane {name} in {where_lanes_lie(project)}{hint}")
 
 

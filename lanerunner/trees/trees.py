@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lanerunner.data.formats.decode import loose_text
-from lanerunner.errors import Refusal, explain
+from lanerunner.data.views.show import error_above_stack
+from lanerunner.errors import Refusal, explain, headline
 from lanerunner.files.places import is_environment
 from lanerunner.model import REPOSITORY_VARIABLES, Project, Unchecked
 from lanerunner.process.scratch import scratch_folder
@@ -30,7 +31,11 @@ _SET_FOR_A_RUN = r"LANE_ITEM|LANE_VARIANT|LANE_(OUT|PORT)(_\w+)?"
 
 
 class SetupFailed(Refusal):
-    """A tree can't be made ready, so no case runs in it."""
+    """A tree can't be made ready, so no case runs in it. `summary` says why in one line."""
+
+    def __init__(self, message: str, summary: str | None = None) -> None:
+        super().__init__(message)
+        self.summary = summary or headline(message)
 
 
 class Tree:
@@ -148,9 +153,9 @@ class Tree:
             except StartError as error:
                 raise SetupFailed(f"the {name} command can't start: {explain(error)}") from None
             if ended.stopped_by:
-                raise SetupFailed(f"the {name} command was stopped at its {ended.stopped_by}{_quoted(ended)}")
+                raise _step_failed(f"the {name} command was stopped at its {ended.stopped_by}", ended)
             if ended.exit_status:
-                raise SetupFailed(f"the {name} command exited with {ended.exit_status}{_quoted(ended)}")
+                raise _step_failed(f"the {name} command exited with {ended.exit_status}", ended)
 
     def _words_of(self, step: str | tuple[str, ...]) -> tuple[str, ...]:
         if not isinstance(step, str):
@@ -158,11 +163,14 @@ class Tree:
         return (*SHELLS[self.project.defaults.get("shell") or "bash"], "-c", step)
 
 
-def _quoted(ended: Observation) -> str:
-    """The ends of both streams, since compilers differ in where they complain."""
-    lines = []
+def _step_failed(what: str, ended: Observation) -> SetupFailed:
+    """Quotes the ends of both streams, since compilers differ in where they complain. The summary prefers stderr."""
+    quoted = []
+    summary = None
     for name, blob in (("stdout", ended.stdout), ("stderr", ended.stderr)):
         if text := loose_text(blob.tail(_QUOTED_BYTES)).rstrip():
-            lines.append(f"its {name} ends:")
-            lines += [f"  {line}" for line in text.split("\n")[-_QUOTED_LINES:]]
-    return "; " + ("\n".join(lines) or "it printed nothing")
+            lines = text.split("\n")[-_QUOTED_LINES:]
+            quoted.append("\n  ".join([f"its {name} ends:", *lines]))
+            summary = f"{what}; its {name} ends: {error_above_stack(lines) or lines[-1].strip()}"
+    output = "\n".join(quoted) or "it printed nothing"
+    return SetupFailed(f"{what}; {output}", summary)

@@ -63,6 +63,23 @@ def test_commits_without_a_verdict_are_skipped_or_named_as_suspects(project):
     assert all(commit in err for commit in suspects) and good not in err
 
 
+@pytest.mark.parametrize(
+    ("complaint", "note"),
+    [
+        ("echo no such name >&2", "its stderr ends: no such name"),
+        ("echo no such name", "its stdout ends: no such name"),
+        ("printf 'Error: x\\n  at a\\n  at b\\nNode.js\\n' >&2", "its stderr ends: Error: x"),
+    ],
+)
+def test_the_line_of_a_commit_that_does_not_build_names_the_stream_that_it_quotes(project, complaint, note):
+    project.write("lanerunner.toml", 'build = "sh build"\n')
+    project.write("build", f"echo compiling; if grep -q unbuildable produce; then {complaint}; exit 2; fi")
+    good, broken, _ = history(project, "echo right", "echo unbuildable", "echo wrong")
+    project.lane(SPEC)
+    out = project.cli("bisect", "t", "--good", good, code=1).out
+    assert f"skip {broken[:12]} work (the build command exited with 2; {note})\n" in out
+
+
 def test_both_ends_are_proven_first(project, tmp_path):
     wrong, right, still_right = history(project, "echo wrong", "echo right", "echo right")
     project.lane(SPEC)

@@ -125,10 +125,9 @@ def test_a_variable_with_no_value_is_unchecked(project, keys, says):
     assert (case.status, case.divergence) == ("error", f"unchecked: {says}")
 
 
-def test_an_output_that_holds_the_name_in_place_of_the_value_names_the_escape(project):
-    case = judge(project, "check: text, file: d, contains: $LANE_DIR", {"d": "in $LANE_DIR"})
-    assert case.status == "regression"
-    assert case.next_step.endswith("write $$LANE_DIR")
+@pytest.mark.parametrize(("needle", "status"), [("$LANE_DIR", "regression"), ("$$LANE_DIR", "pass")])
+def test_only_the_escape_finds_a_variable_s_name_in_an_output(project, needle, status):
+    assert judge(project, f"check: text, file: d, contains: {needle}", {"d": "in $LANE_DIR"}).status == status
 
 
 def test_each_executions_own_folder_is_redacted(project):

@@ -9,7 +9,6 @@ from lanerunner.data.formats.values import Tolerance
 from lanerunner.data.views.show import joined, show
 from lanerunner.errors import NotPinned
 from lanerunner.model import Case, Score, Status
-from lanerunner.next_steps import advised
 
 
 class Ratchet(NamedTuple):
@@ -59,7 +58,7 @@ def hold_ratchets(case: Case, evidence: Evidence, now: Mapping[str, Ratchet]) ->
             kept[name] = ratchet._replace(value=pinned)
     findings += [f"{name}: is pinned, and no longer there" for name in before if name not in now]
     verdict = verdict._replace(pinned=_details(kept))
-    step = advised("pin", case.lane)
+    step = evidence.advised("pin", case.lane)
     if findings:
         message = joined(findings, "ratchet")
         step = f'mend it; if the loss is meant, {step} --reason "why"'

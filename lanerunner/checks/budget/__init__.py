@@ -15,7 +15,6 @@ from lanerunner.data.views.paths import query, show_path
 from lanerunner.data.views.show import show
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.model import Case, Cause, RaceFlags, Status, Unchecked
-from lanerunner.next_steps import advised
 from lanerunner.units import show_duration
 
 
@@ -55,9 +54,10 @@ def judge(case: Case[Budget], evidence: Evidence) -> Verdict:
         here = evidence.calibration()
         details["calibration"] = here._asdict()
     flags = evidence.race_flags
+    first_pin = bool(slow and flags and flags.pinning and not reference)
 
     def verdict_of(ruling: BudgetVerdict) -> Verdict:
-        step = _next_step(case, ruling.status, first_pin=bool(slow and flags and flags.pinning and not reference))
+        step = _next_step(case, evidence, ruling.status, first_pin=first_pin)
         shown = details | {"estimate": None}
         if ruling.estimate:
             shown["estimate"] = {"wall": ruling.estimate.wall, "cpu": ruling.estimate.cpu}
@@ -83,7 +83,7 @@ def _may_race(budget: Budget, flags: RaceFlags, *, slow: bool) -> bool:
     return flags.recording and bool(budget.settled_clocks)
 
 
-def _next_step(case: Case[Budget], status: Status, *, first_pin: bool) -> str | None:
+def _next_step(case: Case[Budget], evidence: Evidence, status: Status, *, first_pin: bool) -> str | None:
     if status is Status.PASS:
         return None
     if first_pin:
@@ -93,7 +93,7 @@ def _next_step(case: Case[Budget], status: Status, *, first_pin: bool) -> str | 
         )
     if status is Status.INFRA:
         return "leave the budget as it is, and run on a quieter machine; --allow-infra lets it pass unproven"
-    return f"find the commit that made it so: {advised('bisect', case.address)} --good REF"
+    return f"find the commit that made it so: {evidence.advised('bisect', case.address)} --good REF"
 
 
 def _reported(reported: Reported, evidence: Evidence) -> tuple[float, frozenset[str]]:

@@ -17,7 +17,6 @@ from lanerunner.checks.common.base import Evidence, Verdict
 from lanerunner.data.views.show import bounded
 from lanerunner.errors import LanerunnerError, NoVerdict
 from lanerunner.model import Case, Cause, Status, Unchecked
-from lanerunner.next_steps import advised
 from lanerunner.units import show_duration
 
 AGAINST = 1.25
@@ -38,7 +37,7 @@ class RacedBudget:
         self._case, self._budget, self._evidence = case, case.options, evidence
         self._races, self._flags, self._history = races, races.flags, races.history
         self._most = self._budget.rounds or ROUNDS
-        self._pin = advised("pin", case.lane)
+        self._pin = evidence.advised("pin", case.lane)
 
     def verdict(self, rule: Rule, verdict_of: Callable[[BudgetVerdict], Verdict]) -> Verdict:
         """The worst of the verdict on the fixed limits and those of the races."""
@@ -286,7 +285,8 @@ class RacedBudget:
         good = base.commit
         if self._stored and base.of_reference and min(base.factors.values(), default=1) < 1:
             good = self._history.first_with_reference(self._stored) or good
-        return f"find the commit that made it so: {advised('bisect', self._case.address)} --good {good[:7]}"
+        bisect = self._evidence.advised("bisect", self._case.address)
+        return f"find the commit that made it so: {bisect} --good {good[:7]}"
 
     def _gaps(self, base: Base) -> Iterator[Unchecked]:
         """What a race with this base can't show."""

@@ -79,6 +79,9 @@ class Evidence(Protocol):
     @property
     def places(self) -> Places: ...
 
+    def advised(self, command: str, *names: str) -> str:
+        """A lanerunner command for this project and variant, to put in a next step."""
+
     def documents(self, role: Role = Role.OWN, attempt: Attempt | None = None) -> list[Document]: ...
 
     def views(self, role: Role = Role.OWN, attempt: Attempt | None = None, *, data: bool = False) -> list[View]: ...

@@ -15,7 +15,6 @@ from lanerunner.errors import NotPinned
 from lanerunner.files.blob import MAX_DIFFED, Blob
 from lanerunner.lane import Subject
 from lanerunner.model import Case, Status, Unchecked
-from lanerunner.next_steps import advised
 
 LABELS = ("pinned", "now")
 NO_COPY = Unchecked(
@@ -108,8 +107,8 @@ def _as_regression(
         if case.golden:
             headline = f"the output differs from its golden, {case.golden.path}"
         next_step = (
-            f"{advised('diff', case.lane)} shows all of it; if the change is meant, "
-            f'{advised("pin", case.lane)} --reason "why"'
+            f"{evidence.advised('diff', case.lane)} shows all of it; if the change is meant, "
+            f'{evidence.advised("pin", case.lane)} --reason "why"'
         )
     if hint:
         next_step = f"{hint}\notherwise, {next_step}"

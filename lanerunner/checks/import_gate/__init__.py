@@ -18,7 +18,6 @@ from lanerunner.gates.gaps import Gaps
 from lanerunner.gates.gate import Findings, Gate, Violation, check_gate
 from lanerunner.gates.imports import NEEDS_EXTRA, Link, ScanError
 from lanerunner.model import Case, Location, Status, Unchecked
-from lanerunner.next_steps import advised
 from lanerunner.process.system import usable_cores
 from lanerunner.units import plural
 
@@ -37,7 +36,7 @@ def judge(case: Case[GateOptions], evidence: Evidence) -> Verdict:
     try:
         findings = _check_with_cache(gate, case, evidence)
         _refuse_empty_layers(case, gate, findings)
-        return _verdict(case, gate, findings, evidence.places)
+        return _verdict(case, gate, findings, evidence)
     except ScanError as error:
         location = Location(evidence.places.name(error.file), error.line or 1)
         step = None
@@ -55,7 +54,8 @@ def _refuse_empty_layers(case: Case[GateOptions], gate: Gate, findings: Findings
         raise NoVerdict(f"{key}: no file matches {', '.join(empty)}", step)
 
 
-def _verdict(case: Case[GateOptions], gate: Gate, findings: Findings, places: Places) -> Verdict:
+def _verdict(case: Case[GateOptions], gate: Gate, findings: Findings, evidence: Evidence) -> Verdict:
+    places = evidence.places
     violations = _one_per_line(findings.violations)
     gaps = Gaps(gate, findings)
     unresolved = [edge.link for edge in gaps.unresolved]
@@ -63,7 +63,7 @@ def _verdict(case: Case[GateOptions], gate: Gate, findings: Findings, places: Pl
         details=_details(gate, findings, violations, unresolved, places),
         unchecked=tuple(Unchecked(*gap) for gap in gaps),
     )
-    repin = advised("pin", case.lane)
+    repin = evidence.advised("pin", case.lane)
     if case.options.baseline:
         verdict = verdict._replace(pinned={"baseline": sorted(findings.edges)})
         mended = sorted(gate.baseline - findings.edges)

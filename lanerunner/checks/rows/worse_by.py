@@ -11,7 +11,6 @@ from lanerunner.checks.rows.row_counts import FAILED, PASS, Failure, key_digest,
 from lanerunner.data.views.show import listed
 from lanerunner.errors import NotPinned
 from lanerunner.model import Case, Status
-from lanerunner.next_steps import advised
 from lanerunner.units import plural
 
 ROUNDS, MAX_ROUNDS = 5, 100
@@ -29,7 +28,7 @@ class Comparison:
     def __init__(self, case: Case, limit: Limit, evidence: Evidence) -> None:
         self._limit = limit
         self._pinning = evidence.pinning
-        self._pin = advised("pin", case.lane)
+        self._pin = evidence.advised("pin", case.lane)
         self._passes: dict[str, int] = {}
         self._executions = 0
         self._unpinned: NotPinned | None = None

@@ -16,7 +16,7 @@ from lanerunner.engine.engine import Options
 from lanerunner.engine.evidence import CaseEvidence
 from lanerunner.engine.race_runs import INPUTS
 from lanerunner.engine.races import racing
-from lanerunner.errors import LanerunnerError, Refusal, SpecError
+from lanerunner.errors import LanerunnerError, Refusal, SpecError, headline
 from lanerunner.files.places import Places
 from lanerunner.model import CaseResult, Cause, Lane, Project, RaceFlags, Status
 from lanerunner.process.scratch import own_temp_folder, scratch_folder
@@ -34,8 +34,8 @@ class Step(NamedTuple):
     verdict: Literal["good", "bad", "skip"]
     why: str
     red: tuple[CaseResult, ...] = ()
-    ratio: str = ""
-    """What its races with the good end showed."""
+    note: str = ""
+    """One line: why it is skipped, or else what its races with the good end showed."""
 
 
 class _RowCrashes:
@@ -87,9 +87,11 @@ def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Ste
                 with lanes_at(project, commit, [lane.name]) as tree:
                     _give_inputs(tree, lane, ids)
                     results = results_in(tree, lane.name, ids, options._replace(judge=crashes.judge))
-                step = _step(commit, subject, results, ids, may_crash)._replace(ratio=_ratio(results))
-            except (SetupFailed, SpecError) as failure:
-                step = Step(commit, subject, "skip", str(failure))
+                step = _step(commit, subject, results, ids, may_crash)
+            except SetupFailed as failure:
+                step = Step(commit, subject, "skip", str(failure), note=failure.summary)
+            except SpecError as failure:
+                step = _skipped(commit, subject, str(failure))
             steps[commit] = step
             tell(step)
             return step
@@ -131,7 +133,7 @@ def _give_inputs(tree: ScratchTree, lane: Lane, ids: Collection[str]) -> None:
 
 def _ratio(results: dict[str, CaseResult]) -> str:
     races = (case.details.get(key) for case in results.values() for key in ("race", "memory_race"))
-    return ", ".join(race["summary"].partition(";")[0] for race in races if race)
+    return ", ".join(race["summary"] for race in races if race)
 
 
 def _undecided(said: bytes, steps: dict[str, Step]) -> LanerunnerError:
@@ -159,10 +161,14 @@ def _step(
         case for case in judged if case.status in _RED and (case.cause is not Cause.CRASH or case.case_id in may_crash)
     ]
     if red:
-        return Step(commit, subject, "bad", f"{red[0].case_id}: {red[0].divergence}", tuple(red))
+        return Step(commit, subject, "bad", f"{red[0].case_id}: {red[0].divergence}", tuple(red), _ratio(results))
     if not judged:
-        return Step(commit, subject, "skip", "the case has no item here")
+        return _skipped(commit, subject, "the case has no item here")
     for case in judged:
         if case.status is not Status.PASS and (case.status, case.cause) != _EXCUSED:
-            return Step(commit, subject, "skip", f"{case.case_id}: {case.divergence}")
-    return Step(commit, subject, "good", "")
+            return _skipped(commit, subject, f"{case.case_id}: {case.divergence}")
+    return Step(commit, subject, "good", "", note=_ratio(results))
+
+
+def _skipped(commit: str, subject: str, why: str) -> Step:
+    return Step(commit, subject, "skip", why, note=headline(why))

@@ -22,7 +22,6 @@ from lanerunner.errors import Interrupted, LanerunnerError, install_step
 from lanerunner.files.disk import make_ignored
 from lanerunner.files.globs import NEVER_MATCHED
 from lanerunner.model import Cause, Lane, LaneResult, Problem, Project, Report, Status
-from lanerunner.next_steps import carried_root
 from lanerunner.process.scratch import locked, own_temp_folder
 from lanerunner.reports import json_report
 from lanerunner.spec.project import find_project, load_project, spec_files, with_variant
@@ -87,7 +86,7 @@ def run_on_cluster(
             commit=commit,
             untracked=untracked,
             fingerprint=fingerprint([selected]),
-            typed_root=carried_root(),
+            typed_root=project.typed_root,
         )
         orders.append(order)
 

@@ -21,7 +21,6 @@ from lanerunner.files.blob import MAX_DIFFED, Blob
 from lanerunner.files.disk import remove_tree
 from lanerunner.files.globs import NEVER_MATCHED
 from lanerunner.model import CONTRACTS_FOLDER, Lane, Project
-from lanerunner.next_steps import advised
 from lanerunner.pins.golden_files import golden_paths
 from lanerunner.pins.store import PinStore
 from lanerunner.pins.variants import existing_stores
@@ -64,7 +63,7 @@ def pack(project: Project, name: str, target: Path) -> tuple[int, list[str]]:
         if store.fault:
             raise store.fault
     if not stores:
-        raise LanerunnerError(f"{name} has no pin to pack\nnext: {advised('pin', name)}")
+        raise LanerunnerError(f"{name} has no pin to pack\nnext: {project.advised('pin', name)}")
     candidates = _files_of(project, lane, stores)
     left_out = _ignored(project, lane, stores, candidates)
     left_out |= _with_secrets(project, lane, stores, [file for file in candidates if file not in left_out])

@@ -16,7 +16,7 @@ from lanerunner.engine.lane_state import CaseRecord
 from lanerunner.errors import CaseFailure, Refusal
 from lanerunner.files.blob import MAX_DIFFED, Blob, Document, sha256
 from lanerunner.model import Case, CaseId, Status
-from lanerunner.next_steps import advised
+from lanerunner.next_steps import Invocation
 from lanerunner.pins.changes import Change, Topic
 from lanerunner.pins.entries import entry_of
 from lanerunner.pins.golden_files import golden_digest
@@ -109,9 +109,10 @@ class _Mover:
                 continue
             if store.variant == lane.variant:
                 return
+            pin = Invocation(store.project.typed_root, store.variant).advised("pin", lane.name)
             raise Refusal(
                 f"the variants share the golden {case.golden.path}, and only {store.variant} changes it\n"
-                f"next: if the change is meant for all, {advised('pin', lane.name, variant=store.variant)} "
+                f"next: if the change is meant for all, {pin} "
                 '--reason "why"; if they are to differ, put $LANE_VARIANT in the name under `golden`'
             )
 

@@ -6,7 +6,6 @@ from lanerunner.commands.pinning.golden_moves import golden_contents
 from lanerunner.commands.pinning.proposal import Proposal
 from lanerunner.errors import LanerunnerError, Refusal
 from lanerunner.model import EXIT_INFRA, Status
-from lanerunner.next_steps import advised
 from lanerunner.pins.changes import Change, Topic
 from lanerunner.pins.drift import frozen_entry_may_move
 from lanerunner.pins.format import NewerPin
@@ -41,7 +40,8 @@ def check_store(store: PinStore, *, whole: bool) -> None:
 
 
 def _needs_whole_lane(store: PinStore, cause: str) -> LanerunnerError:
-    return LanerunnerError(f'{cause}, so single entries can\'t move\nnext: {advised("pin", store.lane)} --reason "why"')
+    pin = store.project.advised("pin", store.lane)
+    return LanerunnerError(f'{cause}, so single entries can\'t move\nnext: {pin} --reason "why"')
 
 
 def check_verdicts(candidate: Candidate) -> None:
@@ -116,7 +116,7 @@ def check_reason(proposal: Proposal, changes: list[Change], request: Request) ->
     what = next((text for topic, text in _NEEDS_A_REASON.items() if topic in topics), "the lane would promise less")
     flags = {"--reference": request.reference, "--allow-infra": request.allow_infra, "--from-last": request.from_last}
     given = [flag for flag, is_given in flags.items() if is_given]
-    again = " ".join([advised("pin", *_names(proposal.candidate, request)), *given])
+    again = " ".join([store.project.advised("pin", *_names(proposal.candidate, request)), *given])
     raise LanerunnerError(f'{what}, and that needs a reason\nnext: {again} --reason "why"')
 
 

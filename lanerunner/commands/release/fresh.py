@@ -16,7 +16,6 @@ from lanerunner.engine.engine import Listener, Options
 from lanerunner.files.blob import Blob
 from lanerunner.files.stamps import Stamps, stamp, stamps_of
 from lanerunner.model import Lane, Location, Problem, Project, Report
-from lanerunner.next_steps import advised
 from lanerunner.spec.non_lanes import non_lanes
 from lanerunner.trees import git
 from lanerunner.trees.scratch_trees import ScratchTree, at_commit
@@ -98,7 +97,7 @@ def _verify_commit(
         if not names:  # git leaves out a folder that it can't read
             problems = non_lanes(project).problems
             unsound += [problem for problem in problems if not os.access(project.root / problem.location.file, os.R_OK)]
-        report = _with_steps(with_problems(verification.report, unsound), request)
+        report = _with_steps(project, with_problems(verification.report, unsound), request)
         report = seen_from_checkout(report, tree, request.own_files)
     if unsound:
         return verification._replace(report=report, commit=None)
@@ -175,9 +174,9 @@ def _changed_files(tree: ScratchTree, commit: str) -> Iterator[Problem]:
         yield Problem(None, message, Location(tree.project.lanes), step)
 
 
-def _with_steps(report: Report, request: Request) -> Report:
+def _with_steps(project: Project, report: Report, request: Request) -> Report:
     """Advises `verify` for each red case that has no next step: a `run` in the checkout may well be green."""
-    command = advised("verify")
+    command = project.advised("verify")
     if request.fresh:
         command += " --fresh"
     lanes = []

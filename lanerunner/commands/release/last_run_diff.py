@@ -13,7 +13,6 @@ from lanerunner.data.views.show import bounded
 from lanerunner.errors import CaseFailure
 from lanerunner.files.blob import sha256
 from lanerunner.model import Case, Project, Status
-from lanerunner.next_steps import advised
 from lanerunner.pins.golden_files import golden_output
 from lanerunner.pins.score_record import distinct
 from lanerunner.pins.store import PinStore
@@ -62,13 +61,13 @@ def outdated_runs(project: Project, names: Sequence[str]) -> Iterator[str]:
         except git.GitError as error:
             yield (
                 f"git can't tell whether the last run of {lane.name} was of today's code ({error}); "
-                f"run again: {advised('run', lane.name)}"
+                f"run again: {project.advised('run', lane.name)}"
             )
             continue
         if changed:
             yield (
                 f"the last run of {lane.name} was of other code: {changed} changed since; "
-                f"run again: {advised('run', lane.name)}"
+                f"run again: {project.advised('run', lane.name)}"
             )
 
 

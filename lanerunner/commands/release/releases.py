@@ -13,7 +13,6 @@ from lanerunner.commands.release.pins_in_git import StoreAt, hide_secrets_of, st
 from lanerunner.commands.selection import matching
 from lanerunner.errors import LanerunnerError, SpecError, suggest
 from lanerunner.model import Lane, Project
-from lanerunner.next_steps import advised
 from lanerunner.reports.timeline import Release, Timeline
 from lanerunner.spec.lane_globs import folders_for
 from lanerunner.spec.lanes import lane_as_written
@@ -110,7 +109,8 @@ def _pins(project: Project, commits: Sequence[Commit]) -> dict[str, dict[str | N
     """The pins that these commits hold, by lane and variant. No pin is read yet."""
     pins: dict[str, dict[str | None, History]] = {}
     for number, commit in enumerate(commits):
-        for store in stores_at(_project_at(project, commit), commit):
+        then = _project_at(project, commit)._replace(typed_root=project.typed_root)
+        for store in stores_at(then, commit):
             pins.setdefault(store.lane, {}).setdefault(store.variant, {})[number] = store
     return pins
 
@@ -129,7 +129,7 @@ def _chosen(
         wanted.update(matches)
     chosen = {lane: _joined(_real_pins(pins[lane])) for lane in sorted(wanted)}
     if not any(chosen.values()):
-        raise LanerunnerError(f"none of these releases holds a pin; commit what this writes: {advised('pin')}")
+        raise LanerunnerError(f"none of these releases holds a pin; commit what this writes: {project.advised('pin')}")
     return chosen
 
 
@@ -137,9 +137,9 @@ def _no_pin(project: Project, name: str, pinned: list[str]) -> LanerunnerError:
     lane = name.partition(":")[0].partition("@")[0]
     if lane in pinned:
         return LanerunnerError(f"history takes whole lanes, so write {lane} in place of {name}")
-    hint = suggest(name, pinned) or f"; see: {advised('history')}"
+    hint = suggest(name, pinned) or f"; see: {project.advised('history')}"
     if name in lane_names(project):
-        hint = f"; commit what this writes: {advised('pin', name)}"
+        hint = f"; commit what this writes: {project.advised('pin', name)}"
     return LanerunnerError(f"none of these releases holds a pin of {name}{hint}")
 
 

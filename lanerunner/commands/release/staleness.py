@@ -39,12 +39,12 @@ def stale(lane: Lane, store: PinStore, *, every_variant: bool, required: bool = 
 
 def _lane_faults(lane: Lane, store: PinStore) -> Iterator[Problem]:
     """Yields the faults of what all variants share."""
-    step = undo_step(lane, store.pin)
+    step = undo_step(store.project, lane, store.pin)
     place = Location(lane.spec_file)
     if store.record_fault and store.sha256:
         remedy = "restore it from git"
         if store.owns(store.lane_file):
-            remedy += f', or replace it: {pin_command(lane)} --reason "why"'
+            remedy += f', or replace it: {pin_command(store.project, lane)} --reason "why"'
         yield Problem(lane.name, str(store.record_fault), Location(store.lane_file), remedy)
     if store.record:
         for change in weakenings(store.record, record_of(lane)):
@@ -55,7 +55,7 @@ def _lane_faults(lane: Lane, store: PinStore) -> Iterator[Problem]:
 
 def _pin_faults(lane: Lane, store: PinStore) -> Iterator[Problem]:
     pin = store.pin
-    again = pin_command(lane)
+    again = pin_command(store.project, lane)
     place = Location(lane.spec_file)
 
     def problem(message: str, location: Location, step: str) -> Problem:
@@ -73,12 +73,12 @@ def _pin_faults(lane: Lane, store: PinStore) -> Iterator[Problem]:
             again,
         )
         return
-    step = undo_step(lane, pin)
+    step = undo_step(store.project, lane, pin)
     now = head_of(lane)
     excused = waivers.excused(store, lane)
     unpinned_step = step if pin.frozen else again
     for change in lane_changes(pin, now):
-        yield problem(f"since the lane was pinned: {change}", place, step.removesuffix(' --reason "why"'))
+        yield problem(f"since the lane was pinned: {change}", place, undo_step(store.project, lane, pin, options=""))
     if pin.contract_sha256 != now.contract_sha256:
         yield problem("contract.md is not the pinned one", Location(lane.contract_file), again)
     yield from as_problems(lane, differences(store, lane, lane.cases))

@@ -15,7 +15,6 @@ from lanerunner.engine.engine import EngineResult, Listener, Options, run_select
 from lanerunner.engine.races import racing
 from lanerunner.lane import EMPTY
 from lanerunner.model import Lane, LaneResult, Location, Problem, Project, RaceFlags, Report, Status
-from lanerunner.next_steps import advised
 from lanerunner.pins.changes import own_moves
 from lanerunner.pins.entries import spec_digest
 from lanerunner.pins.store import pinned_lanes
@@ -127,7 +126,7 @@ def _not_reproduced(outcome: EngineResult) -> Iterator[Problem]:
                 continue
             if moves and not any(move.needs_reason for move in moves):
                 message = listed(f"{message}; pinning it again tightens it:", (move.text for move in moves))
-                step = advised("pin", name)
+                step = state.store.project.advised("pin", name)
             yield Problem(name, message, Location(state.store.pin_file), step)
 
 

@@ -16,7 +16,6 @@ from lanerunner.files.globs import escape
 from lanerunner.files.places import Places
 from lanerunner.files.reach import Reach
 from lanerunner.model import Lane, Problem, Project
-from lanerunner.next_steps import advised
 from lanerunner.process import inotify
 from lanerunner.trees import git
 
@@ -51,7 +50,8 @@ class PathsWatch:
             names = [os.path.relpath(file, self._project.root) for file in missing]
             message = listed("its `paths` lacks these files that it opened, so `run --changed` would miss them:", names)
             message += f"\nthis line has them:\n  {_paths_line(self._project, lane, names)}"
-            step = f'paste it into {lane.spec_file}, then: {advised("pin", lane.name)} --reason "why"'
+            pin = self._project.advised("pin", lane.name)
+            step = f'paste it into {lane.spec_file}, then: {pin} --reason "why"'
             self._report(Problem(lane.name, message, location, step))
         elif watch.gap:
             step = f"raise the limit with: sudo sysctl {watch.limit}=1000000; or remove `paths`, so that it always runs"

@@ -1,5 +1,6 @@
 """Diffs of two texts, line by line. They are plain text; the reports add the colour."""
 
+import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
@@ -27,6 +28,11 @@ def describe_lines(old: str, new: str, labels: Labels) -> Iterator[str]:
         before, after = show_pair(first.old, first.new)
         headline = f"line {first.place[0]}: {labels[0]} {before}, {labels[1]} {after}"
         yield "\n  ".join([headline, *bounded(unified(old, new, labels))])
+
+
+def hunk_header(line: str) -> re.Match[str] | None:
+    """Matches the line that starts a hunk of a unified diff. Its first group is the margin."""
+    return re.match(r"( *)@@ .*@@", line)
 
 
 def unified(old: str, new: str, labels: Labels, *, whole: bool = False) -> Iterator[str]:

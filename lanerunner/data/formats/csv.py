@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from lanerunner.data.formats.decode import DecodeError, Unexpected, Unreadable, text_of
+from lanerunner.data.formats.decode import AmbiguousDelimiter, DecodeError, Unexpected, text_of
 from lanerunner.data.formats.readers import Options
 from lanerunner.data.formats.values import Cell, DecimalCommaCell
 from lanerunner.files.blob import Blob
@@ -59,7 +59,7 @@ def _table_of(blob: Blob, delimiter: str | None) -> _Table:
 
 
 def _table_by_usual_separator(lines: list[str]) -> _Table:
-    """The table under the one usual separator with which it parses. Raises Unreadable if there are several."""
+    """The table under the one usual separator with which it parses. Raises AmbiguousDelimiter if there are several."""
     widths = {delimiter: _header_width(lines, delimiter) for delimiter in _USUAL_SEPARATORS}
     widest_first = sorted(widths, key=lambda delimiter: -widths[delimiter])
     candidates = [delimiter for delimiter in widest_first if widths[delimiter] > 1] or [","]
@@ -76,7 +76,7 @@ def _table_by_usual_separator(lines: list[str]) -> _Table:
         ways = [f"as {plural(len(table.header), 'column')} with {_quoted(table.delimiter)}" for table in tables]
         keys = [f"`delimiter: {_quoted(table.delimiter)}`" for table in tables]
         problem = f"reads {' and '.join(ways)}, and no `delimiter` says which"
-        raise Unreadable(problem, next_step=f"add {' or '.join(keys)}")
+        raise AmbiguousDelimiter(problem, next_step=f"add {' or '.join(keys)}")
     return tables[0]
 
 

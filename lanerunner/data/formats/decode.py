@@ -38,6 +38,10 @@ class Unreadable(DecodeError):
     """A document that may be well formed, but that lanerunner can't judge. The problem follows its name."""
 
 
+class AmbiguousDelimiter(Unreadable):
+    """A table that parses with more than one of the usual separators."""
+
+
 class TooLarge(Unreadable):
     """A document that is past one of lanerunner's limits."""
 

@@ -82,6 +82,18 @@ def listed(headline: str, lines: Iterable[str]) -> str:
     return "\n  ".join([headline, *bounded(lines)])
 
 
+def error_above_stack(lines: Sequence[str]) -> str | None:
+    """The line of a command's output that stands above its last stack. Node and Java print the error there."""
+    for at in reversed(range(len(lines) - 2)):
+        if not _is_frame(lines[at]) and _is_frame(lines[at + 1]) and _is_frame(lines[at + 2]):
+            return lines[at].strip()
+    return None
+
+
+def _is_frame(line: str) -> bool:
+    return line[:1].isspace() and line.lstrip().startswith("at ")
+
+
 def joined(findings: list[str], noun: str) -> str:
     """One finding as it is; several under a count."""
     if len(findings) == 1:

@@ -88,7 +88,7 @@ def view_of(
         if cell and format == "jsonl":
             value = _answers_with_cells(value, cell, options)
     except DecodeError as error:
-        raise undecodable(document.name, spec, error, format) from None
+        raise undecodable(document.name, spec, error, format) from error
     is_empty_archive = format == "archive" and not value
     value, idle, unchecked = reshape(value, spec, document.name, places, archive=format == "archive")
     if is_empty_archive:
