@@ -19,6 +19,7 @@ from lanerunner.data.formats.canonical import compact
 from lanerunner.data.formats.readers import parse
 from lanerunner.errors import NoVerdict
 from lanerunner.files.blob import sha256
+from lanerunner.files.disk import content_of
 from lanerunner.files.globs import NEVER_MATCHED
 from lanerunner.lane import EMPTY
 from lanerunner.model import Case, Project
@@ -199,12 +200,6 @@ class History:
 
     def _commits(self, *arguments: str) -> list[str]:
         return git.git(self._root, "rev-list", *arguments, "--").split()
-
-
-def content_of(file: Path) -> bytes | None:
-    if not file.is_file():
-        return None
-    return file.read_bytes()
 
 
 def runs_text(case: Case[Any]) -> bytes:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from lanerunner.budget import lock_files
-from lanerunner.budget.bases import Base, content_of, runs_text
+from lanerunner.budget.bases import Base, runs_text
 from lanerunner.budget.profiles.growth import LEAST_EXPLAINED, Growth, grown_most
 from lanerunner.budget.profiles.recording import recordings
 from lanerunner.budget.programs import ProgramLog
@@ -29,6 +29,7 @@ from lanerunner.budget.records import Clock, Measurement
 from lanerunner.data.views.show import bounded
 from lanerunner.errors import CaseFailure, NoVerdict
 from lanerunner.files.blob import Blob, sha256
+from lanerunner.files.disk import content_of
 from lanerunner.files.globs import NEVER_MATCHED
 from lanerunner.files.reach import Reach
 from lanerunner.model import CONTRACTS_FOLDER, Case, RaceFlags, Unchecked

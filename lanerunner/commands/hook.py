@@ -58,5 +58,5 @@ def _differs_from_staged(project: Project, own_files: Collection[Path]) -> bool:
         return False
     top = git.top_of(project.root)
     flags = ("--porcelain", "--no-renames", "--ignore-submodules=none", "--untracked-files=all")
-    lines = git.git(top, "status", "-z", *flags, keep="GIT_INDEX_FILE").split("\0")[:-1]
+    lines = git.records(top, "status", *flags, keep="GIT_INDEX_FILE")
     return any(line[1] != " " and top / line[3:] not in own_files for line in lines)

@@ -64,9 +64,8 @@ def advice(tree: ScratchTree, said: str, own_files: Collection[Path] = ()) -> st
 
 def _lacking(tree: ScratchTree, own_files: Collection[Path]) -> list[str]:
     """The ignored paths that the checkout has and the tree lacks, from the root. A folder ends in `/`."""
-    flags = ("--others", "--ignored", "--exclude-standard", "--directory")
     lacking: list[str] = []
-    for name in sorted(git.git(tree.source, "ls-files", "-z", *flags).split("\0")[:-1]):
+    for name in sorted(git.ignored_paths(tree.source)):
         path = tree.source / name
         if _LEFT_BY_TOOLS.search(name) or is_environment(path) or path in own_files or os.path.lexists(tree.top / name):
             continue

@@ -1,4 +1,4 @@
-"""Changing the disk: atomic writes, safe file names, and making and removing lanerunner's own folders."""
+"""Whole files: reading them, atomic writes, safe names, and making and removing lanerunner's own folders."""
 
 import os
 import re
@@ -7,6 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from lanerunner.files.blob import sha256
+
+
+def content_of(file: Path) -> bytes | None:
+    """A file's bytes; None if no regular file is there."""
+    if not file.is_file():
+        return None
+    return file.read_bytes()
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -35,6 +35,8 @@ class Change(NamedTuple):
     case_id: str | None
     what: tuple[str, ...]
     needs_reason: bool = False
+    digests: str | None = None
+    """The part of `what` that gives the output's old and new digest."""
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -49,9 +51,10 @@ class Change(NamedTuple):
             return f"{len(self.parts)} changes"
         return "; ".join(self.what)
 
-    def apart_from(self, digest: str | None) -> list[str]:
-        """What changed, but for the move to this digest of the output, which no two cases have in common."""
-        return [what for what in self.what if not digest or digest[:12] not in what]
+    @property
+    def comparable(self) -> list[str]:
+        """What changed, without the digests, which no two cases have in common."""
+        return [what for what in self.what if what != self.digests]
 
     def __str__(self) -> str:
         headline = self.text
@@ -61,7 +64,6 @@ class Change(NamedTuple):
 
 
 ADDED = ("added",)
-SPEC_CHANGED = "the case or its run changed"
 
 
 def entry_changes(old: Mapping[str, PinEntry], new: Mapping[str, PinEntry]) -> Iterator[Change]:
@@ -70,7 +72,15 @@ def entry_changes(old: Mapping[str, PinEntry], new: Mapping[str, PinEntry]) -> I
         if not before or not after or before._replace(reason=None) != after._replace(reason=None):
             moves = list(_moves(before, after)) or [Move("its entry changed")]
             needs_reason = any(move.needs_reason for move in moves)
-            yield Change(Topic.ENTRY, name, tuple(move.text for move in moves), needs_reason)
+            what = tuple(move.text for move in moves)
+            yield Change(Topic.ENTRY, name, what, needs_reason, _digests(before, after))
+
+
+def _digests(old: PinEntry | None, new: PinEntry | None) -> str | None:
+    """Both digests of a pinned output, if it moved."""
+    if old is None or new is None or old.digest == new.digest or new.migrates(old):
+        return None
+    return f"output {(old.digest or 'not pinned')[:12]} -> {(new.digest or 'not pinned')[:12]}"
 
 
 def _moves(old: PinEntry | None, new: PinEntry | None) -> Iterator[Move]:
@@ -89,17 +99,26 @@ def _moves(old: PinEntry | None, new: PinEntry | None) -> Iterator[Move]:
     elif not new.pinned:
         yield Move("no longer pinned: it changed, and gave no verdict")
     else:
-        if old.digest != new.digest and not new.migrates(old):
-            yield Move(f"output {(old.digest or 'not pinned')[:12]} -> {(new.digest or 'not pinned')[:12]}")
+        if digests := _digests(old, new):
+            yield Move(digests)
         if old.check == new.check:
             yield from own_moves(old, new)
         else:
             yield from own_moves(None, new)
-        yield from (Move(f"input {name} changed") for name in changed_inputs(old, new.inputs))
-        for name in filter(in_lane_out, sorted(new.inputs.keys() - old.inputs.keys())):
-            yield Move(f"gains the digest of {name}", needs_reason=False)
-        if old.spec_sha256 != new.spec_sha256:
-            yield Move(SPEC_CHANGED)
+        yield from input_moves(old, new)
+        yield from spec_moves(old, new)
+
+
+def input_moves(old: PinEntry, new: PinEntry) -> Iterator[Move]:
+    for name in changed_inputs(old, new.inputs):
+        yield Move(f"input {name} changed")
+    for name in filter(in_lane_out, sorted(new.inputs.keys() - old.inputs.keys())):
+        yield Move(f"gains the digest of {name}", needs_reason=False)
+
+
+def spec_moves(old: PinEntry, new: PinEntry) -> Iterator[Move]:
+    if old.spec_sha256 != new.spec_sha256:
+        yield Move("the case or its run changed")
 
 
 def own_moves(old: PinEntry | None, new: PinEntry) -> list[Move]:

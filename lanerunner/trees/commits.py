@@ -132,5 +132,5 @@ class CommitRange:
 
     @cached_property
     def _changed_files(self) -> list[str]:
-        arguments = ("diff-tree", "-r", "-z", "--name-only", "--relative", self.earlier.digest, self.later.digest)
-        return sorted(filter(None, git.git(self._repository.root, *arguments).split("\0")))
+        arguments = ("diff-tree", "-r", "--name-only", "--relative", self.earlier.digest, self.later.digest)
+        return sorted(git.records(self._repository.root, *arguments))

@@ -105,13 +105,18 @@ def _output(done: subprocess.CompletedProcess[bytes], arguments: Sequence[str]) 
 
 
 def _failure(done: subprocess.CompletedProcess[bytes], arguments: Sequence[str]) -> GitError:
-    command = next(word for word in arguments if not word.startswith("-"))
     said = os.fsdecode(done.stderr or done.stdout).strip()
-    return GitError(f"git {command}: {said or f'exit status {done.returncode}'}")
+    return GitError(f"git {_command_in(arguments)}: {said or f'exit status {done.returncode}'}")
 
 
-def _paths(folder: Path, *arguments: str) -> list[str]:
-    return [path for path in git(folder, arguments[0], "-z", *arguments[1:]).split("\0") if path]
+def _command_in(arguments: Sequence[str]) -> str:
+    return next(word for word in arguments if not word.startswith("-"))
+
+
+def records(folder: Path, *arguments: str, keep: str = "") -> list[str]:
+    """Runs a git command that lists paths, with `-z`, and returns each record that it printed."""
+    end = arguments.index(_command_in(arguments)) + 1
+    return git(folder, *arguments[:end], "-z", *arguments[end:], keep=keep).split("\0")[:-1]
 
 
 def in_repository(folder: Path) -> bool:
@@ -183,20 +188,25 @@ def recorded_parents(folder: Path, commit: str) -> list[str]:
 
 
 def index(folder: Path) -> list[Entry]:
-    lines = (line.partition("\t") for line in _paths(folder, "ls-files", "-v", "--stage"))
+    lines = (line.partition("\t") for line in records(folder, "ls-files", "-v", "--stage"))
     return [Entry(name, about[2:8], about[9:-2], about[0] in "hsS") for about, _, name in lines]
 
 
 def visible_files(folder: Path) -> list[str]:
     """Tracked files, and those untracked ones that aren't ignored; in submodules and nested repositories too."""
     files = []
-    for name in _paths(folder, "ls-files", "--cached", "--others", "--exclude-standard"):
+    for name in records(folder, "ls-files", "--cached", "--others", "--exclude-standard"):
         nested = os.path.exists(f"{folder}/{name}/.git") and not os.path.islink(f"{folder}/{name}")
         if nested:
             files += [os.path.join(name, inner) for inner in visible_files(folder / name)]
         else:
             files.append(name)
     return files
+
+
+def ignored_paths(folder: Path) -> list[str]:
+    """What git ignores below a folder. A folder of which it ignores all ends in `/`."""
+    return records(folder, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
 def file_at(folder: Path, commit: str, path: str) -> bytes | None:

@@ -160,8 +160,7 @@ class ScratchTree(Tree):
 
     def relink(self) -> None:
         """Points into this tree each committed link that leads to the checkout by an absolute path."""
-        staged = git.git(self.top, "ls-files", "-z", "--stage")
-        for entry in staged.split("\0"):
+        for entry in git.records(self.top, "ls-files", "--stage"):
             if not entry.startswith(git.LINK):
                 continue
             link = self.top / entry.partition("\t")[2]

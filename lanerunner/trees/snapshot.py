@@ -53,8 +53,8 @@ class Snapshot(NamedTuple):
         flags = [f"--exclude={name}" for name in (*NEVER_MATCHED, "node_modules", *environments)]
         with TemporaryDirectory() as empty:
             git.git(root, "init", "--quiet", "--bare", "--template=", empty)
-            command = (f"--git-dir={empty}", "--work-tree=.", "ls-files", "-z", "--others", "--exclude-standard")
-            names = [name.removesuffix("/") for name in git.git(root, *command, *flags).split("\0")[:-1]]
+            command = (f"--git-dir={empty}", "--work-tree=.", "ls-files", "--others", "--exclude-standard")
+            names = [name.removesuffix("/") for name in git.records(root, *command, *flags)]
         if len(names) > _MAX_OUTSIDE_GIT:
             raise git.GitError(f"the project is in no git repository, and has more than {_MAX_OUTSIDE_GIT:,} files")
         return cls(root, None, _entries(root, names, {}, Cache(root / STATE_FOLDER), untracked=True))
@@ -76,7 +76,7 @@ class Snapshot(NamedTuple):
         """The entry of every file, link and submodule, by its name."""
         entries = {}
         if self.commit:
-            for line in git.git(self.top, "ls-tree", "-z", "-r", self.commit).split("\0")[:-1]:
+            for line in git.records(self.top, "ls-tree", "-r", self.commit):
                 about, _, name = line.partition("\t")
                 mode, _, digest = about.split()
                 entries[name] = f"{mode} {digest}"
@@ -120,7 +120,7 @@ def _status(top: Path, untracked: bool) -> tuple[set[str], set[str]]:
     shown = "all" if untracked else "no"
     flags = ("--porcelain", "--no-renames", "--ignore-submodules=dirty", f"--untracked-files={shown}")
     reported, removed = set(), set()
-    for line in git.git(top, "status", "-z", *flags).split("\0")[:-1]:
+    for line in git.records(top, "status", *flags):
         if line.startswith("D "):
             removed.add(line[3:])
         else:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lanerunner.data.views.show import listed
 from lanerunner.errors import LanerunnerError
+from lanerunner.files.disk import content_of
 from lanerunner.model import Project
 from lanerunner.state.written_goldens import WrittenGoldens
 from lanerunner.trees import git
@@ -44,10 +45,9 @@ class GoldenEdits:
         """Whether HEAD has this file or folder."""
         top, name = self._place(file)
         if top not in self._committed:
-            listing = ""
+            self._committed[top] = set()
             if git.head(top):
-                listing = git.git(top, "ls-tree", "-r", "-t", "-z", "--name-only", "HEAD")
-            self._committed[top] = set(listing.split("\0"))
+                self._committed[top].update(git.records(top, "ls-tree", "-r", "-t", "--name-only", "HEAD"))
         return name in self._committed[top]
 
     def committed_content(self, file: str) -> bytes | None:
@@ -64,7 +64,7 @@ class GoldenEdits:
 
     def note(self, written: dict[str, bytes | None], right: Collection[str]) -> None:
         """Notes the goldens that are about to be written, and of those that are `right` the ones that git lacks."""
-        unknown_to_git = {file: _content(self._root / file) for file in right if file not in self._visible}
+        unknown_to_git = {file: content_of(self._root / file) for file in right if file not in self._visible}
         if unknown_to_git or written:
             self._written.add(unknown_to_git | written)
 
@@ -99,7 +99,7 @@ def _merged_by_git(top: Path) -> set[str]:
         return set()
 
     def differing(*flags: str) -> set[str]:
-        return set(git.git(top, "diff", "--name-only", "--no-renames", "-z", *flags).split("\0")[:-1])
+        return set(git.records(top, "diff", "--name-only", "--no-renames", *flags))
 
     merged = differing("--cached") - differing()
     return merged | {name for name in differing("--diff-filter=U") if _is_unsettled(top, name)}
@@ -107,11 +107,5 @@ def _merged_by_git(top: Path) -> set[str]:
 
 def _is_unsettled(top: Path, name: str) -> bool:
     """Whether a file in conflict still has its markers, or is one of the sides."""
-    data = _content(top / name) or b""
+    data = content_of(top / name) or b""
     return b"<<<<<<< " in data or data in git.versions_in_merge(top, name)
-
-
-def _content(path: Path) -> bytes | None:
-    if path.is_file():
-        return path.read_bytes()
-    return None

@@ -57,9 +57,8 @@ def _ignored_by_git(store: PinStore, goldens: list[str]) -> Iterator[str]:
     root = store.project.root
     if not git.in_repository(root):
         return
-    flags = ("-z", "--others", "--ignored", "--exclude-standard")
-    listing = git.git(root, "ls-files", *flags, "--", store.pin_file, store.lane_file, store.folder)
-    ignored = sorted(filter(None, listing.split("\0")))
+    flags = ("--others", "--ignored", "--exclude-standard")
+    ignored = sorted(git.records(root, "ls-files", *flags, "--", store.pin_file, store.lane_file, store.folder))
     if goldens:
         visible = set(git.visible_files(root))
         ignored += [file for file in goldens if file not in visible and os.path.isfile(root / file)]

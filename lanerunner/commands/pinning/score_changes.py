@@ -51,7 +51,7 @@ def with_score_changes(entries: Iterable[Change], old: Scores, new: Scores, cand
                 change = change._replace(what=("its pinned rows are missing", *change.what), needs_reason=True)
             yield change
         elif change and before != after and before.scores and after.scores:
-            yield _joined(change, _score_change(name, before, after, candidate), candidate)
+            yield _joined(change, name, before, after, candidate)
         elif change:
             yield change
 
@@ -63,13 +63,17 @@ def _score_change(name: str, before: CaseScores, after: CaseScores, candidate: C
     return Change(Topic.SCORES, name, what, beyond_worse_by or any(move.needs_reason for move in moves))
 
 
-def _joined(of_entry: Change, of_scores: Change, candidate: Candidate) -> Change:
-    """One change for both. The entry's already says how its ratchets moved."""
-    details = candidate.judged[of_entry.case_id or ""].entry.details
-    ratchets = tuple(f"{ratchet} " for ratchet in details.get("ratchets", ()))
-    unsaid = [text for text in of_scores.what if not text.startswith(ratchets)]
-    needs_reason = of_entry.needs_reason or of_scores.needs_reason
-    return of_entry._replace(what=(*of_entry.what, *unsaid), needs_reason=needs_reason)
+def _joined(of_entry: Change, name: str, before: CaseScores, after: CaseScores, candidate: Candidate) -> Change:
+    """One change for an entry and its scores. The entry's already says how its ratchets moved."""
+    ratchets = candidate.judged[name].entry.details.get("ratchets", ())
+    unsaid = score_moves(_without(before, ratchets), _without(after, ratchets))
+    what = (*of_entry.what, *(move.text for move in unsaid))
+    needs_reason = of_entry.needs_reason or _score_change(name, before, after, candidate).needs_reason
+    return of_entry._replace(what=what, needs_reason=needs_reason)
+
+
+def _without(case: CaseScores, names: Collection[str]) -> CaseScores:
+    return case._replace(scores={name: score for name, score in case.scores.items() if name not in names})
 
 
 def resulting_scores(old: Scores, new: Scores, accepted: Collection[Change], reason: str | None) -> Scores:

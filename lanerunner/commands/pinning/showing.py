@@ -102,7 +102,7 @@ class _Describer:
             edits = list(self._edits.of(self._cases[name], old.spec_sha256))
         diff = self._diff(name, old)
         text = "\n  ".join([str(change), *bounded(edits, BRIEF), *diff.lines])
-        likeness = joint_key(change.apart_from(new and new.digest), edits, diff.key)
+        likeness = joint_key(change.comparable, edits, diff.key)
         return Shown(change, text, likeness, self._command(name))
 
     def _of_golden(self, move: GoldenMove, name: str) -> Shown:

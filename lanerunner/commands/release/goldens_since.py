@@ -29,10 +29,10 @@ def golden_items(earlier: StoreAt, store: PinStore, reasons: Reasons) -> Iterato
     cases = {case.golden.path: case for case in lane.cases if case.golden and case.golden.path}
     globs = list(GoldensOfGlob.in_lane(store.project, lane))
     commit = earlier.commit
-    listing = git.git(root, "diff", "--name-only", "--relative", "--no-renames", "-z", commit.digest, "--")
+    changed = git.records(root, "diff", "--name-only", "--relative", "--no-renames", commit.digest, "--")
     quote = not may_hide(lane) and not _had_secrets(earlier, lane)
     added = [file for file in cases if not commit.entry(file) and os.path.isfile(root / file)]
-    for file in sorted({*listing.split("\0"), *added}):
+    for file in sorted({*changed, *added}):
         case = cases.get(file)
         case_id = _case_id(file, case, globs)
         if case_id is None:

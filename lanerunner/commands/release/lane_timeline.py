@@ -12,7 +12,15 @@ from lanerunner.commands.release.pins_in_git import Reasons, StoreAt
 from lanerunner.errors import LanerunnerError
 from lanerunner.files.globs import Glob
 from lanerunner.model import CaseId, Lane, Project
-from lanerunner.pins.changes import SPEC_CHANGED, entry_changes, guard_changes, lane_changes, own_moves, waiver_changes
+from lanerunner.pins.changes import (
+    Change,
+    entry_changes,
+    guard_changes,
+    input_moves,
+    lane_changes,
+    spec_moves,
+    waiver_changes,
+)
 from lanerunner.pins.format import PinEntry
 from lanerunner.pins.golden_files import GoldensOfGlob
 from lanerunner.pins.lane_record import LaneRecord
@@ -339,7 +347,7 @@ class _Step:
                 self._sheet.note(None, Kind.PIN, Trend.CHANGED, what)
             for change in entry_changes(old.entries, new.entries):
                 name = str(change.case_id)
-                self._entry(name, old.entries.get(name), new.entries.get(name), change.what)
+                self._entry(name, old.entries.get(name), new.entries.get(name), change)
         for name, entry in new.entries.items():
             written = CaseId.parse(name).written
             is_golden = "golden" in entry.details
@@ -361,20 +369,19 @@ class _Step:
             return Cell("same")
         return Cell("pinned")
 
-    def _entry(self, name: str, old: PinEntry | None, new: PinEntry | None, what: Sequence[str]) -> None:
+    def _entry(self, name: str, old: PinEntry | None, new: PinEntry | None, change: Change) -> None:
         """Notes what changed in an entry, but for the scores and limits, which have notes of their own."""
         reasons = self._reasons.of_entry(name)
         written = CaseId.parse(name).written
         if old is None or new is None or not (old.pinned and new.pinned):
             lost = old is not None and old.pinned
             trend = Trend.WORSE if lost else Trend.CHANGED
-            self._sheet.note(name, Kind.PIN, trend, what[0], reasons)
+            self._sheet.note(name, Kind.PIN, trend, change.what[0], reasons)
             return
-        said = {move.text for move in own_moves(old, new)}
-        rest = [text for text in what if text not in said and not text.startswith("output ")]
-        if written in self._edited:
-            rest = [text for text in rest if text != SPEC_CHANGED]
-        if old.digest != new.digest and not new.migrates(old) and "golden" not in {*old.details, *new.details}:
+        rest = [move.text for move in input_moves(old, new)]
+        if written not in self._edited:
+            rest += (move.text for move in spec_moves(old, new))
+        if change.digests and "golden" not in {*old.details, *new.details}:
             self._moved[written] += 1
             self._sheet.note(
                 name, Kind.OUTPUT, Trend.CHANGED, "; ".join(["output moved", *rest]), reasons or _NO_REASON

@@ -166,7 +166,7 @@ def _entry_items(old: StoreAt, new: PinStore, reasons: Reasons) -> Iterator[Item
         if before and before.pinned and after:
             described, key = details.of(before, after)
             if key is not None:
-                likeness = joint_key(key, lines, change.apart_from(after.digest))
+                likeness = joint_key(key, lines, change.comparable)
             lines += described
         yield Item(name, change.text, lines, likeness)
 

@@ -167,8 +167,7 @@ def _ignored(folder: str) -> set[str]:
     """The files and folders below `folder` that git ignores."""
     if not git.in_repository(Path(folder)):
         return set()
-    names = git.git(Path(folder), "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    return {f"{folder}/{name.rstrip('/')}" for name in names.split("\0")}
+    return {f"{folder}/{name.rstrip('/')}" for name in git.ignored_paths(Path(folder))}
 
 
 def layers_value(layers: list[list[str]]) -> list[str | list[str]]:
