@@ -10,6 +10,15 @@ class LanerunnerError(Exception):
 
     exit_code = 2
 
+    def __init__(self, message: str, next_step: str | None = None) -> None:
+        super().__init__(message)
+        self.message, self.next_step = message, next_step
+
+    def __str__(self) -> str:
+        if self.next_step:
+            return f"{self.message}\nnext: {self.next_step}"
+        return self.message
+
 
 class Mistake(NamedTuple):
     """Something wrong at one place of a spec or a contract."""

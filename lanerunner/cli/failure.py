@@ -89,6 +89,8 @@ def _problems(error: BaseException, message: str, project: Project) -> tuple[Pro
         file = error.file
     elif isinstance(error, OSError):
         file = error.filename
+    if isinstance(error, LanerunnerError):
+        return (Problem(None, error.message, _location(project, file), error.next_step),)
     return (Problem(None, message, _location(project, file)),)
 
 

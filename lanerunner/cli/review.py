@@ -32,7 +32,6 @@ _KEYS = {
 _ECHOES = {Answer.ACCEPT: "accepted", Answer.REJECT: "rejected", Answer.UNDO: "undone", Answer.QUIT: "quit"}
 _STYLES = {Answer.ACCEPT: "green", Answer.REJECT: "red", Answer.UNDO: "cyan", Answer.QUIT: "yellow"}
 _ASK_REASON = "Reason (kept in the pin; u to undo): "
-_NO_INPUT = "--interactive needs a terminal\nnext: see the changes with --dry-run, and name those to pin as LANE:CASE"
 
 
 class Review:
@@ -43,7 +42,9 @@ class Review:
         self._keyboard = Keyboard()
         self._has_quit = False
         if self._keyboard.is_absent:
-            raise LanerunnerError(_NO_INPUT)
+            raise LanerunnerError(
+                "--interactive needs a terminal", "see the changes with --dry-run, and name those to pin as LANE:CASE"
+            )
 
     def choose(
         self, lane: str, items: Sequence[Shown], needs_reason: Callable[[list[Change]], bool]

@@ -121,7 +121,7 @@ def _merge_base(project: Project, ref: str) -> str:
     step = "name the branch that this one started from"
     if git.shallow(project.root):
         step = "git fetch --unshallow"
-    raise LanerunnerError(f"--changed: no commit here is an ancestor of both {ref} and HEAD\nnext: {step}")
+    raise LanerunnerError(f"--changed: no commit here is an ancestor of both {ref} and HEAD", step)
 
 
 def _changed_names(top: Path, before: dict[str, str], now: dict[str, str]) -> list[str]:

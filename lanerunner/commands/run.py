@@ -90,7 +90,7 @@ def _build_without_writing_goldens(tree: Tree, cases: Sequence[Case]) -> None:
     written = [name for path, name in goldens.items() if before.get(path) != after.get(path)]
     if written:
         headline = "`build` wrote these goldens, so their cases prove nothing:"
-        raise SetupFailed(f"{listed(headline, written)}\nnext: restore them, and leave writing them to `pin`")
+        raise SetupFailed(listed(headline, written), "restore them, and leave writing them to `pin`")
 
 
 def with_missing_lanes(project: Project, report: Report) -> Report:
@@ -108,7 +108,8 @@ def with_problems(report: Report, problems: Sequence[Problem]) -> Report:
 
 def setup_problem(project: Project, failure: SetupFailed) -> Problem:
     settings = next(iter(settings_files(project)), project.lanes)
-    return Problem(None, f"no case ran: {failure}", Location(settings), "mend that, and run again")
+    step = failure.next_step or "mend that, and run again"
+    return Problem(None, f"no case ran: {failure.message}", Location(settings), step)
 
 
 def pins_without_lanes(project: Project, lanes: Iterable[str]) -> Iterable[Problem]:

@@ -74,7 +74,7 @@ def add_own_needles(tree: ScratchTree, names: Sequence[str]) -> set[str]:
         lanes = lanes_of(tree.project, names, cached=False)
     except LanerunnerError as error:
         lanes_of(tree.checkout, names)  # a mistake that the checkout has too is the user's to hear of as usual
-        raise SetupFailed(str(error)) from None
+        raise SetupFailed(error.message, error.next_step) from None
     return add_needles(tree, lanes)
 
 

@@ -126,6 +126,10 @@ class PinStore:
         """Whether the file is recognisably a pin, even a damaged one."""
         return bool(self._pin.data) and self.owns(self.pin_file)
 
+    def _pin_command(self, *names: str) -> str:
+        """A `pin` for this store's variant, which need not be the one that the user chose."""
+        return self.project._replace(variant=self.variant or self.project.variant).advised("pin", *names)
+
     @property
     def remedy(self) -> str | None:
         """The next step for a damaged pin."""
@@ -133,9 +137,9 @@ class PinStore:
             return None
         if not self.owns(self.pin_file):
             return f"restore {self.pin_file} from git; if it is a file of your own, move it away"
-        pin = self.project.advised("pin", self.lane)
+        pin = self._pin_command(self.lane)
         if 0 < len(self.in_conflict) <= _NAMED_CONFLICTS:
-            pin = self.project.advised("pin", *(f"{self.lane}:{name}" for name in sorted(self.in_conflict)))
+            pin = self._pin_command(*(f"{self.lane}:{name}" for name in sorted(self.in_conflict)))
         if len(sides_of(self._pin.data or b"")) > 1:
             return f'{pin} --dry-run shows what moves against each side; then {pin} --reason "why"'
         return f'restore {self.pin_file} from git, or replace it: {pin} --reason "why"'
@@ -199,7 +203,7 @@ class PinStore:
     def scores_remedy(self) -> str:
         if not self.owns(self.scores_file):
             return f"restore {self.scores_file} from git; if it is a file of your own, move it away"
-        pin = self.project.advised("pin", self.lane)
+        pin = self._pin_command(self.lane)
         return f'restore it from git, or record the scores again: {pin} --reason "why"'
 
     def owns(self, file: str) -> bool:
@@ -268,7 +272,7 @@ class PinStore:
         except (DamagedPin, NewerPin) as fault:
             if self._reference_origin is Origin.USERS:
                 return {}
-            measure = f"{self.project.advised('pin', self.lane)} --reference"
+            measure = f"{self._pin_command(self.lane)} --reference"
             raise DamagedReference(f"{fault}; restore it from git, or measure it again: {measure}") from None
         return cases
 

@@ -67,8 +67,8 @@ def check_place(store: PinStore, file: str) -> None:
     obstacle = _obstacle_to(store, file)
     if obstacle:
         raise LanerunnerError(
-            f"{obstacle}, and `pin` needs that place\n"
-            'next: move it away, or give pins a folder of their own, as with results = "pins" in lanerunner.toml'
+            f"{obstacle}, and `pin` needs that place",
+            'move it away, or give pins a folder of their own, as with results = "pins" in lanerunner.toml',
         )
 
 
@@ -87,8 +87,8 @@ def check_golden_place(project: Project, file: str) -> None:
     path = os.path.normpath(project.root / file)
     if os.path.realpath(path) != path or not path.startswith(f"{project.root}/"):
         raise LanerunnerError(
-            f"the golden {file} is reached through a link, and `pin` writes through none\n"
-            "next: put a copy in the place of the link, or give `golden` the path that it leads to"
+            f"the golden {file} is reached through a link, and `pin` writes through none",
+            "put a copy in the place of the link, or give `golden` the path that it leads to",
         )
 
 

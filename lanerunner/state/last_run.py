@@ -150,8 +150,8 @@ class LastRun:
         nearest = next(path for path in (self._file, *self._file.parents) if os.path.exists(path))
         if self._is_outdated() or not os.access(nearest, os.W_OK):
             raise LanerunnerError(
-                f"the last run couldn't be recorded in {self._folder}, so it is not known what failed\n"
-                f"next: see that {STATE_FOLDER} can be written to, and run without --failed"
+                f"the last run couldn't be recorded in {self._folder}, so it is not known what failed",
+                f"see that {STATE_FOLDER} can be written to, and run without --failed",
             )
 
     def _marker(self) -> str:

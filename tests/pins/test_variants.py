@@ -211,3 +211,11 @@ def test_verify_needs_only_the_pin_of_the_variant_that_it_runs(project):
     project.commit()
     assert "t@new" in project.cli("verify").out
     project.cli("verify", "--static", code=1)
+
+
+def test_the_step_for_a_damaged_pin_names_that_pins_variant(pinned):
+    pin = pinned.root / "results/t@new.json"
+    pin.write_text(pin.read_text()[:-10])
+    assert 'lanerunner pin t --variant new --reason "why"' in pinned.cli("verify", "--static", code=1).out
+    pinned.cli("pin", "t", "--variant", "new", "--reason", "why")
+    pinned.cli("verify", "--static")

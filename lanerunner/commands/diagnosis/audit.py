@@ -55,7 +55,7 @@ def audit(project: Project, names: Sequence[str]) -> Iterator[LaneAudit]:
         try:
             before, outputs = _unedited(project, lane)
         except LanerunnerError as error:  # exit code 1 is for a control that proved nothing
-            raise LanerunnerError(str(error)) from None
+            raise LanerunnerError(error.message, error.next_step) from None
         results = [ControlResult(control.id, _faults(project, lane, control, before)) for control in lane.controls]
         controlled = {case.written_id for control in lane.controls for case in _targets(control, lane)}
         bare = list(dict.fromkeys(case.written_id for case in lane.cases if case.written_id not in controlled))

@@ -69,7 +69,7 @@ def bisect(project: Project, name: str, good: str, bad: str, tell: Callable[[Ste
     connected = git.is_ancestor(project.root, *ends)
     if git.history_is_cut(project.root, *ends) or (not connected and git.shallow(project.root)):
         raise LanerunnerError(
-            f"this is a shallow clone, and it lacks commits between {good} and {bad}\nnext: git fetch --unshallow"
+            f"this is a shallow clone, and it lacks commits between {good} and {bad}", "git fetch --unshallow"
         )
     if not connected:
         raise LanerunnerError(f"{good} is not an ancestor of {bad}, so no line of commits leads from one to the other")
@@ -141,10 +141,10 @@ def _undecided(said: bytes, steps: dict[str, Step]) -> LanerunnerError:
     suspects = [step for step in steps.values() if re.search(f"(?m)^{step.commit}$", text)]
     if not suspects:
         return git.GitError(f"git bisect: {text.strip()}")
-    lines = "".join(f"  {step.commit} {step.subject}\n" for step in suspects)
+    lines = "".join(f"\n  {step.commit} {step.subject}" for step in suspects)
     return Refusal(
-        f"commits with no verdict hide the first red one; it is one of:\n{lines}"
-        "next: read those commits, or mend what keeps them from running, with `setup` for instance"
+        f"commits with no verdict hide the first red one; it is one of:{lines}",
+        "read those commits, or mend what keeps them from running, with `setup` for instance",
     )
 
 

@@ -175,7 +175,7 @@ def _require_untracked_files(client: Any, order: Order) -> None:
 
 def _lack_of(names: list[str]) -> LanerunnerError:
     headline = "no files are sent to a cluster, and a worker lacks these untracked ones, or has other contents:"
-    return LanerunnerError(f"{listed(headline, names)}\nnext: commit them, remove them, or add them to .gitignore")
+    return LanerunnerError(listed(headline, names), "commit them, remove them, or add them to .gitignore")
 
 
 def _connect(address: str) -> Any:

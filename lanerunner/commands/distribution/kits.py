@@ -63,7 +63,7 @@ def pack(project: Project, name: str, target: Path) -> tuple[int, list[str]]:
         if store.fault:
             raise store.fault
     if not stores:
-        raise LanerunnerError(f"{name} has no pin to pack\nnext: {project.advised('pin', name)}")
+        raise LanerunnerError(f"{name} has no pin to pack", project.advised("pin", name))
     candidates = _files_of(project, lane, stores)
     left_out = _ignored(project, lane, stores, candidates)
     left_out |= _with_secrets(project, lane, stores, [file for file in candidates if file not in left_out])
@@ -111,7 +111,7 @@ def _with_secrets(project: Project, lane: Lane, stores: list[PinStore], files: l
     holders = {file for path, file in paths.items() if sink.holds_secret(Blob(path).head(MAX_DIFFED))}
     for file in needed:
         if file in holders:
-            raise Refusal(f"{file} holds the value of a secret, and a kit needs that file\nnext: take the secret out")
+            raise Refusal(f"{file} holds the value of a secret, and a kit needs that file", "take the secret out")
     return holders
 
 
@@ -175,7 +175,8 @@ def fetch(url: str, target: Path, *, max_bytes: int, seconds: float) -> int:
             if (blob.size, blob.sha256()) != (size, digest):
                 raise Refusal(
                     f"{path} is not what the manifest lists: {blob.size:,} bytes with sha256 {blob.sha256()[:12]}, "
-                    f"listed {size:,} with {digest[:12]}\nnext: fetch it again, or ask its publisher to pack it again"
+                    f"listed {size:,} with {digest[:12]}",
+                    "fetch it again, or ask its publisher to pack it again",
                 )
             if path in executable:
                 (kit / path).chmod(0o755)

@@ -136,8 +136,8 @@ def _exact_set(reports: Sequence[tuple[str, Report]]) -> Mapping[str, Any]:
         for key, what in _SHARED.items():
             if shard[key] != first[key]:
                 raise LanerunnerError(
-                    f"{name} is a foreign shard: its {what} is not that of {first_name}\n"
-                    "next: run every shard at one commit, with the same arguments"
+                    f"{name} is a foreign shard: its {what} is not that of {first_name}",
+                    "run every shard at one commit, with the same arguments",
                 )
         if shard["index"] in files:
             raise LanerunnerError(f"shard {shard['index']} is repeated: in {files[shard['index']]} and in {name}")

@@ -69,7 +69,7 @@ def record(project: Project, lane_folder: str, command: Sequence[str], exits: Se
             else:
                 view, why = _of_a_stream(trials, project)
         except NoVerdict as failure:
-            raise Refusal(str(failure)) from None
+            raise Refusal(str(failure), failure.next_step) from None
     slowest = max(trial.observation.seconds for trial in trials)
     return Recording(run, view, why, slowest, _left_unpinned(trials[0]))
 
@@ -151,11 +151,8 @@ def _observed(spec: RunSpec, places: Places, tree: Tree, scratch: str) -> Observ
     try:
         observation = observe(command_for(spec, places, tree, FIRST), scratch)
     except StartError as error:
-        step = _paths_from_root(spec, project)
         message = f"the command can't start in {project.root}: {explain(error)}"
-        if step:
-            message += f"\nnext: {step}"
-        raise Refusal(message) from None
+        raise Refusal(message, _paths_from_root(spec, project)) from None
     if observation.stopped_by:
         raise Refusal(f"the command was stopped at its {observation.stopped_by}{last_words(observation)}")
     if observation.exit_status not in spec.exit:
@@ -164,8 +161,7 @@ def _observed(spec: RunSpec, places: Places, tree: Tree, scratch: str) -> Observ
             "`stream: all` can then pin the status with both streams"
         )
         raise Refusal(
-            f"the command exited with {observation.exit_status} in {project.root}{last_words(observation)}\n"
-            f"next: {step}"
+            f"the command exited with {observation.exit_status} in {project.root}{last_words(observation)}", step
         )
     return observation
 

@@ -193,8 +193,8 @@ def _for_text(texts: list[str], root: str, traces: dict[str, volatile.Shape]) ->
     if change:
         raise NoVerdict(
             "the command's text differs between executions in ways that no pattern accounts for\n"
-            "  line {}: first {}, then {}\n".format(change.place[0], *show_pair(change.old, change.new))
-            + "next: sort or steady its output, or have it print JSON"
+            "  line {}: first {}, then {}".format(change.place[0], *show_pair(change.old, change.new)),
+            "sort or steady its output, or have it print JSON",
         )
     has_varying_parts = bool(why.keys() - {ROOT})
     has_steady_words = re.search(r"\w", re.sub(r"<\w+>", "", texts[0]))

@@ -134,8 +134,8 @@ def _refuse_if_needed(case: Case, reason: str) -> None:
     """Refuses a pin under which the case could only be an error."""
     if check_named(case.check).demands(case).needs_copy and not case.allow_unchecked:
         raise Refusal(
-            f"the `tolerance` of {case.id} needs a copy of its output, and none is stored: {reason}\n"
-            "next: remove `tolerance`, or state the value under `value` or `expected` in place of `pin`"
+            f"the `tolerance` of {case.id} needs a copy of its output, and none is stored: {reason}",
+            "remove `tolerance`, or state the value under `value` or `expected` in place of `pin`",
         )
 
 

@@ -71,7 +71,7 @@ def last_verdicts(project: Project, target: Target) -> LastVerdicts:
         steady = _require_same_tree(project, lane, spans, snapshots)
         verdicts = {case.id: _verdict(case, runs[case.id], last, store) for case in cases}
     except LanerunnerError as error:
-        raise LanerunnerError(f"{error}\nnext: {project.advised('run', lane.name)}, or leave out --from-last") from None
+        raise LanerunnerError(error.message, f"{project.advised('run', lane.name)}, or leave out --from-last") from None
     red = [case.id for case in cases if verdicts[case.id].status.red and not case.is_waived]
     if red:
         raise Refusal(listed("a pin comes only from a green run, and these were red for more than their pin:", red))

@@ -74,13 +74,13 @@ class GoldenEdits:
         in_git = [file for file in foreign if file in self._visible and self._is_uncommitted(file)]
         if in_git:
             raise LanerunnerError(
-                listed("these goldens have uncommitted edits, which pinning would overwrite:", in_git)
-                + f"\nnext: commit them, or set them aside: git stash push -u -- {self._for_shell(in_git)}"
+                listed("these goldens have uncommitted edits, which pinning would overwrite:", in_git),
+                f"commit them, or set them aside: git stash push -u -- {self._for_shell(in_git)}",
             )
         others = [file for file in foreign if file not in self._visible and self._written.has_noted(file)]
         if others:
             headline = "these goldens have uncommitted edits since the last `pin`, and git has no copy of them:"
-            raise LanerunnerError(listed(headline, others) + "\nnext: move them away, and pin again")
+            raise LanerunnerError(listed(headline, others), "move them away, and pin again")
 
     def _for_shell(self, files: list[str]) -> str:
         return shlex.join(os.path.relpath(self._root / file) for file in files)

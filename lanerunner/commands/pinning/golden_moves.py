@@ -111,9 +111,9 @@ class _Mover:
                 return
             pin = Invocation(store.project.typed_root, store.variant).advised("pin", lane.name)
             raise Refusal(
-                f"the variants share the golden {case.golden.path}, and only {store.variant} changes it\n"
-                f"next: if the change is meant for all, {pin} "
-                '--reason "why"; if they are to differ, put $LANE_VARIANT in the name under `golden`'
+                f"the variants share the golden {case.golden.path}, and only {store.variant} changes it",
+                f"if the change is meant for all, {pin} "
+                '--reason "why"; if they are to differ, put $LANE_VARIANT in the name under `golden`',
             )
 
     @cached_property
@@ -144,8 +144,8 @@ class _Mover:
             fault = self._private.reason_to_leave_out(case, content, None)
         if fault or content is None:
             raise Refusal(
-                f"the output of {case.id} can't be written to {case.golden.path}: {fault}\n"
-                "next: keep that out of the output, or `redact` it; or remove `golden`, and pin only a digest"
+                f"the output of {case.id} can't be written to {case.golden.path}: {fault}",
+                "keep that out of the output, or `redact` it; or remove `golden`, and pin only a digest",
             )
         return content
 
@@ -176,8 +176,8 @@ def clashes(candidates: Sequence[Candidate]) -> Iterator[tuple[str, Refusal]]:
         if others:
             refusal = Refusal(
                 f"{writer.address} and {others[0].address} give different outputs for one golden, "
-                f"{os.path.relpath(path, candidate.project.root)}\n"
-                "next: mend the one that is wrong, or give each a golden of its own, as with $LANE_ITEM in its name"
+                f"{os.path.relpath(path, candidate.project.root)}",
+                "mend the one that is wrong, or give each a golden of its own, as with $LANE_ITEM in its name",
             )
             yield from ((owner.lane.name, refusal) for owner, _ in writers)
 

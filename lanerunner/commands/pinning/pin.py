@@ -154,7 +154,7 @@ def _pin_reviewed(candidate: Candidate, request: Request, reviewer: Reviewer) ->
     with locked(candidate.project.root):
         proposal = propose(candidate, has_reason=bool(request.reason))
         if (proposal.changes, proposal.olds) != (seen.changes, seen.olds):
-            raise LanerunnerError("the pin changed during the review\nnext: pin again")
+            raise LanerunnerError("the pin changed during the review", "pin again")
         return _write(proposal, accepted, request._replace(reason=request.reason or reason))
 
 

@@ -41,7 +41,7 @@ def check_store(store: PinStore, *, whole: bool) -> None:
 
 def _needs_whole_lane(store: PinStore, cause: str) -> LanerunnerError:
     pin = store.project.advised("pin", store.lane)
-    return LanerunnerError(f'{cause}, so single entries can\'t move\nnext: {pin} --reason "why"')
+    return LanerunnerError(f"{cause}, so single entries can't move", f'{pin} --reason "why"')
 
 
 def check_verdicts(candidate: Candidate) -> None:
@@ -58,8 +58,8 @@ def check_verdicts(candidate: Candidate) -> None:
             masked = candidate.sinks.text.hide(file)
             if masked != file:
                 raise Refusal(
-                    f"a ratchet of {case_id} would put a secret in the pin, in the name {masked}\n"
-                    "next: have the run write that file under another name"
+                    f"a ratchet of {case_id} would put a secret in the pin, in the name {masked}",
+                    "have the run write that file under another name",
                 )
 
 
@@ -112,12 +112,12 @@ def check_reason(proposal: Proposal, changes: list[Change], request: Request) ->
     if request.reason or not topics:
         return
     if store.fault and Topic.REPAIR in topics:
-        raise LanerunnerError(f"{store.fault}\nnext: {store.remedy}")
+        raise LanerunnerError(str(store.fault), store.remedy)
     what = next((text for topic, text in _NEEDS_A_REASON.items() if topic in topics), "the lane would promise less")
     flags = {"--reference": request.reference, "--allow-infra": request.allow_infra, "--from-last": request.from_last}
     given = [flag for flag, is_given in flags.items() if is_given]
     again = " ".join([store.project.advised("pin", *_names(proposal.candidate, request)), *given])
-    raise LanerunnerError(f'{what}, and that needs a reason\nnext: {again} --reason "why"')
+    raise LanerunnerError(f"{what}, and that needs a reason", f'{again} --reason "why"')
 
 
 def _names(candidate: Candidate, request: Request) -> list[str]:
@@ -134,4 +134,4 @@ def check_budgets(candidate: Candidate, request: Request) -> None:
     """A budget that is `infra` needs `--allow-infra`."""
     results = (judged.result for judged in candidate.judged.values())
     if not request.allow_infra and any(result.status is Status.INFRA and not result.waiver for result in results):
-        raise TooSlow("a budget is infra\nnext: pin on a quieter machine, or pin just the content with --allow-infra")
+        raise TooSlow("a budget is infra", "pin on a quieter machine, or pin just the content with --allow-infra")
