@@ -1,1 +1,1 @@
-"""One file per check: its schema, its plan and its judge. `registry` lists them; `common` is what they share."""
+"""A module or package for each check. `registry` lists them; `common` is what they share."""

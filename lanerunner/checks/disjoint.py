@@ -123,16 +123,12 @@ def _unsearched_numbers(case: Case[Options], evidence: Evidence) -> Iterator[Unc
             )
 
 
-def _paths_for(needle: str, places: Places) -> list[str]:
-    """Where the file would lie, if a needle were meant as its path."""
-    text = filled_text(needle, places)
-    return [os.path.join(folder, text) for folder in (places.root, places.variables["LANE_DIR"])]
-
-
 def path_mistake(case: Case[Options], places: Places) -> str | None:
     """Describes the mistake if `needles`, written as one bare text, is the path of a file."""
+    folders = (places.root, places.variables["LANE_DIR"])
     for text in case.options.needles:
-        if any(map(os.path.isfile, _paths_for(text, places))):
+        path = filled_text(text, places)
+        if any(os.path.isfile(os.path.join(folder, path)) for folder in folders):
             return (
                 f"`needles` is the path of a file; for the texts in it write {{file: {text}}}, for that text [{text}]"
             )

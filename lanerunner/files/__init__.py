@@ -1,1 +1,1 @@
-"""Files on disk: contents, globs, the variables in paths, atomic writes, caches and scratch folders."""
+"""Files on disk: contents, globs, the variables in paths, atomic writes, caches and manifests."""

@@ -60,15 +60,17 @@ class Mask:
         unwrapped = {re.sub(line_break, "", text), "".join(map(str.strip, re.split(line_break, text)))} - {text}
         return any(any(self._whole.find(fold(form))) for form in unwrapped)
 
-    def apply(self, text: str) -> str:
+    def apply(self, text: str, within: Span | None = None) -> str:
+        """Masks a text. With `within`, gives only that part, and the rest serves to recognise what lies across it."""
+        shown, stop = within or (0, len(text))
         parts: list[str] = []
-        shown = 0
-        for start, end in self.spans(text):
-            parts += [text[shown:start], MASK]
-            shown = end
-        return "".join(parts) + text[shown:]
+        for start, end in self._spans(text):
+            if end > shown and start < stop:
+                parts += [text[shown:start], MASK]
+                shown = end
+        return "".join(parts) + text[shown:stop]
 
-    def spans(self, text: str) -> list[Span]:
+    def _spans(self, text: str) -> list[Span]:
         """What is to be hidden, in order. Spans that touch are joined."""
         found = list(self._encoded_runs(text))
         for reading in all_readings(text):
@@ -217,15 +219,10 @@ class LineStream:
         if not self._mask:
             return text[:ready]
         whole = self._shown + text
-        at = len(self._shown)
-        stop = at + ready
-        parts = []
-        for start, end in self._mask.spans(whole):
-            if end > at and start < stop:
-                parts += [whole[at:start], MASK]
-                at = end
+        start = len(self._shown)
+        stop = start + ready
         self._shown = whole[max(0, stop - _CONTEXT) : stop]
-        return "".join(parts) + whole[at:stop]
+        return self._mask.apply(whole, (start, stop))
 
 
 def _line_start(text: str, at: int) -> int:

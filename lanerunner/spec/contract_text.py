@@ -71,8 +71,10 @@ def _prose(text: str) -> Iterator[str]:
     fence = ""
     for line in text.split("\n"):
         mark = re.match(r"\s*(`{3,}(?=[^`]*$)|~{3,})", line[:200])
-        if mark and (not fence or mark[1].startswith(fence)):
-            fence = "" if fence else mark[1]
+        if mark and not fence:
+            fence = mark[1]
+        elif mark and mark[1].startswith(fence):
+            fence = ""
         if fence or mark:
             yield ""
         else:

@@ -22,7 +22,7 @@ _FLOW = rf"\s*(\[{_INNER}\]|\{{{_INNER}\}})"
 
 
 def declaring_lanes(project: Project, *, cached: bool) -> Iterator[Lane]:
-    """The lanes whose spec has one of the `KEYS`. Of a broken one, what `salvaged` gives."""
+    """Loads the lanes whose spec has one of the `KEYS`. A spec with mistakes gives the lanes of `salvaged`."""
     cache = Cache(project.state if cached else None)
     for folder, name in lane_folders(project).items():
         for spec_name in SPEC_NAMES:

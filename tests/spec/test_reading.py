@@ -13,7 +13,7 @@ import lanerunner
 from lanerunner.checks.common.rules import RUN, record
 from lanerunner.checks.registry import MODULES
 from lanerunner.data.formats.canonical import compact
-from lanerunner.data.formats.yaml import parse_yaml
+from lanerunner.data.formats.readers import parse
 from lanerunner.spec.json_schema import cases_schema_text
 from lanerunner.spec.lane_schema import LANE, case_rule
 from lanerunner.spec.parsing import parse_spec
@@ -80,7 +80,7 @@ def test_the_cache_keeps_every_digit_and_sees_each_edit(project):
 
 
 @pytest.mark.parametrize(
-    ("parse", "text", "value"),
+    ("read", "text", "value"),
     [
         *(
             (parse_duration, *pair)
@@ -89,8 +89,8 @@ def test_the_cache_keeps_every_digit_and_sees_each_edit(project):
         *((parse_size, *pair) for pair in [("512MiB", 512 << 20), ("2GB", 2 * 10**9), ("1.5 kB", 1500)]),
     ],
 )
-def test_units(parse, text, value):
-    assert parse(text) == value
+def test_units(read, text, value):
+    assert read(text) == value
 
 
 @pytest.mark.parametrize(("file", "heading"), [("lanerunner.toml", ""), ("pyproject.toml", "[tool.lanerunner]\r\n")])
@@ -145,7 +145,7 @@ def test_the_published_schema_is_the_derived_one():
 
 @pytest.mark.parametrize("file", sorted(REPOSITORY.glob("lanes/*/cases.yaml")), ids=lambda file: file.parent.name)
 def test_the_published_schema_accepts_our_lanes(file):
-    SCHEMAS["cases"].validate(json.loads(compact(parse_yaml(file.read_text(encoding="utf-8")))))
+    SCHEMAS["cases"].validate(json.loads(compact(parse(file.read_bytes(), "yaml"))))
 
 
 @pytest.mark.parametrize(

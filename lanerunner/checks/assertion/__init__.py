@@ -11,7 +11,7 @@ from lanerunner.checks.common.expect_spec import (
     expect_rule,
     parse_expect,
 )
-from lanerunner.checks.common.expectations import Expecter, expecter_for
+from lanerunner.checks.common.expectations import PathEvaluator, evaluator_for
 from lanerunner.checks.common.rules import DATA_SUBJECT, choice
 from lanerunner.data.views.show import joined
 from lanerunner.model import Case, Score, Status
@@ -22,18 +22,18 @@ class Options(NamedTuple):
 
 
 def judge(case: Case[Options], evidence: Evidence) -> Verdict:
-    expecters = [expecter_for(entry, evidence.places) for entry in case.options.expect]
+    evaluators = [evaluator_for(entry, evidence.places) for entry in case.options.expect]
     findings: list[str] = []
     held: dict[str, ratchets.Ratchet] = {}
     scores: dict[str, Score] = {}
     for view in evidence.views(data=True):
-        for expecter in expecters:
-            entry = expecter.entry
-            unmet = list(expecter.unmet(view.value, view.value))
+        for evaluator in evaluators:
+            entry = evaluator.entry
+            unmet = list(evaluator.unmet(view.value, view.value))
             findings += named(view, case.subject, map(entry.labelled, unmet))
-            if not isinstance(expecter, Expecter) or not (entry.name or entry.aggregate or entry.ratchet):
+            if not isinstance(evaluator, PathEvaluator) or not (entry.name or entry.aggregate or entry.ratchet):
                 continue
-            number = expecter.number(view.value)
+            number = evaluator.number(view.value)
             if isinstance(number, str):  # why there is none
                 if not unmet and (entry.ratchet or entry.only_records):
                     findings += named(view, case.subject, [entry.labelled(number)])
@@ -49,8 +49,8 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     verdict = Verdict()
     if held:
         verdict = ratchets.hold_ratchets(case, evidence, held)
-    gaps = [gap for expecter in expecters for gap in expecter.unchecked(case.subject.view.strip)]
-    if any(expecter.seeks_absence for expecter in expecters):
+    gaps = [gap for evaluator in evaluators for gap in evaluator.unchecked(case.subject.view.strip)]
+    if any(evaluator.seeks_absence for evaluator in evaluators):
         gaps += unsearched_links(case.subject.files, evidence.places)
     return verdict._replace(unchecked=tuple(gaps), scores=finite)
 

@@ -1,7 +1,7 @@
 """The keys of a `budget`, and what its pin holds of them."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from lanerunner.budget.estimate import Tags
 from lanerunner.budget.records import Clock
@@ -13,9 +13,8 @@ from lanerunner.data.views.paths import query
 from lanerunner.model import Case, Spec
 from lanerunner.units import parse_duration, parse_percentage, parse_size, show_size
 
-_Value = TypeVar("_Value")
 _UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0}
-_AMOUNTS: dict[str, Callable[[str], float]] = {
+_AMOUNTS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("wall", "cpu", "excuse_up_to"), parse_duration),
     "memory": parse_size,
     **dict.fromkeys(("slower_by", "larger_by"), parse_percentage),
@@ -68,7 +67,7 @@ class Budget(NamedTuple):
     larger_by: float | None
     """Both are in percent."""
     rounds: int | None
-    bounds: tuple[Bound, ...] = ()
+    bounds: tuple[Bound, ...]
 
     @property
     def tags(self) -> Tags:
@@ -102,39 +101,25 @@ class Budget(NamedTuple):
 
 
 def parse(spec: Spec) -> Budget:
-    limits = Limits(
-        _optional(spec, "wall", parse_duration),
-        _optional(spec, "cpu", parse_duration),
-        _optional(spec, "memory", parse_size),
-    )
+    amounts = {key: read(spec[key]) for key, read in _AMOUNTS.items() if key in spec}
+    bounds = [
+        Bound("<=", amount, f"{key} {spec[key]}", is_time=_AMOUNTS[key] is parse_duration)
+        for key, amount in amounts.items()
+    ]
+    reported = None
+    if "reported" in spec:
+        written = spec["reported"]
+        reported = Reported(written["path"], _UNITS[written["unit"]], written.get("aggregate"))
     return Budget(
-        limits=limits,
+        limits=Limits(amounts.get("wall"), amounts.get("cpu"), amounts.get("memory")),
         sensitivity=tuple(spec.get("sensitivity", ["none"])),
-        excuse_up_to=parse_duration(spec.get("excuse_up_to", "0")),
-        reported=_optional(spec, "reported", _parse_reported),
-        slower_by=_optional(spec, "slower_by", parse_percentage),
-        larger_by=_optional(spec, "larger_by", parse_percentage),
+        excuse_up_to=amounts.get("excuse_up_to", 0.0),
+        reported=reported,
+        slower_by=amounts.get("slower_by"),
+        larger_by=amounts.get("larger_by"),
         rounds=spec.get("rounds"),
-        bounds=tuple(_bounds(spec)),
+        bounds=tuple(bounds),
     )
-
-
-def _optional(spec: Spec, key: str, read: Callable[[Any], _Value]) -> _Value | None:
-    if key not in spec:
-        return None
-    return read(spec[key])
-
-
-def _parse_reported(reported: Spec) -> Reported | None:
-    if not reported:
-        return None
-    return Reported(reported["path"], _UNITS[reported["unit"]], reported.get("aggregate"))
-
-
-def _bounds(spec: Spec) -> Iterator[Bound]:
-    for key, amount in _AMOUNTS.items():
-        if key in spec:
-            yield Bound("<=", amount(spec[key]), f"{key} {spec[key]}", is_time=amount is parse_duration)
 
 
 def complaints(case: Case[Budget]) -> Complaints:
@@ -166,15 +151,14 @@ def complaints(case: Case[Budget]) -> Complaints:
 
 
 def pinned_limits(budget: Budget) -> dict[str, float]:
-    wall, cpu, memory = budget.limits
-    amounts = (wall and round(wall * 1000, 6), cpu and round(cpu * 1000, 6), memory, budget.slower_by, budget.larger_by)
+    """The limits as the pin holds them: times in milliseconds, and whole numbers without a fraction."""
+    amounts = (*budget.limits, budget.slower_by, budget.larger_by)
     pinned = {}
     for key, amount in zip(_PINNED, amounts, strict=True):
-        if not amount:
-            continue
-        pinned[key] = amount
-        if amount == int(amount):
-            pinned[key] = int(amount)
+        if amount and key.endswith("_ms"):
+            amount = round(amount * 1000, 6)
+        if amount:
+            pinned[key] = int(amount) if amount == int(amount) else amount
     return pinned
 
 

@@ -12,6 +12,7 @@ ALL = "all"
 FAKETIME = "faketime"
 """A setting beside the factors: libfaketime is loaded, and with 1 it moves the monotonic clock too."""
 _AGAIN, _AT_THE_END, _CONFIRMING, _CONTROL = -1, -2, -3, -4
+"""Numbers of attempts that only trace a difference. Each gives an execution that no ordinary repeat shares."""
 
 
 class Factor(NamedTuple):
@@ -34,9 +35,9 @@ FACTORS = {
 
 class Varied(NamedTuple):
     factors: tuple[str, ...]
-    """Those that can be applied here."""
+    """The factors that can be applied here."""
     unchecked: tuple[Unchecked, ...]
-    """For those that are named, and can't."""
+    """A gap for each factor that the case names and that can't be applied."""
     faketime: tuple[tuple[str, int], ...] = ()
 
     def attempt(self, number: int) -> Attempt:

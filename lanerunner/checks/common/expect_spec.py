@@ -5,20 +5,16 @@ from typing import Any, NamedTuple
 
 from lanerunner.checks.common.base import Bound, Complaints
 from lanerunner.checks.common.matchers import MATCHERS
-from lanerunner.checks.common.rules import Rule, Rules, either, flag, integer, jsonpath, list_of, number, record, text
+from lanerunner.checks.common.rules import Rule, Rules, flag, integer, jsonpath, list_of, record, text
+from lanerunner.checks.common.tolerances import parse_tolerance, tolerance_rule
 from lanerunner.data.formats.aggregates import NAMES, is_aggregate
 from lanerunner.data.formats.values import Tolerance, is_number
 from lanerunner.data.views.paths import Steps, query
 from lanerunner.model import Spec
 
 _SIGNS = {"min": ">=", "above": ">", "max": "<=", "below": "<", "equals": "="}
-_AMOUNT = number(min=0, max=1e300)
-TOLERANCE = either(
-    "How far numbers may differ: an amount, or `abs` and `rel` (a share of the expected number); one suffices.",
-    _AMOUNT,
-    record("", {"abs": _AMOUNT, "rel": _AMOUNT}, empty=False),
-)
-
+_REFLEXIVE = ("equals", "in", "min", "max", "contains")
+"""The matchers that hold for any value and itself."""
 _ENTRY: Rules = {
     "path": jsonpath("A JSONPath.", required=True),
     **{name: matcher.rule for name, matcher in MATCHERS.items()},
@@ -33,7 +29,9 @@ _ENTRY: Rules = {
     "sorted": flag("The matches ascend."),
     "absent": flag("true: nothing matches; false: something does."),
     "ignore_case": flag("Compare texts without regard to case."),
-    "tolerance": TOLERANCE,
+    "tolerance": tolerance_rule(
+        "How far numbers may differ: an amount, or `abs` and `rel` (a share of the expected number); one suffices."
+    ),
     "aggregate": text(f"First turns the matches into one number: {NAMES}."),
     "weight": jsonpath("For `aggregate: mean`: each match's weight, from the object that holds the match."),
 }
@@ -118,14 +116,6 @@ class Expectation(NamedTuple):
         return bool(self.absent) or self.total == 0
 
 
-def parse_tolerance(written: float | Spec | None) -> Tolerance | None:
-    if written is None:
-        return None
-    if isinstance(written, int | float):
-        return Tolerance(written)
-    return Tolerance(**written)
-
-
 def parse_expect(written: Iterable[Spec]) -> tuple[Expectation, ...]:
     return tuple(
         Expectation(**{key: entry[key] for key in Expectation._fields if key in entry})._replace(
@@ -180,11 +170,7 @@ def expect_complaints(
 
 def _mistakes(entry: Expectation, parsed: bool, *, is_score: bool) -> Iterator[str]:
     path, absent, total = entry.path, entry.absent, entry.total
-    together = []
-    if entry.unique:
-        together.append("unique")
-    if entry.sorted:
-        together.append("sorted")
+    together = [key for key in ("unique", "sorted") if getattr(entry, key)]
     each = entry.matchers
     if entry.only_records and not is_score:
         yield "this path has nothing to check; add a matcher (`absent: false` asks only that it exists)"
@@ -211,6 +197,3 @@ def _mistakes(entry: Expectation, parsed: bool, *, is_score: bool) -> Iterator[s
             yield f"`{comparison.key}` compares the path with itself, and can't fail"
         if comparison.matcher == "contains" and comparison.operand == [""]:
             yield "every text contains the empty one, so this can't fail"
-
-
-_REFLEXIVE = ("equals", "in", "min", "max", "contains")

@@ -7,10 +7,11 @@ from typing import Any
 
 from lanerunner.checks.common.expect_spec import Comparison, Expectation
 from lanerunner.checks.common.matchers import MATCHERS, Choices, ascending, folded
+from lanerunner.checks.common.tolerances import has_number
 from lanerunner.data.formats.aggregates import aggregate, weighted_mean
 from lanerunner.data.formats.values import as_number, exact, identity
-from lanerunner.data.views.anchors import NULL, NUMBER, Anchors, either, kinds_of
-from lanerunner.data.views.paths import MISSING, Match, Query, Steps, leaves, query, show_path
+from lanerunner.data.views.anchors import NULL, Anchors, either, kinds_of
+from lanerunner.data.views.paths import MISSING, Match, Query, Steps, query, show_path
 from lanerunner.data.views.patterns import Pattern
 from lanerunner.data.views.show import outline, show, show_pair
 from lanerunner.data.views.variables import filled_needle, filled_value
@@ -18,18 +19,18 @@ from lanerunner.files.places import Places
 from lanerunner.model import Unchecked
 
 
-def expecter_for(entry: Expectation, places: Places) -> "Expecter | AnyOf":
+def evaluator_for(entry: Expectation, places: Places) -> "PathEvaluator | AnyOfEvaluator":
     if entry.any_of:
-        return AnyOf(entry, places)
-    return Expecter(entry, places)
+        return AnyOfEvaluator(entry, places)
+    return PathEvaluator(entry, places)
 
 
-class AnyOf:
+class AnyOfEvaluator:
     """Entries of which one must hold. Each sees every value, so that its absences find their anchors."""
 
     def __init__(self, entry: Expectation, places: Places) -> None:
         self.entry = entry
-        self._alternatives = [Expecter(alternative, places) for alternative in entry.any_of]
+        self._alternatives = [PathEvaluator(alternative, places) for alternative in entry.any_of]
         self.seeks_absence = any(alternative.seeks_absence for alternative in self._alternatives)
 
     def holds(self, value: Any, row: Any) -> bool:
@@ -46,7 +47,7 @@ class AnyOf:
             yield from alternative.unchecked(strip)
 
 
-class Expecter:
+class PathEvaluator:
     """Holds values to an entry that has a path.
 
     An operand's path starts at `row`, which is the judged value itself unless a stage has parsed that from it.
@@ -236,10 +237,6 @@ def _without_cell_type(value: Any) -> Any:
     if isinstance(value, str):
         return str(value)
     return value
-
-
-def has_number(value: Any) -> bool:
-    return any(NUMBER in kinds_of(leaf) for _, leaf in leaves(value))
 
 
 def _countable(value: Any) -> float | None:

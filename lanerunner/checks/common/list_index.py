@@ -10,7 +10,7 @@ from lanerunner.data.views.paths import Steps, leaves
 
 
 class Index:
-    """A list's elements by their scalars. An element that holds another has each of that one's, or a number near it."""
+    """Indexes a list's elements by their scalars. To match a value, an element must have each scalar of it."""
 
     def __init__(self, elements: list[Any], tolerance: Tolerance | None) -> None:
         self._elements, self._tolerance = elements, tolerance

@@ -11,7 +11,7 @@ from lanerunner.data.formats.values import Cell, Tolerance, as_number, equal, ex
 from lanerunner.data.views.paths import leaves
 
 Test = Callable[[Any, Any, Tolerance | None], bool]
-"""Of an operand, a match and the entry's tolerance."""
+"""Takes an operand, a match and the entry's tolerance."""
 
 
 class Matcher(NamedTuple):
@@ -66,7 +66,8 @@ _min, _max = _bound(1, 0), _bound(-1, 0)
 
 
 def _equals(operand: Any, found: Any, tolerance: Tolerance | None) -> bool:
-    if type(operand) is type(found) in (str, bool):
+    kind = type(operand)
+    if kind is type(found) and kind in (str, bool):
         return bool(operand == found)
     return equal(operand, found, tolerance, cells=True)
 
@@ -81,7 +82,7 @@ class Choices(list[Any]):
         self._indexes: dict[Tolerance, Index] = {}
 
     def near(self, value: Any, tolerance: Tolerance | None) -> Iterable[Any]:
-        """Enough options to tell whether one equals the value. A tolerance, or a cell, makes different values equal."""
+        """The options that may equal a value. With a tolerance or a CSV cell, they need not be identical to it."""
         if identity(value) in self._identities:
             return [value]
         if not (tolerance or self._has_cells or _has_cells(value)):

@@ -5,19 +5,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from lanerunner.checks.common.base import Check, Complaints, Demands, Evidence, Verdict, files_at_rest, named
-from lanerunner.checks.common.expectations import has_number
 from lanerunner.checks.common.goldens import GOLDEN, expects_nothing, form_of, golden_complaints
 from lanerunner.checks.common.pinned import NO_COPY, digested, figures, hold_to_pin
-from lanerunner.checks.common.rules import DATA_SUBJECT, anything, choice, flag, jsonpath, record
+from lanerunner.checks.common.rules import DATA_SUBJECT, anything, choice, flag, jsonpath, record, text
 from lanerunner.checks.common.second_subject import refuse_own_oracle
-from lanerunner.checks.equals.nearness import (
-    TOLERANCE,
-    as_expected,
-    has_text_with_number,
-    idle_parts,
-    is_picture,
-    read_tolerance,
-)
+from lanerunner.checks.common.tolerances import has_number, parse_tolerance, tolerance_rule
+from lanerunner.checks.equals.nearness import as_expected, has_text_with_number, idle_parts, is_picture
 from lanerunner.checks.equals.subsets import lacking
 from lanerunner.data.diff.differences import Difference, differences
 from lanerunner.data.diff.lines import describe_lines
@@ -47,7 +40,7 @@ class Options(NamedTuple):
 
 
 def parse(spec: Spec) -> Options:
-    tolerance = read_tolerance(spec.get("tolerance"))
+    tolerance = parse_tolerance(spec.get("tolerance"))
     pin = spec.get("pin", "golden" in spec)
     return Options(spec.get("value", MISSING), spec.get("mode", "exact"), spec.get("key"), tolerance, pin)
 
@@ -117,7 +110,7 @@ def _against_pin(case: Case[Options], evidence: Evidence, views: list[View]) -> 
         expected = _read(case, stored)
         findings.extend(_compared(case, evidence, views, expected, by_digest(evidence.pinned_parts())))
         if findings and options.tolerance and options.mode == "exact":
-            return [*_widest(expected, actual, options.tolerance), *findings]
+            return [*_largest_differences(expected, actual, options.tolerance), *findings]
         return findings
 
     output = _output(case, views)
@@ -158,8 +151,8 @@ def _without_copy(output: Blob, views: list[View], evidence: Evidence, *, is_pin
             yield NO_COPY
 
 
-def _widest(expected: Any, actual: Any, tolerance: Tolerance) -> Iterator[str]:
-    """How far the numbers are off, which their digits hardly show, and which a list cut short may not show at all."""
+def _largest_differences(expected: Any, actual: Any, tolerance: Tolerance) -> Iterator[str]:
+    """Names the largest absolute and relative differences, which a message that is cut short might leave out."""
     from decimal import MAX_EMAX, Context, localcontext
 
     gaps = []
@@ -285,7 +278,10 @@ CHECK: Check[Options] = Check(
         "expected": record("A subject and view that give the expected value.", DATA_SUBJECT),
         "mode": choice("How to compare; default exact.", ["exact", "subset", "records"]),
         "key": jsonpath("For records: the path that matches rows."),
-        "tolerance": TOLERANCE,
+        "tolerance": tolerance_rule(
+            "How far numbers, or an image's channels, may differ: an amount, or `abs` and `rel`; one suffices.",
+            pixels=text("The share of an image's pixels that may differ by more, such as 0.1%.", like="percentage"),
+        ),
         "pin": flag("The expected value is the pinned output."),
         **GOLDEN,
     },

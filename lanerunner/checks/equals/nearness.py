@@ -4,26 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from lanerunner.checks.common.rules import either, number, record, text
 from lanerunner.data.formats.values import Tolerance, equal, read_decimal
 from lanerunner.data.views.view import View, format_for
-from lanerunner.model import Spec, Unchecked
-from lanerunner.units import parse_percentage
+from lanerunner.model import Unchecked
 
-_AMOUNT = number(min=0, max=1e300)
-TOLERANCE = either(
-    "How far numbers, or an image's channels, may differ: an amount, or `abs` and `rel`; one suffices.",
-    _AMOUNT,
-    record(
-        "",
-        {
-            "abs": _AMOUNT,
-            "rel": _AMOUNT,
-            "pixels": text("The share of an image's pixels that may differ by more, such as 0.1%.", like="percentage"),
-        },
-        empty=False,
-    ),
-)
 _NUMBER = re.compile(
     r"""(?x)
     (?<![\w.])                                                        # not the end of a name or of a version
@@ -31,14 +15,6 @@ _NUMBER = re.compile(
     (?![A-Za-z_]*[0-9]|\.[0-9])                                       # a unit may follow, but no more digits
     """
 )
-
-
-def read_tolerance(written: float | Spec | None) -> Tolerance | None:
-    if written is None:
-        return None
-    if isinstance(written, int | float):
-        return Tolerance(written)
-    return Tolerance(written.get("abs", 0), written.get("rel", 0), parse_percentage(written.get("pixels", "0%")))
 
 
 def is_picture(view: View) -> bool:
@@ -65,10 +41,10 @@ def idle_parts(tolerance: Tolerance, views: list[View]) -> Iterator[Unchecked]:
 def as_expected(
     view: View, expected: Any, tolerance: Tolerance, pictures: Mapping[str, bytes]
 ) -> tuple[Any, str | None]:
-    """The view's value, with the expected line or picture in the place of each that is within the tolerance.
+    """Gives the view's value, in which each line that is within the tolerance is replaced by the expected one.
 
-    An exact comparison then finds only what is beyond it. For a picture that is, the second value says how far.
-    `pictures` has the expected ones, by the digests of their pixels.
+    An exact comparison then finds only the other lines. A picture is compared here, and the second result says how it
+    differs, if it does. `pictures` has the expected ones, by the digests of their pixels.
     """
     if view.kind == "text" and isinstance(expected, str):
         return _text_as_expected(view.value, expected, tolerance), None

@@ -79,5 +79,8 @@ class _Matching:
         return False
 
     def _move(self, free: int | None, claims: dict[int, tuple[int, int | None]]) -> None:
+        """Gives a free position to the element that claims it, then that element's old position, and so on."""
         while free is not None:
-            self._owners[free], free = claims[free]
+            number, freed = claims[free]
+            self._owners[free] = number
+            free = freed

@@ -70,7 +70,7 @@ class Scored:
             if self._keeps_answers and passed == len(self._stages) and len(self.answers) < _MAX_ANSWERS:
                 self.answers[key_digest(key)] = _answer(row)
         if not self.outcomes:
-            raise NoVerdict("there are no rows, and no rows prove nothing")
+            raise NoVerdict("there are no rows, so there is nothing to check")
 
     def reasons(self) -> dict[str, str]:
         """Why rows failed, by key, as far as that was noted."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lanerunner.checks.common.expect_spec import Expectation, expect_rule, parse_expect
-from lanerunner.checks.common.expectations import expecter_for, optional_query
+from lanerunner.checks.common.expectations import evaluator_for, optional_query
 from lanerunner.checks.common.rules import jsonpath, list_of, record, text
 from lanerunner.checks.common.schema_validator import SCHEMA, SchemaSource, Validator
 from lanerunner.data.diff.differences import Difference, differences
@@ -70,7 +70,7 @@ class Stage:
         """With `of_answers`, the rows are the lines of a run with `each`."""
         self.name = spec.name
         self._parse = optional_query(spec.parse, places)
-        self._expecters = [expecter_for(entry, places) for entry in spec.expect]
+        self._evaluators = [evaluator_for(entry, places) for entry in spec.expect]
         self._validator: Validator | None = None
         if spec.schema:
             self._validator = Validator(spec.schema, places, read_file)
@@ -100,11 +100,11 @@ class Stage:
                 except DecodeError as error:
                     return f"{path} is not valid JSON: {error}"
             value = parsed[path]
-        for expecter in self._expecters:
-            if not expecter.holds(value, row):
+        for evaluator in self._evaluators:
+            if not evaluator.holds(value, row):
                 if not explain:
                     return ""
-                return expecter.entry.labelled(next(expecter.unmet(value, row)))
+                return evaluator.entry.labelled(next(evaluator.unmet(value, row)))
         if self._validator and (violations := self._validator.violations(value)):
             return violations[0]
         if self._same_as is None:
@@ -140,13 +140,13 @@ class Stage:
 
     @property
     def seeks_absence(self) -> bool:
-        return any(expecter.seeks_absence for expecter in self._expecters)
+        return any(evaluator.seeks_absence for evaluator in self._evaluators)
 
     def unchecked(self, strip: Sequence[str] | None) -> Iterator[Unchecked]:
         """Gives what the stage could not check in the rows so far. `strip` has the view's rules."""
         if self._parse:  # those rules don't reach into a parsed string
             strip = None
-        gaps = [gap for expecter in self._expecters for gap in expecter.unchecked(strip)]
+        gaps = [gap for evaluator in self._evaluators for gap in evaluator.unchecked(strip)]
         if self._validator:
             gaps += self._validator.unchecked()
         return (gap._replace(what=f"stage {self.name}: {gap.what}") for gap in gaps)

@@ -13,7 +13,7 @@ from lanerunner.data.formats.signatures import image_type, is_archive, is_binary
 from lanerunner.data.views.paths import show_path
 from lanerunner.data.views.reshape import ROOT
 from lanerunner.data.views.view import format_for
-from lanerunner.lane import EMPTY, Redaction, RunSpec, Subject, ViewSpec
+from lanerunner.lane import EMPTY, Redaction, Subject, ViewSpec
 
 STEADY = "make the output deterministic"
 _NO_DATA = ("bytes", "text")
@@ -37,17 +37,12 @@ def flake_advice(old: bytes, new: bytes, subject: Subject, contents: Mapping[str
     return f"{STEADY}, or leave those parts out with `strip`, `redact` or `unordered`"
 
 
-def services_of(subject: Subject) -> list[RunSpec]:
-    """The services that a subject's run needs, directly or through other runs."""
+def shared_state(subject: Subject) -> str | None:
+    """The next step for a later execution that is unlike the first, if both used one service."""
     runs = [subject.run] if subject.run else []
     for run in runs:
         runs += [need for need in run.needs if all(need.name != seen.name for seen in runs)]
-    return [run for run in runs if run.ready]
-
-
-def shared_state(subject: Subject) -> str | None:
-    """The next step for a later execution that is unlike the first, if both used one service."""
-    names = " and ".join(str(run.name) for run in services_of(subject) if run.once)
+    names = " and ".join(str(run.name) for run in runs if run.ready and run.once)
     if not names:
         return None
     return (

@@ -77,6 +77,7 @@ def _beyond_in_frame(left: "Image", right: "Image", tolerance: Tolerance | None,
     else:
         kind: Literal["i", "f"] = "i" if left.mode == "I" else "f"
         levels = zip(memoryview(left.tobytes()).cast(kind), memoryview(right.tobytes()).cast(kind), strict=True)
+        # Written with `not`, so that a NaN counts as beyond the tolerance.
         beyond = sum(not abs(old_level - new_level) <= tolerance.abs for old_level, new_level in levels)
     allowed = int(exact(tolerance.pixels) * left.width * left.height / 100)
     if beyond <= allowed:

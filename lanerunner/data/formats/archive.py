@@ -18,6 +18,7 @@ from typing import IO, Any, NamedTuple, cast
 
 from lanerunner.data.formats.decode import DecodeError, TooLarge, Unexpected, Unreadable
 from lanerunner.data.formats.readers import Options
+from lanerunner.data.formats.signatures import GZIP
 from lanerunner.files.blob import Blob
 from lanerunner.units import show_size
 
@@ -33,7 +34,7 @@ _TAR_BLOCK = 512
 _ZIP_MADE_ON_UNIX = 3
 _ZIP_ENCRYPTED = 1
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
+    GZIP: gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ\0": lzma.open,
 }
@@ -82,7 +83,7 @@ def listing(blob: Blob, keep: Keep | None = None, largest: int = _CHUNK) -> dict
 def gunzipped(data: bytes, most: int) -> bytes | None:
     """The content of a lone gzip file. None if it is damaged, or has more than `most` bytes."""
     try:
-        with Blob(data).open() as packed, gzip.open(packed) as stream:
+        with gzip.open(io.BytesIO(data)) as stream:
             content = stream.read(most + 1)
     except (OSError, EOFError, zlib.error):
         return None
@@ -213,7 +214,7 @@ def _zip_content(archive: zipfile.ZipFile, stream: IO[bytes], info: zipfile.ZipI
     name_length, extra_length = struct.unpack("<HH", stream.read(4))
     end = stream.seek(name_length + extra_length, io.SEEK_CUR) + info.compress_size
 
-    unpacker = _unpacker(stream, info)
+    unpacker = bz2.BZ2Decompressor() if info.compress_type == zipfile.ZIP_BZIP2 else _lzma_unpacker(stream, info)
     left = info.file_size
     checksum = 0
     while left and not unpacker.eof:
@@ -228,12 +229,6 @@ def _zip_content(archive: zipfile.ZipFile, stream: IO[bytes], info: zipfile.ZipI
         yield chunk
     if checksum != info.CRC:
         raise DecodeError(f"the member {info.orig_filename} doesn't match its checksum")
-
-
-def _unpacker(stream: IO[bytes], info: zipfile.ZipInfo) -> bz2.BZ2Decompressor | lzma.LZMADecompressor:
-    if info.compress_type == zipfile.ZIP_BZIP2:
-        return bz2.BZ2Decompressor()
-    return _lzma_unpacker(stream, info)
 
 
 def _lzma_unpacker(stream: IO[bytes], info: zipfile.ZipInfo) -> lzma.LZMADecompressor:

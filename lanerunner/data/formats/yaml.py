@@ -75,19 +75,8 @@ def _refuse(error: DecodeError) -> None:
 
 
 def read(blob: Blob, options: Options) -> Any:
-    return parse_yaml(text_of(blob.read()))
-
-
-def read_stream(blob: Blob, options: Options) -> list[Any]:
-    """A list of the documents in a file."""
+    """The one document in a file."""
     text = text_of(blob.read())
-    with _errors_explained(text):
-        composer = _Composer(text, _refuse, MAX_VALUES, tags=True)
-        return [node.data() for node in iter(composer.document, None)]
-
-
-def parse_yaml(text: str) -> Any:
-    """The one document of a data file."""
     with _errors_explained(text):
         composer = _Composer(text, _refuse, MAX_VALUES, tags=True)
         node = composer.document()
@@ -100,7 +89,15 @@ def parse_yaml(text: str) -> Any:
     return node.data()
 
 
-def compose(text: str, complain: Callable[[DecodeError], None], max_values: int = MAX_VALUES) -> Node | None:
+def read_stream(blob: Blob, options: Options) -> list[Any]:
+    """A list of the documents in a file."""
+    text = text_of(blob.read())
+    with _errors_explained(text):
+        composer = _Composer(text, _refuse, MAX_VALUES, tags=True)
+        return [node.data() for node in iter(composer.document, None)]
+
+
+def compose(text: str, complain: Callable[[DecodeError], None], max_values: int) -> Node | None:
     """The one document of a spec. Faults that leave the rest readable go to `complain`; others are raised."""
     with _errors_explained(text):
         composer = _Composer(text, complain, max_values, tags=False)

@@ -68,20 +68,15 @@ def find_settings(folders: Iterable[str]) -> LinterSettings | None:
         text = Path(file).read_text("utf-8-sig", errors="replace")
         if "root_package" not in text and "importlinter" not in text:
             continue
+        parse = _from_toml if file.endswith(".toml") else _from_ini
         try:
-            settings = _parse_settings(file, text)
+            settings = parse(file, text)
         except (configparser.Error, tomllib.TOMLDecodeError, AttributeError, TypeError, ValueError) as error:
             name = os.path.relpath(file)
             raise LanerunnerError(f"{name} can't be read as import-linter's settings: {error}") from None
         if settings:
             return settings
     return None
-
-
-def _parse_settings(file: str, text: str) -> LinterSettings | None:
-    if file.endswith(".toml"):
-        return _from_toml(file, text)
-    return _from_ini(file, text)
 
 
 def _from_toml(file: str, text: str) -> LinterSettings | None:

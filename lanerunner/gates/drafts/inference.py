@@ -18,7 +18,7 @@ from lanerunner.gates.imports import COMPUTED, Edge, Link, Target
 from lanerunner.gates.naming import split_specifier, stem_of
 
 MOST_IGNORED = 30
-"""With more imports against the grain than this, a baseline is easier to read than a list."""
+"""With more upward imports than this, a baseline is easier to read than a list."""
 
 _NO_LAYER = re.compile(r"index|__init__|conftest|.*\..*")
 _TESTS = ("__tests__", "__mocks__", "tests", "test", "*.test.*", "*.spec.*", "*.stories.*", "test_*.py", "tests.py")
