@@ -52,7 +52,10 @@ def run_files(run: RunSpec, places: Places, uses: Collection[Use]) -> list[str]:
 def oracle_files(case: Case, places: Places) -> list[str]:
     """The absolute paths of a case's existing oracles. It asks only the check, since it runs twice for every case."""
     try:
-        read = Read(Use.ORACLE, check_named(case.check).inputs(case, places))
+        paths = check_named(case.check).inputs(case, places)
+        if not paths:
+            return []
+        read = Read(Use.ORACLE, paths)
         return list(dict.fromkeys(file for reach in _resolved(read, places) for file in reach.existing()))
     except (CaseFailure, OSError):  # the case will be red, and say why
         return []
@@ -167,8 +170,8 @@ def _programs(run: RunSpec, places: Places) -> Iterator[Read]:
     paths = [os.path.join(folder, script) for folder in ("", *search_paths["PATH"]) for script in scripts]
     paths += [os.path.join(folder, file) for folder in ("", "src", *search_paths["PYTHONPATH"]) for file in files]
     yield Read(Use.PROGRAM, paths, base=run.cwd or ".", start=run.workspace or ".")
-    for folder in _MODULE_FOLDERS:
-        yield Read(Use.PROGRAM, files, base=folder)
+    if files:
+        yield from (Read(Use.PROGRAM, files, base=folder) for folder in _MODULE_FOLDERS)
 
 
 def _simple_commands(run: RunSpec) -> Iterator[list[str]]:

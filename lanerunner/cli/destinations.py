@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from lanerunner.checks.case_files import lane_that_reads
 from lanerunner.cli.console import Console
 from lanerunner.errors import LanerunnerError, explain
 from lanerunner.files.disk import write_atomically
@@ -80,8 +81,6 @@ def _replaceable(file: Path) -> bool:
 
 def _reader(project: Project, file: Path) -> str | None:
     """The lane that reads this file. An earlier report that a wildcard merely sweeps up is no input."""
-    from lanerunner.checks.case_files import lane_that_reads
-
     for name in lane_names(project):
         with suppress(LanerunnerError):
             lanes = load_lanes(project, [name])

@@ -8,6 +8,7 @@ from pathlib import Path
 from lanerunner.cli import options
 from lanerunner.cli.console import Console
 from lanerunner.commands.init import scaffold
+from lanerunner.commands.init.gate_lane import from_imports
 from lanerunner.errors import LanerunnerError
 from lanerunner.model import Project
 from lanerunner.process.tracker import TRACKER
@@ -87,8 +88,6 @@ def _existing_project(root: str | None) -> Project | None:
 
 
 def _gates(project: Project, name: str, path: str, place: Path) -> Iterator[str]:
-    from lanerunner.commands.init.gate_lane import from_imports
-
     lane = from_imports(project, name, path)
     origin = "the imports as they stand"
     if lane.origin:

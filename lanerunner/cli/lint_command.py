@@ -11,6 +11,7 @@ from lanerunner.commands.selection import lanes_of
 from lanerunner.errors import SpecError
 from lanerunner.model import Problem
 from lanerunner.reports.json_report import dumps, problem_data
+from lanerunner.spec.json_schema import cases_schema_text
 from lanerunner.spec.non_lanes import non_lanes
 from lanerunner.units import plural
 
@@ -29,8 +30,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     stdout = Console(sys.stdout)
     if arguments.schema:
-        from lanerunner.spec.json_schema import cases_schema_text
-
         stdout.write(cases_schema_text())
         return 0
     project = options.project_of(arguments)

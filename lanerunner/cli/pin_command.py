@@ -9,6 +9,7 @@ from lanerunner.cli import options
 from lanerunner.cli.console import Console
 from lanerunner.cli.progress import Progress
 from lanerunner.cli.publishing import seen_from_here
+from lanerunner.cli.review import Review
 from lanerunner.commands.pinning.candidates import Request
 from lanerunner.commands.pinning.pin import Pinning, exit_code_of, gather, pin_lane
 from lanerunner.engine.engine import Options
@@ -53,8 +54,6 @@ def execute(arguments: argparse.Namespace) -> int:
     )
     reviewer = None
     if arguments.interactive:
-        from lanerunner.cli.review import Review
-
         reviewer = Review(console, os.path.relpath(project.root))
     with Progress(console, verbose=arguments.verbose, quiet=arguments.quiet) as progress:
         report, lanes = gather(project, request, Options(arguments.jobs, reuse=arguments.reuse), progress)

@@ -36,7 +36,9 @@ class Changes:
         self._top = git.top_of(project.root)
         base = _merge_base(checkout or project, ref)
         before = Snapshot.at(project.root, base).files()
-        self._files = Snapshot.take(project.root).files(without=own_files.__contains__)
+        reports = set(map(str, own_files))
+        now = Snapshot.take(project.root).files()
+        self._files = {name: entry for name, entry in now.items() if f"{self._top}/{name}" not in reports}
         self._names = _changed_names(self._top, before, self._files)
         self._everything = not self._names or self._settings_changed(base)
         self._selected: set[str] = set()

@@ -197,9 +197,8 @@ class Executions:
         return min(run.spec.timeout.amount, 10 + 10 * usual)
 
     def _new_places(self, run: Run, tree: Tree) -> Places:
-        folder = {"LANE_OUT": f"{self.scratch}/{next(self._numbers)}"}
-        places = Places.of(str(tree.project.root), run.lane.folder, run.item, run.lane.variant)
-        return places.including(folder)._replace(moved=tree.moved)
+        root, variables, _ = Places.of(str(tree.project.root), run.lane.folder, run.item, run.lane.variant)
+        return Places(root, {**variables, "LANE_OUT": f"{self.scratch}/{next(self._numbers)}"}, tree.moved)
 
     def _prepare(self, run: Run, scope: _Scope, places: Places, *, keeps: bool = False) -> Prepared:
         """Meets a run's needs, and makes its folder and its command.
@@ -221,7 +220,8 @@ class Executions:
         command = command_for(run.spec, places, self._moved(scope.attempt, scope.tree), scope.attempt)
         if "faketime" in dict(scope.attempt.settings):
             command = command._replace(timeout=self._timeout_under_faketime(run, scope.tree))
-        self.listener.environment({name: command.env.get(name, "") for name in run.spec.env})
+        if run.spec.env:
+            self.listener.environment({name: command.env.get(name, "") for name in run.spec.env})
         if run.locks or scope.cores:
             command = command._replace(locked=bool(run.locks), cores=scope.cores)
         job = None

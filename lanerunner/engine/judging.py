@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from lanerunner.checks.common.base import Verdict
+from lanerunner.data.views.patterns import Pattern
 from lanerunner.data.views.show import listed
 from lanerunner.data.views.variables import recording_variables
 from lanerunner.engine.evidence import CaseEvidence
@@ -145,8 +146,6 @@ def under_expect_fail(task: Task, verdict: Verdict) -> Verdict:
         return Verdict(Status.REGRESSION, f"expected the check to fail with /{pattern}/, but it held")
     if verdict.cause is not Cause.CHECK or verdict.status not in (Status.REGRESSION, Status.OVER_BUDGET):
         return verdict
-    from lanerunner.data.views.patterns import Pattern
-
     try:
         if Pattern.of(pattern, task.places, re.MULTILINE).found_in(verdict.message or ""):
             return Verdict(details={"failed_as_expected": True})

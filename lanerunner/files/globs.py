@@ -8,7 +8,7 @@ import re
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import translate
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from lanerunner.model import STATE_FOLDER
@@ -31,6 +31,8 @@ def escape(text: str) -> str:
 
 def split_literal(pattern: str) -> tuple[str, list[str]]:
     """An absolute pattern's leading part without wildcards, as a path, and the segments after it."""
+    if not _MAGIC.search(pattern):
+        return os.path.normpath("/" + pattern.lstrip("/")), []
     fixed = re.match(_LITERAL, pattern)
     assert fixed
     base = re.sub(_ESCAPED, r"\1", fixed[0])
@@ -84,18 +86,19 @@ class Glob(NamedTuple):
         if not self.segments:
             yield self.base
             return
-        folders = [(self.base, {0})]
+        last = len(self.segments) - 1
+        candidates_inside = cache(self._candidates_inside)
+        folders = [(self.base, self._candidates({0}))]
         while folders:
-            folder, positions = folders.pop()
-            candidates = self._candidates(positions)
+            folder, candidates = folders.pop()
             for entry in _listing(folder):
                 taken = self._taking(candidates, entry.name)
                 if skips:
                     taken = [at for at in taken if not skips(entry, self.segments[at])]
-                if len(self.segments) - 1 in taken:
+                if last in taken:
                     yield entry.path
                 if taken and _is_folder(entry):
-                    inside = self._inside(entry, taken, into_links)
+                    inside = candidates_inside(tuple(taken), entry.is_symlink(), into_links)
                     if inside:
                         folders.append((entry.path, inside))
 
@@ -164,13 +167,13 @@ class Glob(NamedTuple):
         """The positions once these segments have taken a name. `**` may take more."""
         return {at + 1 for at in taken} | {at for at in taken if self.segments[at] == "**"}
 
-    def _inside(self, folder: os.DirEntry[str], taken: list[int], into_links: bool) -> set[int]:
-        """The positions from which a walk goes on in a folder that these segments have taken."""
-        if folder.is_symlink():
+    def _candidates_inside(self, taken: tuple[int, ...], is_link: bool, into_links: bool) -> list[int]:
+        """The segments with which a walk goes on in a folder that these segments have taken."""
+        if is_link:
             positions = {at + 1 for at in taken if into_links or self.segments[at] != "**"}
         else:
             positions = self._after(taken)
-        return positions - {len(self.segments)}
+        return self._candidates(positions)
 
 
 def _listing(folder: str) -> list[os.DirEntry[str]]:
@@ -190,6 +193,8 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 @lru_cache(maxsize=256)
 def _name_matcher(segment: str) -> Callable[[str], object]:
+    if segment in ("*", "**"):
+        return bool  # no name is empty
     return re.compile(translate(segment)).match
 
 

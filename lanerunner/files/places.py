@@ -37,7 +37,7 @@ class Places(NamedTuple):
         return cls(root, variables)
 
     def including(self, variables: Mapping[str, str]) -> "Places":
-        return self._replace(variables={**self.variables, **variables})
+        return Places(self.root, {**self.variables, **variables}, self.moved)
 
     def expand(self, text: str, quote: Callable[[str], str] = str) -> str:
         """Replaces the variables, in one pass so that a value is never expanded again."""

@@ -128,7 +128,7 @@ class Walker:
             for line, target in imports:
                 files: tuple[str | None, ...] = (target.file,)
                 if parents:
-                    files = (*target.parents, target.file)
+                    files = target.parents + files
                 for loaded in files:
                     if loaded and loaded not in graph.reached_by:
                         graph.reached_by[loaded] = Link(file, line, target.label)

@@ -12,7 +12,7 @@ from lanerunner.gates.imports import Import, Scan, ScanError
 
 SCANNER_VERSION = 4  # raise it whenever a scanner may give another result for the same bytes
 
-HEAD_START = 500
+HEAD_START = 300
 """About so many files are scanned in the time that another process takes to start."""
 SMALLEST_SHARE = 80
 _SAMPLES = 8

@@ -47,6 +47,7 @@ _OWN_FIELDS = frozenset(
 _OWN_KEYS = frozenset({"sha256", "expected_sha256", "commit"})
 """The same for the keys of `details`."""
 _PROSE_FIELDS = frozenset({"contract", "review", "description"})
+_WITHOUT_TEXT = (Enum, int, float)
 _KEYED_BY_DATA = ("groups", "ratchets")
 
 
@@ -151,17 +152,16 @@ def _blank(text: str) -> str:
 
 def _may_quote(value: Any) -> bool:
     """Whether a value holds any text other than names, digests and the prose of a spec."""
-    if not value or isinstance(value, Enum | int | float):
+    if not value or isinstance(value, _WITHOUT_TEXT):
+        return False
+    if hasattr(value, "_fields"):
+        for name, member in zip(value._fields, value, strict=True):
+            if member and name not in _OWN_FIELDS and name not in _PROSE_FIELDS and _may_quote(member):
+                return True
         return False
     if isinstance(value, Mapping):
         return any(
             key in _KEYED_BY_DATA or (key not in _OWN_KEYS and _may_quote(member)) for key, member in value.items()
-        )
-    if hasattr(value, "_fields"):
-        fields = zip(value._fields, value, strict=True)
-        return any(
-            member and name not in _OWN_FIELDS and name not in _PROSE_FIELDS and _may_quote(member)
-            for name, member in fields
         )
     if isinstance(value, list | tuple):
         return any(map(_may_quote, value))

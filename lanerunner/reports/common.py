@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lanerunner.errors import headline
+from lanerunner.files.blob import sha256
 from lanerunner.model import CaseResult, Cause, Report, Status, Waiver
 from lanerunner.next_steps import Invocation
 from lanerunner.units import plural
@@ -254,8 +255,6 @@ def inert(text: str) -> str:
 
 def fingerprint(finding: Finding) -> str:
     """The same for the same case in every run, and different for every other."""
-    from lanerunner.files.blob import sha256
-
     name = finding.address
     if finding.is_problem:
         name = f"{finding.lane}\n{finding.case.divergence}"

@@ -27,13 +27,17 @@ def is_foreign(folder: str) -> bool:
 def matched(root: str, pattern: str) -> Iterator[tuple[str, str]]:
     """Each folder, from the root, with the lane's name: what the wildcards matched, or else the folder's own."""
     glob = Glob.of(f"{escape(root)}/{pattern}")
-    for folder in _folders(glob):
-        words = [captured.strip(".") for captured in glob.captures(folder)]
-        yield os.path.relpath(folder, root), ".".join(filter(None, words)) or os.path.basename(folder)
+    for folder in folders(root, pattern):
+        words = [captured.strip(".") for captured in glob.captures(os.path.join(root, folder))]
+        yield folder, ".".join(filter(None, words)) or os.path.basename(folder)
 
 
-def _folders(glob: Glob) -> list[str]:
-    return list(filter(os.path.isdir, glob.walk(_skips, into_links=True)))
+def folders(root: str, pattern: str) -> list[str]:
+    """The folders that match, from the root."""
+    glob = Glob.of(f"{escape(root)}/{pattern}")
+    base = os.path.relpath(glob.base, root)
+    paths = filter(os.path.isdir, glob.walk(_skips, into_links=True))
+    return [os.path.normpath(f"{base}/{path.removeprefix(glob.base)}") for path in paths]
 
 
 def _skips(entry: os.DirEntry[str], segment: str) -> bool:
@@ -48,8 +52,7 @@ def containers(root: str, pattern: str) -> list[str]:
     segments = pattern.split("/")
     while segments and has_wildcard(re.sub(r"\[[*?[]\]", "", segments[-1])):
         segments.pop()
-    glob = Glob.of("/".join([escape(root), *segments]))
-    return [os.path.relpath(folder, root) for folder in _folders(glob)]
+    return folders(root, "/".join(segments))
 
 
 def folders_for(pattern: str, name: str) -> Iterator[str]:
@@ -66,9 +69,9 @@ def _filled(segments: Sequence[str], words: Sequence[str]) -> Iterator[tuple[str
         if not words:
             yield ()
         return
-    for folders, used in _first_filled(segments, words):
+    for first, used in _first_filled(segments, words):
         for rest in _filled(segments[1:], words[used:]):
-            yield (*folders, *rest)
+            yield (*first, *rest)
 
 
 def _first_filled(segments: Sequence[str], words: Sequence[str]) -> Iterator[tuple[Sequence[str], int]]:

@@ -79,15 +79,15 @@ def wanted_globs(project: Project) -> list[str]:
 
 def excluded_folders(project: Project) -> set[str]:
     patterns = (glob[1:] for glob in project.lane_globs if glob.startswith("!"))
-    matches = (folder for pattern in patterns for folder, _ in lane_globs.matched(str(project.root), pattern))
+    matches = (folder for pattern in patterns for folder in lane_globs.folders(str(project.root), pattern))
     return {project.results, *matches}
 
 
 def candidate_folders(project: Project) -> dict[str, str]:
     """Each folder that may be a lane, with the name that it would have. Of two globs that match, the first counts."""
     if not project.lane_globs:
-        folders = lane_globs.matched(f"{project.root}/{project.lanes}", "*")
-        return {f"{project.lanes}/{folder}": folder for folder, _ in folders}
+        folders = lane_globs.folders(f"{project.root}/{project.lanes}", "*")
+        return {f"{project.lanes}/{folder}": folder for folder in folders}
     names: dict[str, str] = {}
     for pattern in wanted_globs(project):
         for folder, name in lane_globs.matched(str(project.root), pattern):

@@ -108,13 +108,15 @@ def _pin_faults(lane: Lane, store: PinStore) -> Iterator[Problem]:
 
 def _entry_faults(store: PinStore, entry: PinEntry, lane: Lane, case: Case) -> Iterator[str]:
     """What is amiss beside an edit or a changed input."""
-    if entry.spec_sha256 == spec_digest(lane, case):
-        if (entry.check, entry.invariant) != (case.check, case.invariant):
-            yield "has another check or invariant in its entry"
-        elif _has_digest(case) and not entry.digest:
-            yield "has no digest in its entry"
-        elif _lacks_rows(store, case):
-            yield f"has no rows in {store.scores_file}"
+    fault = None
+    if (entry.check, entry.invariant) != (case.check, case.invariant):
+        fault = "has another check or invariant in its entry"
+    elif _has_digest(case) and not entry.digest:
+        fault = "has no digest in its entry"
+    elif _lacks_rows(store, case):
+        fault = f"has no rows in {store.scores_file}"
+    if fault and entry.spec_sha256 == spec_digest(lane, case):
+        yield fault
     if waivers.needs_recording(store, case):
         yield f"has a waiver that {store.lane_file} doesn't record"
 

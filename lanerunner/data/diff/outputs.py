@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from lanerunner.data.diff.differences import Labels, changed_files, differences, reordered
 from lanerunner.data.diff.images import of_images
 from lanerunner.data.diff.lines import side_with_final_newline, unified
+from lanerunner.data.formats.archive import gunzipped, listing
 from lanerunner.data.formats.decode import DecodeError, characters, text_of
 from lanerunner.data.formats.json import parse_json
 from lanerunner.data.formats.signatures import GZIP, UTF16_MARKS, gzip_time, image_type, is_archive, is_binary
@@ -57,8 +58,6 @@ def as_json(old: bytes, new: bytes) -> tuple[Any, Any] | None:
 
 def as_listings(old: bytes, new: bytes) -> tuple[Listing, Listing] | None:
     """The members of both outputs, if both are archives that can be read."""
-    from lanerunner.data.formats.archive import listing
-
     try:
         return listing(Blob(old)), listing(Blob(new))
     except DecodeError:
@@ -185,8 +184,6 @@ class _Comparison(NamedTuple):
 
     def _of_gzips(self, old: bytes, new: bytes) -> Iterator[str]:
         """Compares two compressed files. Gives nothing if one of them can't be unpacked."""
-        from lanerunner.data.formats.archive import gunzipped
-
         before, after = gunzipped(old, _MAX_MEMBER_BYTES), gunzipped(new, _MAX_MEMBER_BYTES)
         if before is None or after is None:
             return
@@ -258,8 +255,6 @@ def _time_in_header(data: bytes) -> str:
 
 def _members_by_digest(archive: bytes, names: set[str]) -> dict[str, bytes]:
     """The contents of these members, as many as fit."""
-    from lanerunner.data.formats.archive import listing
-
     contents: dict[str, bytes] = {}
     room = _MAX_MEMBER_BYTES
 

@@ -22,6 +22,7 @@ _STRING = "|".join(
 )
 # The first two are the usual strings, which this spelling matches faster.
 _WHOLE_STRING = re.compile(rf'"""[^"]*+(?<!\\)"""|"[^"\\\n]++"|{_STRING}', re.DOTALL)
+_CODING = re.compile(rb"(?:.*\n)?.*coding[:=]")
 _ENDS_CODE = bytes(byte in b"\"'#\\" for byte in range(256))
 # Each consumes plain code, then captures the one thing that ends it. A lone quote is a string that doesn't close.
 _IN_FIELD = re.compile(rf"""[^"'#\\:()\[\]{{}}]*+({_STRING}|#[^\n]*+|\\\n|.)""", re.DOTALL)
@@ -52,7 +53,10 @@ class _Template(NamedTuple):
 def decode(data: bytes) -> str:
     """The text as Python reads it: by its BOM or coding cookie, with LF line ends."""
     try:
-        text = decode_source(data)
+        if data.isascii() and b"\r" not in data and not _CODING.match(data):  # as most files are
+            text = data.decode()
+        else:
+            text = decode_source(data)
     except UnicodeDecodeError as error:
         raise ScanError(f"is not valid {error.encoding}", data.count(b"\n", 0, error.start) + 1) from None
     except (SyntaxError, LookupError, ValueError) as error:
@@ -84,6 +88,7 @@ def mask(text: str) -> str:
     """
     pieces: list[str] = []
     position = 0
+    match_string = _WHOLE_STRING.match
     find = text.encode("ascii", "replace").translate(_ENDS_CODE).find  # several times faster than a pattern
     while (start := find(1, position)) >= 0:
         pieces.append(text[position:start])
@@ -94,7 +99,7 @@ def mask(text: str) -> str:
             pieces.append(" " * (position - start))
         elif text[start - 1] in "fFtTrR" and (template := _open_template(text, start)):
             position = _mask_template(text, template, pieces)
-        elif string := _WHOLE_STRING.match(text, start):
+        elif string := match_string(text, start):
             position = string.end()
             pieces.append('"' * (position - start))
         else:

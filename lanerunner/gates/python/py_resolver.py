@@ -200,8 +200,8 @@ class PythonResolver:
         """What `from module import name` leads to, or without a name, `import module`."""
         dotted = _join(module, name)
         resolved = self._module(start, module)
-        if name and resolved.folders and self._module(start, dotted).found:
-            resolved, module = self._module(start, dotted), dotted
+        if name and resolved.folders and (submodule := self._module(start, dotted)).found:
+            resolved, module = submodule, dotted
         if start:
             return self._relative_target(start, module, dotted, resolved)
         return self._absolute_target(module, dotted, resolved)
@@ -247,6 +247,8 @@ class PythonResolver:
                 paths.append(module.file.removesuffix(".py"))
             names = (spelling.replace("/", ".") for path in paths for spelling in self._folders.spellings(path))
             self._other_tops[top] = [name for name in names if name != top]
+        if not self._other_tops[top]:
+            return ()
         rest = dotted[len(top) + 1 :]
         return tuple(Name(_join(other, rest)) for other in self._other_tops[top])
 
