@@ -36,7 +36,6 @@ def main(typed_root: str | None = None) -> int:
     if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
         # Specs are UTF-8, so paths and arguments have to be; the flag, unlike a variable, doesn't reach commands.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "lanerunner", *sys.argv[1:]])
-    gc.set_threshold(200_000, 50, 50)  # parsing makes millions of objects, and no cycles
 
     from lanerunner.process.signals import trap_interrupts  # not before the test for Windows
 
