@@ -4,21 +4,7 @@ import os
 import sys
 
 import pytest
-from called_code import BOT, GRADING, LOGIC, only
-
-
-@pytest.fixture
-def logic(project):
-    project.write("logic.py", LOGIC)
-    return project
-
-
-@pytest.fixture
-def bot(project):
-    project.write("bot.py", BOT)
-    project.write("grading.py", GRADING)
-    project.write("r.json", "[1, 2, 3, 4]")
-    return project
+from called_code import only
 
 
 @pytest.mark.parametrize(

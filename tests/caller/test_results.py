@@ -3,21 +3,7 @@
 import json
 
 import pytest
-from called_code import BOT, GRADING, LOGIC, only
-
-
-@pytest.fixture
-def logic(project):
-    project.write("logic.py", LOGIC)
-    return project
-
-
-@pytest.fixture
-def bot(project):
-    project.write("bot.py", BOT)
-    project.write("grading.py", GRADING)
-    project.write("r.json", "[1, 2, 3, 4]")
-    return project
+from called_code import only
 
 
 def test_the_result_is_json_and_what_is_printed_goes_to_stderr(logic):

@@ -3,15 +3,7 @@
 import json
 
 import pytest
-from called_code import BOT, GRADING, only
-
-
-@pytest.fixture
-def bot(project):
-    project.write("bot.py", BOT)
-    project.write("grading.py", GRADING)
-    project.write("r.json", "[1, 2, 3, 4]")
-    return project
+from called_code import only
 
 
 def test_a_command_is_started_for_each_row(project):

@@ -3,21 +3,7 @@
 import json
 
 import pytest
-from called_code import ANSWERED, BOT, GRADING, LOGIC, WAYS, only
-
-
-@pytest.fixture
-def logic(project):
-    project.write("logic.py", LOGIC)
-    return project
-
-
-@pytest.fixture
-def bot(project):
-    project.write("bot.py", BOT)
-    project.write("grading.py", GRADING)
-    project.write("r.json", "[1, 2, 3, 4]")
-    return project
+from called_code import ANSWERED, WAYS, only
 
 
 @pytest.mark.parametrize(("way", "scorer"), list(zip(WAYS, ["close", "close_async", "close"], strict=True)))

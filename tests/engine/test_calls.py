@@ -3,26 +3,12 @@
 import json
 
 import pytest
-from called_code import ANSWERED, BOT, GRADING, LOGIC, only
+from called_code import ANSWERED, only
 
 from lanerunner.commands.run import run
 from lanerunner.commands.selection import select
 from lanerunner.engine.engine import Listener, Options
 from lanerunner.spec.project import load_project
-
-
-@pytest.fixture
-def logic(project):
-    project.write("logic.py", LOGIC)
-    return project
-
-
-@pytest.fixture
-def bot(project):
-    project.write("bot.py", BOT)
-    project.write("grading.py", GRADING)
-    project.write("r.json", "[1, 2, 3, 4]")
-    return project
 
 
 def test_a_failed_row_is_a_crash_to_all_but_rows(logic):

@@ -3,21 +3,7 @@
 import gzip
 
 import pytest
-from called_code import BOT, GRADING, LOGIC, only
-
-
-@pytest.fixture
-def logic(project):
-    project.write("logic.py", LOGIC)
-    return project
-
-
-@pytest.fixture
-def bot(project):
-    project.write("bot.py", BOT)
-    project.write("grading.py", GRADING)
-    project.write("r.json", "[1, 2, 3, 4]")
-    return project
+from called_code import only
 
 
 def test_a_table_of_rows_that_reads_two_ways_gets_a_step_that_works(logic):
