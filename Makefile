@@ -7,9 +7,10 @@ demo: .venv/ready
 	$(BIN)/lanerunner run public_demo
 
 # Most tests start lanerunner, which would compile itself each time where PYTHONDONTWRITEBYTECODE is set.
+# Many wait for a timeout or a clock, so there are more workers than cores.
 test: .venv/dev-ready
 	$(BIN)/python -m compileall -q lanerunner
-	$(BIN)/pytest -q -n auto -m "not quiet"
+	$(BIN)/pytest -q -n $$(($$(nproc) + 2)) --dist worksteal -m "not quiet"
 	$(BIN)/pytest -q -m quiet
 
 lint: .venv/dev-ready

@@ -1,5 +1,6 @@
 """Runs the command line in forks of one process that has imported lanerunner, which spares each test the imports."""
 
+import atexit
 import gc
 import importlib
 import json
@@ -14,6 +15,11 @@ from functools import cache
 from pathlib import Path
 
 _PYTHON_READS = ("PYTHON", "LC_", "LANG", "LD_", "TZ", "FAKETIME")
+_LIBRARIES = (
+    *("jinja2", "jsonpath_rfc9535", "jsonschema_rs", "psutil", "rapidfuzz", "regex", "tabulate", "webencodings"),
+    *("difflib", "fractions", "tomllib", "yaml"),
+)
+"""What lanerunner imports only inside functions."""
 _USUAL = dict(os.environ)
 
 
@@ -48,7 +54,7 @@ def _serve():
     for module in pkgutil.walk_packages(lanerunner.__path__, "lanerunner."):
         if not module.name.startswith(("lanerunner.__main__", "lanerunner.pytest", "lanerunner.gates.js")):
             importlib.import_module(module.name)
-    for library in ("jinja2", "regex", "psutil", "tabulate"):
+    for library in _LIBRARIES:
         importlib.import_module(library)
     gc.freeze()
     for line in sys.stdin:
@@ -68,7 +74,19 @@ def _carry_out(request):
     os.environ.clear()
     os.environ.update(request["env"])
     sys.argv = ["lanerunner", *request["arguments"]]
-    sys.exit(main())
+    code = 1
+    atexit.register(lambda: _leave(code))
+    try:
+        code = main()
+    except SystemExit as exiting:
+        code = exiting.code
+
+
+def _leave(code):
+    """Ends a fork after its threads and other exit handlers, but before Python takes each module apart."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def clean_environment(monkeypatch, tmp_path):
     for name in ("PYTHONHASHSEED", "OMP_NUM_THREADS"):  # a Dask cluster sets them in the process that starts it
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(REPOSITORY / "tests/gitconfig"))
     (tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
     for role in ("AUTHOR", "COMMITTER"):

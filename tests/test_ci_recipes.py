@@ -24,12 +24,15 @@ def test_each_recipe_has_the_three_jobs_and_their_flags_exist():
         assert all([pins.static, request.changed, request.against, matrix.variant, release.attest])
 
 
-def test_the_gitlab_job_hands_on_exit_75_from_under_errexit_in_a_pipeline(project):
+def test_the_gitlab_job_hands_on_exit_75_from_under_errexit_in_a_pipeline(project, tmp_path):
+    """Only the job's first run is slow, so the race that follows is short."""
+    project.write("app.sh", f"if rm {tmp_path}/slow; then sleep 1.2; else sleep 0.02; fi")
     project.lane("""
-        cases: {id: a, check: budget, run: {command: sleep $NAP}, wall: 1s, sensitivity: network, excuse_up_to: 1h}
+        cases: {id: a, check: budget, run: {command: sh app.sh}, wall: 1s, sensitivity: network, excuse_up_to: 1h}
     """)
-    project.cli("pin", "t", env={"NAP": "0"})
-    env = f"export NAP=1.2; CI_MERGE_REQUEST_DIFF_BASE_SHA={project.commit()}"
+    project.cli("pin", "t")
+    (tmp_path / "slow").touch()
+    env = f"CI_MERGE_REQUEST_DIFF_BASE_SHA={project.commit()}"
     script = f"{env}; set -eo pipefail; : | eval {shlex.quote(SCRIPTS['merge-request'])}; exit 0"
     done = subprocess.run(["bash", "-c", script], cwd=project.root, capture_output=True, text=True)
     assert done.returncode == 75, done.stdout + done.stderr

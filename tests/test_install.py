@@ -35,21 +35,24 @@ def source(project):
 
 def shell(script, folder, **env):
     command = ["bash", "-eo", "pipefail", "-c", script]
+    env["PIP_COMPILE"] = "0"  # most of what pip would compile is never imported
     return subprocess.run(command, cwd=folder, env={**os.environ, **env}, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("how", ["wheel", "git"])
-def test_the_demo_runs_in_an_empty_folder(project, source, how):
-    requirement = f"git+{source.as_uri()}"
-    if how == "wheel":
-        assert shell(f"{sys.executable} -m pip wheel -q --no-deps -w dist .", source).returncode == 0
-        [requirement] = (source / "dist").glob("*.whl")
-        assert "lanerunner/py.typed" in zipfile.ZipFile(requirement).namelist()
+def test_the_demo_runs_in_an_empty_folder(project, source):
+    """To install from a git URL, pip builds this wheel."""
+    pip = f"{sys.executable} -m pip --quiet"
+    built = shell(f"{pip} wheel --no-deps -w dist git+{source.as_uri()}", source.parent)
+    assert built.returncode == 0, built.stderr
+    [wheel] = source.parent.glob("dist/*.whl")
+    assert "lanerunner/py.typed" in zipfile.ZipFile(wheel).namelist()
+    shutil.rmtree(source)
     done = shell(
-        f"""{sys.executable} -m venv ../venv; . ../venv/bin/activate; pip install -q "$REQUIREMENT"; rm -rf ../source
+        f"""{sys.executable} -m venv --without-pip ../venv; {pip} --python ../venv install "$WHEEL"
+        . ../venv/bin/activate
         lanerunner init --example public_demo && lanerunner run public_demo --report html=../report.html""",
         project.root,
-        REQUIREMENT=str(requirement),
+        WHEEL=str(wheel),
     )
     assert "Green (4 pass" in done.stdout, done.stderr
 

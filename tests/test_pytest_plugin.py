@@ -18,9 +18,11 @@ LANE = """
 
 
 def pytest_in(project, *arguments):
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", *arguments], cwd=project.root, capture_output=True, text=True
-    )
+    """Runs pytest without the other plugins that it doesn't need, since they are slow to load."""
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest", *arguments]
+    if "-n" not in arguments:
+        command += ["-p", "no:xdist", "-p", "no:xdist.looponfail"]
+    done = subprocess.run(command, cwd=project.root, capture_output=True, text=True)
     return done.returncode, done.stdout + done.stderr
 
 
@@ -62,7 +64,7 @@ def test_a_spec_error_stops_pytest(project):
 def test_without_the_flag_nothing_is_loaded(project):
     project.lane(LANE)
     project.write("test_a.py", "import sys\ndef test(): assert {'yaml', 'lanerunner.model'}.isdisjoint(sys.modules)\n")
-    assert pytest_in(project, "-p", "no:hypothesispytest")[0] == 0
+    assert pytest_in(project)[0] == 0
     assert not (project / "count").exists()
 
 
