@@ -1,22 +1,17 @@
-"""Modules for lanes to call, which the tests of `call` and `each` share."""
+"""Modules for lanes to call, which the tests of `call` and `each` share. They put off slow imports."""
 
 LOGIC = """
-    import asyncio, dataclasses, datetime, enum, os, pathlib, sys, time, typing
+    import collections, enum, os, sys, time
 
     class Size(enum.Enum):
         BIG = "big"
 
-    class Pair(typing.NamedTuple):
-        left: int
-        size: Size
-
-    @dataclasses.dataclass
-    class Answer:
-        pair: Pair
-        day: datetime.date
-        file: pathlib.Path
+    Pair = collections.namedtuple("Pair", "left size")
 
     def rich():
+        import dataclasses, datetime, pathlib
+
+        Answer = dataclasses.make_dataclass("Answer", ["pair", "day", "file"])
         print("thinking")
         os.system("echo a child too")
         return Answer(Pair(1, Size.BIG), datetime.date(2026, 1, 2), pathlib.Path("a/b"))
@@ -25,6 +20,8 @@ LOGIC = """
         return [args, keywords]
 
     async def loop_id(_row):
+        import asyncio
+
         return id(asyncio.get_running_loop())
 
     def half(n):
@@ -55,7 +52,15 @@ LOGIC = """
         return row
 """
 BOT = """
-    import asyncio, decimal, itertools, json, os, pathlib, sys, time, uuid
+    import itertools, json, os, sys, time
+
+    def touch(name):
+        open(name, "w").close()
+
+    async def pause():
+        import asyncio
+
+        await asyncio.sleep(0)
 
     def wait_for(name):
         while not os.path.exists(name):
@@ -66,20 +71,20 @@ BOT = """
 
     def overtaken(n):
         "Row 1 ends only after row 4 has begun."
-        pathlib.Path(f"began{n}").touch()
+        touch(f"began{n}")
         if n == 1:
             wait_for("began4")
         return n
 
     async def overtaken_async(n):
-        await asyncio.sleep(0)
+        await pause()
         return overtaken(n)
 
     def refused_once(n):
         with open("calls", "a") as log:
             log.write(f"{n}\\n")
         if n == 2 and not os.path.exists("refused"):
-            pathlib.Path("refused").touch()
+            touch("refused")
             raise OSError("HTTP 429")
         if n == 3:
             raise KeyError("no such model")
@@ -98,7 +103,7 @@ BOT = """
             if way == "orphan" and not os.fork():
                 time.sleep(60)
             {"exit": sys.exit, "hang": lambda _: time.sleep(60)}.get(way, os._exit)(3 * (way != "vanish"))
-        pathlib.Path(f"began{n}").touch()
+        touch(f"began{n}")
         return n
 
     def numbers():
@@ -106,13 +111,15 @@ BOT = """
 
     async def numbers_async():
         for number in (1, 2):
-            await asyncio.sleep(0)
+            await pause()
             yield number
 
     def endless():
         yield from itertools.count()
 
     def exact():
+        import decimal, uuid
+
         return [decimal.Decimal("0.10"), uuid.UUID(int=1)]
 
     if __name__ == "__main__":

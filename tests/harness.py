@@ -18,6 +18,9 @@ import lanerunner
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 LANERUNNER = [sys.executable, "-m", "lanerunner"]
+PLAIN_HTTP = (REPOSITORY / "tests/plain_http.py").read_bytes()
+SEARCH_PATH = os.pathsep.join(dict.fromkeys(map(os.path.realpath, [Path(sys.executable).parent, *os.get_exec_path()])))
+"""The tests' Python comes first. No folder comes twice, since each scratch tree follows all links on PATH."""
 TIMEOUT = 180
 UNPRIVILEGED = ["setpriv", "--bounding-set", "-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
 """For `under`: root ignores file modes, unless it gives up these rights."""
@@ -34,7 +37,7 @@ def clean_environment(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     for name in ("PYTHONHASHSEED", "OMP_NUM_THREADS"):  # a Dask cluster sets them in the process that starts it
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
+    monkeypatch.setenv("PATH", SEARCH_PATH)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(REPOSITORY / "tests/gitconfig"))
     (tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))

@@ -3,27 +3,19 @@
 import json
 
 import pytest
+from harness import PLAIN_HTTP
 
 LOGIC = """
 def double(n):
     return {"twice": 2 * n, "note": "fine"}
 """
 SERVER = """
-import http.server, os
-
-class Handler(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(b'{"price": 23, "note": "fine"}')
-
-http.server.HTTPServer(("127.0.0.1", int(os.environ["LANE_PORT"])), Handler).serve_forever()
+import plain_http
+plain_http.serve(lambda path: (200, '{"price": 23, "note": "fine"}'))
 """
 CLIENT = """
-import http.client, os
-connection = http.client.HTTPConnection("127.0.0.1", int(os.environ["LANE_PORT_api"]))
-connection.request("GET", "/")
-print(connection.getresponse().read().decode())
+import os, plain_http
+print(plain_http.get(os.environ["LANE_PORT_api"], "/")[1])
 """
 SPEC = """
 runs:
@@ -47,13 +39,14 @@ controls:
   - {id: triple, edit: {file: src/logic.py, replace: "2 *", with: "3 *"}, fails: [called, rows]}
   - {id: dearer, edit: {file: server.py, replace: "23", with: "24"}, fails: served}
   - {id: raises, edit: {file: src/logic.py, replace: "2 *", with: "1 / 0 *"}, fails: called}
-  - {id: down, edit: {file: server.py, replace: serve_forever, with: server_close}, fails: served}
+  - {id: down, edit: {file: server.py, replace: plain_http.serve, with: print}, fails: served}
 """
 
 
 @pytest.fixture
 def shop(project):
     project.write("src/logic.py", LOGIC)
+    project.write("plain_http.py", PLAIN_HTTP)
     project.write("server.py", SERVER)
     project.write("client.py", CLIENT)
     project.write(".gitignore", "__pycache__\n")

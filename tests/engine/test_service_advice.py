@@ -3,36 +3,29 @@
 import re
 
 import pytest
+from harness import PLAIN_HTTP
 
 SERVER = """
-    import http.server, os
-    class Handler(http.server.BaseHTTPRequestHandler):
-        visits = 0
-        def do_GET(self):
-            Handler.visits += self.path != "/"
-            self.send_response(409 if self.path == "/create" and Handler.visits > 1 else 200)
-            self.end_headers()
-            body = Handler.visits if self.path == "/count" else '{"login": "http://%s/login"}' % self.headers["Host"]
-            self.wfile.write(str(body).encode())
-    http.server.HTTPServer(("127.0.0.1", int(os.environ["LANE_PORT"])), Handler).serve_forever()
-"""
-CLIENT = """
-    import http.client, sys
-    connection = http.client.HTTPConnection("127.0.0.1", int(sys.argv[1]))
-    connection.request("GET", sys.argv[2])
-    answer = connection.getresponse()
-    print(answer.read().decode())
-    sys.exit(answer.status != 200)
+    import os, plain_http
+    visits = 0
+
+    def answer(path):
+        global visits
+        visits += path != "/"
+        body = visits if path == "/count" else '{"login": "http://127.0.0.1:%s/login"}' % os.environ["LANE_PORT"]
+        return 409 if path == "/create" and visits > 1 else 200, body
+
+    plain_http.serve(answer)
 """
 
 
 def lane(project, path, once, keys="check: sha_pin"):
     project.write("serve.py", SERVER)
-    project.write("get.py", CLIENT)
+    project.write("plain_http.py", PLAIN_HTTP)
     project.lane(f"""
         runs:
           api: {{command: [python3, -S, serve.py], ready: {{http: /}}, once: {once}}}
-          get: {{needs: api, command: [python3, -S, get.py, $LANE_PORT_api, {path}]}}
+          get: {{needs: api, command: [python3, -S, plain_http.py, $LANE_PORT_api, {path}]}}
         cases: {{id: a, run: get, {keys}}}
     """)
 

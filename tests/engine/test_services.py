@@ -4,34 +4,23 @@ import signal
 import textwrap
 
 import pytest
-from harness import alive, wait_until
+from harness import PLAIN_HTTP, alive, wait_until
 
 SERVER = """
-    import http.server, os, subprocess, sys
-    child = subprocess.Popen(["sleep", "300"], start_new_session=True)
+    import os, sys, plain_http
+    child = os.posix_spawnp("sleep", ["sleep", "300"], os.environ, setsid=True)
     with open("starts", "a") as starts:
-        print(os.getpid(), child.pid, file=starts)
+        print(os.getpid(), child, file=starts)
 
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            if self.path == "/die":
-                print("out of memory", file=sys.stderr, flush=True)
-                os._exit(3)
-            self.send_response(503 if self.path == "/loading" else 200)
-            self.end_headers()
-            self.wfile.write(str(os.getpid()).encode())
+    def answer(path):
+        if path == "/die":
+            print("out of memory", file=sys.stderr, flush=True)
+            os._exit(3)
+        return 503 if path == "/loading" else 200, os.getpid()
 
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", int(os.environ["LANE_PORT"])), Handler)
-    print("listening", flush=True)
-    server.serve_forever()
+    plain_http.serve(answer)
 """
-CLIENT = """
-    import http.client, sys
-    connection = http.client.HTTPConnection("127.0.0.1", int(sys.argv[1]))
-    connection.request("GET", sys.argv[2])
-    print(connection.getresponse().read().decode())
-"""
-GET = "{needs: api, command: [python3, -S, get.py, $LANE_PORT_api, /]}"
+GET = "{needs: api, command: [python3, -S, plain_http.py, $LANE_PORT_api, /]}"
 FIRST_PID = '$(cut -d" " -f1 starts)'
 ANSWERS = f"check: text, matches: '^\\d+$', run: {GET}"
 
@@ -39,7 +28,7 @@ ANSWERS = f"check: text, matches: '^\\d+$', run: {GET}"
 @pytest.fixture
 def served(project):
     project.write("serve.py", SERVER)
-    project.write("get.py", CLIENT)
+    project.write("plain_http.py", PLAIN_HTTP)
     yield project
     assert not [pid for pid in starts(project, every=True) if alive(pid)]
     assert project.scratch_left() == []
@@ -119,7 +108,7 @@ def test_a_service_that_is_not_ready_in_time_is_an_error_and_is_tried_once(serve
 
 
 @pytest.mark.parametrize(
-    "client", ["python3 -S get.py $LANE_PORT_api /die", "python3 -S get.py $LANE_PORT_api /die; sleep 1"]
+    "client", ["python3 -S plain_http.py $LANE_PORT_api /die", "python3 -S plain_http.py $LANE_PORT_api /die; sleep 1"]
 )
 def test_a_service_that_dies_is_a_regression_whatever_the_run_did(served, client):
     served.lane(
