@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-SPIN = "import time\nwhile time.process_time() < 0.4: pass\n"
+SPIN = "import time\nwhile time.process_time() < 0.25: pass\n"
 CORE = str(min(os.sched_getaffinity(0)))
 
 
@@ -31,14 +31,14 @@ def crowded_core():
     [
         ("hardware", SPIN, "infra", "waiting for a core; about"),
         ("none", SPIN, "over_budget", "which only `sensitivity: cpu` or `hardware` excuses"),
-        ("hardware", SPIN + "time.sleep(1.2)", "over_budget", "asleep, which is not the machine's doing"),
-        ("cpu", "import os\nos.fork(); os.fork()\n" + SPIN + "time.sleep(0.1)", "over_budget", "> 900ms"),
+        ("hardware", SPIN + "time.sleep(0.8)", "over_budget", "asleep, which is not the machine's doing"),
+        ("cpu", "import os\nos.fork(); os.fork()\n" + SPIN + "time.sleep(0.1)", "over_budget", "> 600ms"),
     ],
     ids=["load", "untagged", "added sleep", "own processes fighting"],
 )
 def test_load_excuses_only_waiting_for_a_core(project, crowded_core, sensitivity, work, status, says):
     project.write("work.py", work)
-    budget(project, f"wall: 900ms, sensitivity: {sensitivity}", "python3 -S work.py | cat")
+    budget(project, f"wall: 600ms, sensitivity: {sensitivity}", "python3 -S work.py | cat")
     case = project.cli("run", "--json", under=crowded_core, code=75 if status == "infra" else 1).cases["a"]
     assert case["status"] == status
     assert says in case["divergence"]

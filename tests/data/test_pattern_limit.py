@@ -31,8 +31,8 @@ TEXT = "a" * 60 + "!"
     ],
 )
 def test_a_pattern_that_takes_too_long_is_an_error(project, monkeypatch, keys):
-    monkeypatch.setattr(patterns, "SECONDS", 0.2)
-    expect(judge(project, f"file: d.json, {keys}", {"d.json": [TEXT]}), "error: took over 0.2 s on one text")
+    monkeypatch.setattr(patterns, "SECONDS", 0.05)
+    expect(judge(project, f"file: d.json, {keys}", {"d.json": [TEXT]}), "error: took over 0.05 s on one text")
     expect(judge(project, f"file: d, check: text, matches: '{STUCK}'", {"d": "two words"}), HOLDS)
 
 
