@@ -79,13 +79,13 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     ]
     if findings:
         raise Mismatch(joined(findings, "leak"), "take it out of the subject; if it is a live secret, replace it too")
-    gaps = [*unread(unsearched), *_unsearched_numbers(case, evidence)]
+    evidence.add_unchecked(*unread(unsearched), *_unsearched_numbers(case, evidence))
     for subject in case.subjects.values():
-        gaps += unsearched_links(subject.files, evidence.places)
+        evidence.add_unchecked(*unsearched_links(subject.files, evidence.places))
     short = [(place, text) for place, text in candidates if len(text) < shortest]
     if short:
-        gaps += _too_short(case, short, views)
-    return Verdict(details={"needles": len(needles)}, unchecked=tuple(gaps))
+        evidence.add_unchecked(*_too_short(case, short, views))
+    return Verdict(details={"needles": len(needles)})
 
 
 def _too_short(case: Case[Options], short: list[tuple[str, str]], views: list[View]) -> Iterator[Unchecked]:

@@ -47,7 +47,8 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
         raise Mismatch(
             joined(findings, "fault"), f"restore the files; if the change is meant, write {document.name} again"
         )
-    return Verdict(details={"files": len(listings)}, unchecked=tuple(unsearched_links(spec.covers, places)))
+    evidence.add_unchecked(*unsearched_links(spec.covers, places))
+    return Verdict(details={"files": len(listings)})
 
 
 def _read(document: Document) -> list[Listing]:

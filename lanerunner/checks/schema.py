@@ -21,7 +21,8 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
         findings += named(view, case.subject, validator.violations(view.value))
     if findings:
         raise Mismatch(joined(findings, "schema violation"))
-    return Verdict(unchecked=tuple(validator.unchecked()))
+    evidence.add_unchecked(*validator.unchecked())
+    return Verdict()
 
 
 CHECK: Check[Options] = Check(

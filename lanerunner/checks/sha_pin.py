@@ -33,5 +33,6 @@ CHECK: Check[Options] = Check(
     judge=judge,
     complaints=golden_complaints,
     demands=lambda case: Demands(digested=True),
+    pins_bytes=True,
     figures=figures,
 )

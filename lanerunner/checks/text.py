@@ -57,10 +57,10 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
         findings += named(view, case.subject, _unmet(options, wanted, view, places, unsearched.append))
     if findings:
         raise Mismatch(joined(findings, "unmet expectation"))
-    if not options.not_contains:
-        return Verdict()
-    gaps = (*unread(unsearched), *unsearched_links(case.subject.files, places), *_emptiness(case, views))
-    return Verdict(unchecked=gaps)
+    if options.not_contains:
+        links = unsearched_links(case.subject.files, places)
+        evidence.add_unchecked(*unread(unsearched), *links, *_emptiness(case, views))
+    return Verdict()
 
 
 def _unmet(

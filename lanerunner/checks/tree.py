@@ -64,7 +64,8 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     if stale:
         step = "see why the run skipped it; for a file that the run isn't meant to write, use a case without `run`"
         raise Mismatch(joined(stale, "fault"), step)
-    return Verdict(unchecked=after.unchecked)
+    evidence.add_unchecked(*after.unchecked)
+    return Verdict()
 
 
 def _not_written(before: Before, after: After, evidence: Evidence) -> Iterator[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from lanerunner.data.formats.decode import COLOUR, loose_text
-from lanerunner.data.formats.readings import placed_readings
+from lanerunner.data.formats.readings import other_readings
 from lanerunner.masking.encodings import (
     BASE64_RUN,
     HEX_RUN,
@@ -49,7 +49,7 @@ class Mask:
         unsearched: list[str] = []
         if self._found_in_text(loose_text(data)):
             return True
-        if any(self._found_in_text(text) for _, text in placed_readings(data, unsearched.append)):
+        if any(self._found_in_text(text) for _, text in other_readings(data, unsearched.append)):
             return True
         return None if unsearched else False
 

@@ -49,10 +49,11 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     verdict = Verdict()
     if held:
         verdict = ratchets.hold_ratchets(case, evidence, held)
-    gaps = [gap for evaluator in evaluators for gap in evaluator.unchecked(case.subject.view.strip)]
+    for evaluator in evaluators:
+        evidence.add_unchecked(*evaluator.unchecked(case.subject.view.strip))
     if any(evaluator.seeks_absence for evaluator in evaluators):
-        gaps += unsearched_links(case.subject.files, evidence.places)
-    return verdict._replace(unchecked=tuple(gaps), scores=finite)
+        evidence.add_unchecked(*unsearched_links(case.subject.files, evidence.places))
+    return verdict._replace(scores=finite)
 
 
 def _score(name: str, number: float) -> Score:

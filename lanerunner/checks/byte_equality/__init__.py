@@ -57,7 +57,8 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     details = {"sha256": output.sha256(), **verdict.details}
     if case.options.vary:
         details["varied"] = list(varied.factors)
-    return verdict._replace(details=details, unchecked=(*verdict.unchecked, *varied.unchecked))
+    evidence.add_unchecked(*varied.unchecked)
+    return verdict._replace(details=details)
 
 
 def _same_bytes(evidence: Evidence, attempt: Attempt) -> bool:
@@ -191,5 +192,6 @@ CHECK: Check[Options] = Check(
     judge=judge,
     complaints=complaints,
     demands=lambda case: Demands(repeats=True, digested=case.options.pin),
+    pins_bytes=True,
     figures=figures,
 )

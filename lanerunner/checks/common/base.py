@@ -87,7 +87,7 @@ class Evidence(Protocol):
     def views(self, role: Role = Role.OWN, attempt: Attempt | None = None, *, data: bool = False) -> list[View]: ...
 
     def add_unchecked(self, *gaps: Unchecked) -> None:
-        """Notes gaps in the case's verdict, as `Verdict.unchecked` does."""
+        """Notes what the judge could not check. The engine decides what that means for the verdict."""
 
     def file(self, path: str) -> Document | None:
         """A file beside the subjects, by its absolute path; None if there is none."""
@@ -156,7 +156,7 @@ class Verdict(NamedTuple):
     warnings: tuple[str, ...] = ()
     """Notices that leave the verdict sound."""
     unchecked: tuple[Unchecked, ...] = ()
-    """Gaps in the verdict. A judge only lists them; the engine decides what they mean."""
+    """Set by the engine, from `Evidence.add_unchecked`."""
     cause: Cause = Cause.CHECK
     only_pin_differs: bool = False
     """Its only fault is that the pin holds something else, or nothing."""
@@ -222,6 +222,8 @@ class Check(NamedTuple, Generic[CheckOptions]):
     demands: Callable[[Case[CheckOptions]], Demands] = lambda case: Demands()
     second_subject: str | None = None
     """The key that may hold a subject and view of its own."""
+    pins_bytes: bool = False
+    """Its pinned output is the bytes of its view, and not a value made from them. For `files`, only their digests."""
     inputs: Callable[[Case[CheckOptions], Places], Iterable[str]] = lambda case, places: ()
     """The oracle, schema and manifest files that the case reads, whose digests go into the pin."""
     reads: Callable[[Case[CheckOptions], Places], Iterable["Read"]] = lambda case, places: ()
@@ -236,12 +238,12 @@ class Check(NamedTuple, Generic[CheckOptions]):
     remark: Callable[[Details], str | None] = lambda details: None
     """A few words that reports show beside the case, also when it is green."""
     row_screen: Callable[[Case[CheckOptions], Places], Callable[[Any], None] | None] = lambda case, places: None
-    """What sees each row of the run's `each` before any is run, and raises a CaseFailure at one it couldn't judge."""
+    """Makes a function that sees each row of `each` before any is run, and raises a CaseFailure at an unusable one."""
     row_test: Callable[[Case[CheckOptions], Places], Callable[[Any], bool] | None] = lambda case, places: None
-    """What tells whether one line of the run's answers passes, for the running score."""
+    """Makes a function that says whether one line of the run's answers passes, for the running score."""
     figures: Callable[[Details], Iterable[Figure]] = lambda details: ()
     measured: Callable[[Details], "Measurement"] | None = None
-    """For a check whose cases have a reference: what a pass would make it."""
+    """For a check whose cases have a reference: the measurement in a verdict's `details`, for `pin` to record."""
 
 
 def files_at_rest(subject: Subject | None, places: Places) -> list[str]:

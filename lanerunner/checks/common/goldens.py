@@ -5,6 +5,7 @@ import re
 
 from lanerunner.checks.common.base import Complaints, Evidence
 from lanerunner.checks.common.rules import Rules, either, record, text
+from lanerunner.checks.registry import check_named
 from lanerunner.data.formats.canonical import canonical
 from lanerunner.data.formats.decode import DecodeError, text_bytes, text_of
 from lanerunner.data.formats.json import parse_json
@@ -70,7 +71,7 @@ def form_of(case: Case) -> str:
     if subject.files:
         return "json"
     name = re.sub(r"\$LANE_ITEM\b|\$\{LANE_ITEM\}", lambda _: case.item or "", subject.file or "")
-    format = format_for(view, name, data=case.check == "equals")
+    format = format_for(view, name, data=not check_named(case.check).pins_bytes)
     if format in _VIEW_FORMS:
         return format
     if format == "archive" or view.select or view.fields or view.strip or view.redact:

@@ -6,6 +6,7 @@ from itertools import islice
 
 from lanerunner.checks.common.base import Details, Evidence, Figure, Verdict
 from lanerunner.checks.common.goldens import ready_to_write
+from lanerunner.checks.registry import check_named
 from lanerunner.data.formats.canonical import canonical
 from lanerunner.data.formats.signatures import image_type
 from lanerunner.data.views.contents import by_digest, parts_behind, with_parts
@@ -53,18 +54,12 @@ def hold_to_pin(
     if earlier_digest:
         verdict = verdict._replace(pinned={**verdict.pinned, "sha256_in_0_2": earlier_digest})
     try:
-        expected = _expected_digest(written, evidence)
+        expected = written.lower() if written else evidence.pinned_digest()
     except NotPinned as failure:
         return verdict.as_unpinned(failure)
     if expected in (output.sha256(), earlier_digest):
         return verdict
     return _as_regression(verdict, case, evidence, output, expected, explain, written=bool(written))
-
-
-def _expected_digest(written: str | None, evidence: Evidence) -> str:
-    if written:
-        return written.lower()
-    return evidence.pinned_digest()
 
 
 def _as_regression(
@@ -125,7 +120,7 @@ def _as_regression(
 def _digest_in_0_2(case: Case, evidence: Evidence, output: Blob) -> str | None:
     """The digest that release 0.2 gave this output, if it differs: it left out the sizes and durations of frames."""
     spec = case.subject.view
-    data = case.check == "equals"
+    data = not check_named(case.check).pins_bytes
     if case.golden or spec.format not in (None, "image") or not (spec.format or spec.needs_data or data):
         return None
     images = [blob for name, blob in evidence.documents() if format_for(spec, name, data=data) == "image"]

@@ -62,7 +62,8 @@ def judge(case: Case[Options], evidence: Evidence) -> Verdict:
     if findings:
         change = _change_key(case.options, expected, _value(views, case.subject))
         return Verdict(Status.REGRESSION, joined(findings, "difference"), change=change)
-    return Verdict(unchecked=tuple(_idle_tolerance(case, expected, views)))
+    evidence.add_unchecked(*_idle_tolerance(case, expected, views))
+    return Verdict()
 
 
 def _change_key(options: Options, expected: Any, actual: Any) -> str | None:

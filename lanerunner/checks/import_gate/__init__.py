@@ -59,10 +59,8 @@ def _verdict(case: Case[GateOptions], gate: Gate, findings: Findings, evidence: 
     violations = _one_per_line(findings.violations)
     gaps = Gaps(gate, findings)
     unresolved = [edge.link for edge in gaps.unresolved]
-    verdict = Verdict(
-        details=_details(gate, findings, violations, unresolved, places),
-        unchecked=tuple(Unchecked(*gap) for gap in gaps),
-    )
+    evidence.add_unchecked(*(Unchecked(*gap) for gap in gaps))
+    verdict = Verdict(details=_details(gate, findings, violations, unresolved, places))
     repin = evidence.advised("pin", case.lane)
     if case.options.baseline:
         verdict = verdict._replace(pinned={"baseline": sorted(findings.edges)})

@@ -85,7 +85,7 @@ class Copies:
             return
         data, parts = output
         sink = self._candidate.sinks.files
-        lists_digests = case.subject.files and case.check in ("sha_pin", "byte_equality")
+        lists_digests = case.subject.files and check_named(case.check).pins_bytes
         reason = None
         if not lists_digests:
             reason = self._private.reason_to_leave_out(case, data, None)
@@ -172,7 +172,7 @@ class PrivateFiles:
             return f"it is {_DOTENV}"
         if holds_private_key(data):
             return f"it holds {_KEY}"
-        for text in other_readings(data):  # these include the names and contents of an archive's members
+        for _, text in other_readings(data, lambda part: None):  # the names and contents of an archive's members too
             if holds_private_key(text.encode(errors="replace")):
                 return f"it holds {_KEY}"
             if "\n" not in text and is_dotenv(text):

@@ -7,9 +7,8 @@ from typing import Any, TypeVar
 from lanerunner.data.diff.alignment import Change, changes
 from lanerunner.data.diff.differences import Difference, differences
 from lanerunner.data.diff.outputs import as_json, is_listing
-from lanerunner.data.formats.canonical import compact
 from lanerunner.data.views.paths import MISSING, Steps
-from lanerunner.data.views.show import common_length
+from lanerunner.data.views.show import as_written, common_length
 from lanerunner.files.blob import sha256
 from lanerunner.lane import EMPTY
 
@@ -23,7 +22,7 @@ _MAX_COMPARED = 200_000
 _MAX_SKIPPED = 20
 """A line's counterpart is looked for among so many further lines."""
 _LINE_START = 500
-"""It is judged by so many characters."""
+"""Two lines are compared by their first so many characters."""
 
 
 def grouped(members: Iterable[Member], likeness: Callable[[Member], Hashable | None]) -> list[list[Member]]:
@@ -153,7 +152,7 @@ def _in_values(old: Any, new: Any, contents: Mapping[str, bytes]) -> Iterator[Re
         elif (change.old is MISSING or change.new is MISSING) and change.place and isinstance(change.place[-1], str):
             keys.append(change)
         else:
-            yield "value", _written(change.old), _written(change.new)
+            yield "value", as_written(change.old), as_written(change.new)
     yield from _in_keys(keys)
 
 
@@ -167,7 +166,7 @@ def _in_keys(keys: list[Difference]) -> Iterator[Replacement]:
     """The keys that came or went, each with its value. A key that was renamed is alike whatever its value."""
     names: dict[tuple[Steps, str], tuple[list[str], list[str]]] = {}
     for place, old, new, _ in keys:
-        value = _written(new if old is MISSING else old)
+        value = as_written(new if old is MISSING else old)
         removed, added = names.setdefault((place[:-1], value), ([], []))
         if old is MISSING:
             added.append(str(place[-1]))
@@ -179,9 +178,3 @@ def _in_keys(keys: list[Difference]) -> Iterator[Replacement]:
         else:
             yield from (("removed", name, value) for name in removed)
             yield from (("added", name, value) for name in added)
-
-
-def _written(value: Any) -> str:
-    if value is MISSING:
-        return ""
-    return compact(value).decode()

@@ -17,9 +17,9 @@ from functools import partial
 from typing import IO, Any, NamedTuple, cast
 
 from lanerunner.data.formats.decode import DecodeError, TooLarge, Unexpected, Unreadable
-from lanerunner.data.formats.readers import Options
 from lanerunner.data.formats.signatures import GZIP
 from lanerunner.files.blob import Blob
+from lanerunner.lane import ViewSpec
 from lanerunner.units import show_size
 
 MAX_MEMBERS = 100_000
@@ -55,7 +55,7 @@ class Member(NamedTuple):
     """The chunks of a regular file. They can be read only until the next member is taken."""
 
 
-def read(blob: Blob, options: Options) -> dict[str, dict[str, Any]]:
+def read(blob: Blob, view: ViewSpec) -> dict[str, dict[str, Any]]:
     return dict(sorted(listing(blob).items()))
 
 

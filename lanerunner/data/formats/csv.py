@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from lanerunner.data.formats.decode import AmbiguousDelimiter, DecodeError, Unexpected, text_of
-from lanerunner.data.formats.readers import Options
 from lanerunner.data.formats.values import Cell, DecimalCommaCell
 from lanerunner.files.blob import Blob
+from lanerunner.lane import ViewSpec
 from lanerunner.units import plural
 
 _USUAL_SEPARATORS = ",;\t"
@@ -23,10 +23,10 @@ class _Table(NamedTuple):
     """The line on which each row ends."""
 
 
-def read(blob: Blob, options: Options) -> list[dict[str, Any]]:
-    table = _table_of(blob, options.delimiter)
-    if options.numbers:
-        _read_numbers(table, options)
+def read(blob: Blob, view: ViewSpec) -> list[dict[str, Any]]:
+    table = _table_of(blob, view.delimiter)
+    if view.numbers:
+        _read_numbers(table, view)
     return table.rows
 
 
@@ -35,9 +35,9 @@ def cell_type(blob: Blob, delimiter: str | None) -> type[Cell]:
     return _cell_type(_table_of(blob, delimiter).delimiter)
 
 
-def read_numbers(rows: list[dict[str, Any]], options: Options) -> None:
+def read_numbers(rows: list[dict[str, Any]], view: ViewSpec) -> None:
     """Applies `numbers` to rows of cells that came in another document, one on each line."""
-    _read_numbers(_Table(",", list(rows[0]), rows, list(range(1, len(rows) + 1))), options)
+    _read_numbers(_Table(",", list(rows[0]), rows, list(range(1, len(rows) + 1))), view)
 
 
 def _cell_type(delimiter: str) -> type[Cell]:
@@ -144,9 +144,9 @@ def _remedy(table: _Table, line: str) -> str | None:
     return None
 
 
-def _read_numbers(table: _Table, options: Options) -> None:
+def _read_numbers(table: _Table, view: ViewSpec) -> None:
     """Converts cells to numbers: with `numbers: true` those that spell one, with a list all in its columns."""
-    listed = options.numbers if isinstance(options.numbers, tuple) else ()
+    listed = view.numbers if isinstance(view.numbers, tuple) else ()
     for column in dict.fromkeys(listed) or table.header:
         if column not in table.header:
             raise _no_such_column(table, column)

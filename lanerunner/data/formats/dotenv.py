@@ -3,8 +3,8 @@
 import re
 
 from lanerunner.data.formats.decode import DecodeError, text_of
-from lanerunner.data.formats.readers import Options
 from lanerunner.files.blob import Blob
+from lanerunner.lane import ViewSpec
 
 _ASSIGNMENT = re.compile(
     r"""[ \t]*(?:export[ \t]+)?(?P<name>[^\s=#]+)[ \t]*=[ \t]*+
@@ -17,7 +17,7 @@ _ASSIGNMENT = re.compile(
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
 
 
-def read(blob: Blob, options: Options) -> dict[str, str]:
+def read(blob: Blob, view: ViewSpec) -> dict[str, str]:
     """Reads `NAME=value` lines, with `export`, quotes and comments. Nothing is interpolated or quoted in errors."""
     text = text_of(blob.read())
     values: dict[str, str] = {}

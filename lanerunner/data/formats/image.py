@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lanerunner.data.formats.decode import DecodeError, TooLarge, Unreadable
-from lanerunner.data.formats.readers import Options
 from lanerunner.errors import install_step
 from lanerunner.files.blob import Blob
+from lanerunner.lane import ViewSpec
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -20,7 +20,7 @@ _TOO_MANY = f"has more than the limit of {MAX_PIXELS:,} pixels"
 _KINDS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "PPM", "ICO")
 
 
-def read(blob: Blob, options: Options) -> dict[str, Any]:
+def read(blob: Blob, view: ViewSpec) -> dict[str, Any]:
     digests = digests_of(blob.read())
     return {"width": digests.width, "height": digests.height, "sha256": digests.whole}
 

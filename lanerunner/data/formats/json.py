@@ -11,9 +11,9 @@ from typing import Any
 import webencodings
 
 from lanerunner.data.formats.decode import DecodeError, TooLarge, characters
-from lanerunner.data.formats.readers import Options
 from lanerunner.data.formats.values import MAX_DEPTH, TOO_DEEP, Spelled, read_float, read_int, too_deep
 from lanerunner.files.blob import Blob
+from lanerunner.lane import ViewSpec
 from lanerunner.units import CUT
 
 JSON_TOKEN = r'("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}]|[-+.\w]+'
@@ -45,11 +45,11 @@ _CAREFUL = json.JSONDecoder(**_HOOKS, parse_int=read_int)
 _MINUS_ZERO = re.compile(r"-0(?![0-9.])")
 
 
-def read(blob: Blob, options: Options) -> Any:
+def read(blob: Blob, view: ViewSpec) -> Any:
     return parse_json(characters(blob.read()))
 
 
-def read_lines(blob: Blob, options: Options) -> list[Any]:
+def read_lines(blob: Blob, view: ViewSpec) -> list[Any]:
     return list(json_lines(blob))
 
 

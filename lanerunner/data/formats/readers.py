@@ -1,6 +1,6 @@
 """The data formats that a view can name.
 
-To add one, write a function `(blob, options)` that returns a JSON value or raises DecodeError, and list it in FORMATS.
+To add one, write a function `(blob, view)` that returns a JSON value or raises DecodeError, and list it in FORMATS.
 Its module is loaded when it is first needed.
 """
 
@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from lanerunner.files.blob import Blob
+from lanerunner.lane import ViewSpec
 
 
 class Format(NamedTuple):
@@ -38,14 +39,7 @@ FORMATS = {
 }
 
 
-class Options(NamedTuple):
-    """The view keys that a format may read."""
-
-    delimiter: str | None = None
-    numbers: bool | tuple[str, ...] = False
-
-
-_PLAIN = Options()
+_NO_KEYS = ViewSpec()
 
 
 def format_of(name: str, default: str = "json") -> str:
@@ -56,10 +50,10 @@ def format_of(name: str, default: str = "json") -> str:
     return default
 
 
-def parse(data: bytes | Blob, format: str, options: Options = _PLAIN) -> Any:
+def parse(data: bytes | Blob, format: str, view: ViewSpec = _NO_KEYS) -> Any:
     """The JSON value of a document. Raises DecodeError."""
     module, _, function = FORMATS[format].reader.partition(".")
     read = getattr(import_module(f"lanerunner.data.formats.{module}"), function)
     if isinstance(data, bytes):
         data = Blob(data)
-    return read(data, options)
+    return read(data, view)

@@ -26,11 +26,7 @@ _WIDE_RUN = re.compile(rb"(?:[\t\n\r -~]\0(?:\0\0)?){3,}[\t\n\r -~]")
 """ASCII in UTF-16 or UTF-32, as `strings -el` finds it."""
 
 
-def other_readings(data: bytes) -> Iterator[str]:
-    return (text for _, text in placed_readings(data, lambda part: None))
-
-
-def placed_readings(data: bytes, note_unread: Callable[[str], None]) -> Iterator[tuple[str, str]]:
+def other_readings(data: bytes, note_unread: Callable[[str], None]) -> Iterator[tuple[str, str]]:
     """The bytes in other encodings or without colours, and an archive's members, each with words for where it is."""
     yield from (("in another encoding", text) for text in _in_other_encodings(data))
     if b"\x1b[" in data:

@@ -6,14 +6,14 @@ from datetime import date, time
 from typing import Any
 
 from lanerunner.data.formats.decode import DecodeError, TooLarge, text_of
-from lanerunner.data.formats.readers import Options
 from lanerunner.data.formats.values import TOO_DEEP, Spelled, read_decimal, too_deep
 from lanerunner.files.blob import Blob
+from lanerunner.lane import ViewSpec
 
 _WORDS = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN", "-nan": "NaN"}
 
 
-def read(blob: Blob, options: Options) -> Any:
+def read(blob: Blob, view: ViewSpec) -> Any:
     text = text_of(blob.read())
     try:
         value = tomllib.loads(text, parse_float=_float)

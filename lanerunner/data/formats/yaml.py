@@ -12,9 +12,9 @@ from typing import Any
 import yaml
 
 from lanerunner.data.formats.decode import DecodeError, TooLarge, Unexpected, text_of
-from lanerunner.data.formats.readers import Options
 from lanerunner.data.formats.values import MAX_DEPTH, TOO_DEEP, Spelled, read_decimal
 from lanerunner.files.blob import Blob
+from lanerunner.lane import ViewSpec
 
 MAX_VALUES = 10_000_000
 MAX_ALIASED_NODES = 2_000_000
@@ -74,7 +74,7 @@ def _refuse(error: DecodeError) -> None:
     raise error
 
 
-def read(blob: Blob, options: Options) -> Any:
+def read(blob: Blob, view: ViewSpec) -> Any:
     """The one document in a file."""
     text = text_of(blob.read())
     with _errors_explained(text):
@@ -89,7 +89,7 @@ def read(blob: Blob, options: Options) -> Any:
     return node.data()
 
 
-def read_stream(blob: Blob, options: Options) -> list[Any]:
+def read_stream(blob: Blob, view: ViewSpec) -> list[Any]:
     """A list of the documents in a file."""
     text = text_of(blob.read())
     with _errors_explained(text):

@@ -128,11 +128,11 @@ def _members(view: View) -> list[Part]:
 def _can_be_searched(name: str, data: bytes) -> bool:
     """Whether a member is a text, or is packed so that no dotenv file or private key can lie in it unseen."""
     from lanerunner.data.formats.archive import gunzipped
-    from lanerunner.data.formats.readings import placed_readings
+    from lanerunner.data.formats.readings import other_readings
 
     if is_archive(data):
         unread: list[str] = []
-        texts = (text for _, text in placed_readings(data, unread.append))
+        texts = (text for _, text in other_readings(data, unread.append))
         return not any(is_dotenv(text) or holds_private_key(text_bytes(text)) for text in texts) and not unread
     if data.startswith(GZIP):
         content = gunzipped(data, MAX_CONTENTS)

@@ -22,7 +22,8 @@ def clip(text: str, start: int = 0, width: int = WIDTH) -> str:
     return clipped
 
 
-def _written(value: Any) -> str:
+def as_written(value: Any) -> str:
+    """A whole value as JSON on one line."""
     if value is MISSING:
         return "nothing"
     return compact(value).decode()
@@ -31,12 +32,12 @@ def _written(value: Any) -> str:
 def show(value: Any) -> str:
     if isinstance(value, str | list):
         value = value[: WIDTH + 1]
-    return visible(clip(_written(value)))
+    return visible(clip(as_written(value)))
 
 
 def show_pair(left: Any, right: Any, *, whole: bool = False) -> tuple[str, str]:
     """Two values, written so that their first difference is in sight."""
-    texts = _written(left), _written(right)
+    texts = as_written(left), as_written(right)
     if not whole:
         texts = clip_pair(*texts)
     return told_apart(*texts)

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from lanerunner.data.formats.canonical import canonical
 from lanerunner.data.formats.decode import DecodeError, Unexpected, Unreadable, loose_text, text_bytes, text_of
-from lanerunner.data.formats.readers import FORMATS, Options, format_of, parse
+from lanerunner.data.formats.readers import FORMATS, format_of, parse
 from lanerunner.data.formats.values import Cell
 from lanerunner.errors import Mismatch, NoVerdict
 from lanerunner.files.blob import Blob, Document
@@ -50,12 +50,12 @@ class View(NamedTuple):
 
     def other_texts(self, note_unread: Callable[[str], None]) -> list[tuple[str, str]]:
         """Where else a check for an absence must look: other encodings, and an archive's members. Each says where."""
-        from lanerunner.data.formats.readings import placed_readings
+        from lanerunner.data.formats.readings import other_readings
         from lanerunner.data.views.reshape import redact
 
         if self.kind == "data" or self.source is None:
             return []
-        readings = placed_readings(
+        readings = other_readings(
             read_whole(Document(self.name, self.source)), lambda part: note_unread(f"{self.name}: {part}")
         )
         return [(where, redact(text, self.spec.redact or (), self.places)[0]) for where, text in readings]
@@ -82,11 +82,10 @@ def view_of(
         return View(document.name, "bytes", document.blob, spec, source=document.blob)
     from lanerunner.data.views.reshape import reshape
 
-    options = Options(spec.delimiter, spec.numbers or False)
     try:
-        value = _decoded(document, format, options)
+        value = _decoded(document, format, spec)
         if cell and format == "jsonl":
-            value = _answers_with_cells(value, cell, options)
+            value = _answers_with_cells(value, cell, spec)
     except DecodeError as error:
         raise undecodable(document.name, spec, error, format) from error
     is_empty_archive = format == "archive" and not value
@@ -132,13 +131,13 @@ def input_cell(subject: Subject, places: Places) -> type[Cell] | None:
         raise NoVerdict(f"each: {places.name(places.path(each))} was changed or removed during the run") from None
 
 
-def _answers_with_cells(answers: list[Any], cell: type[Cell], options: Options) -> list[Any]:
+def _answers_with_cells(answers: list[Any], cell: type[Cell], spec: ViewSpec) -> list[Any]:
     """Makes cells of each answer's `input`, and applies `numbers` to them."""
     from lanerunner.data.formats.csv import read_numbers
 
     answers = [with_cells(answer, cell) for answer in answers]
-    if options.numbers:
-        read_numbers([answer["input"] for answer in answers], options)
+    if spec.numbers:
+        read_numbers([answer["input"] for answer in answers], spec)
     return answers
 
 
@@ -155,13 +154,13 @@ def with_cells(answer: dict[str, Any], cell: type[Cell]) -> dict[str, Any]:
     return answer | {"input": row}
 
 
-def _decoded(document: Document, format: str, options: Options) -> Any:
+def _decoded(document: Document, format: str, spec: ViewSpec) -> Any:
     if format != "text" and FORMATS[format].streams:
-        return parse(document.blob, format, options)
+        return parse(document.blob, format, spec)
     data = read_whole(document)
     if format == "text":
         return text_of(data, "surrogateescape")
-    return parse(data, format, options)
+    return parse(data, format, spec)
 
 
 def undecodable(name: str, spec: ViewSpec, error: DecodeError, format: str = "jsonl") -> Mismatch | NoVerdict:
