@@ -241,3 +241,45 @@ def test_a_pin_with_a_wrong_field_names_it_and_moves_only_as_a_whole(project, ol
     assert "single entries can't move" in project.cli("pin", "t:a", "--reason", "x", code=2).said
     assert says in project.cli("pin", "t", code=2).out.partition("not pinned:")[2]
     project.cli("pin", "t", "--reason", "x")
+
+
+def test_an_output_that_only_the_first_execution_gives_is_not_pinned(project):
+    project.lane("cases: {id: a, check: sha_pin, run: {command: mkdir once; echo a}}")
+    assert "on a second execution" in refused(project, code=1)
+
+
+def test_a_pin_is_damaged_if_a_merge_left_a_case_in_it_twice(project):
+    project.lane(ONE)
+    project.cli("pin", "t")
+    pin = project.pin()
+    project.write("results/t.json", json.dumps(pin | {"cases": pin["cases"] * 2}))
+    assert project.run()["a"].divergence == "results/t.json has two entries for a"
+
+
+def test_a_new_reference_for_one_case_leaves_that_of_its_gate(project):
+    budget = "check: budget, run: {command: ['true']}, wall: 1m"
+    project.lane(f"cases: [{{id: gate, {budget}}}, {{id: late, {budget}, after: gate}}]")
+    project.cli("pin", "t")
+    before = json.loads(project.read("results/t/reference.json"))["cases"]
+    project.cli("pin", "t:late", "--reference", "--reason", "checks more")
+    after = json.loads(project.read("results/t/reference.json"))["cases"]
+    assert (after["gate"], after["late"]["reason"]) == (before["gate"], "checks more")
+
+
+def test_an_edited_key_is_shown_with_both_values_also_if_only_git_has_the_old_one(project):
+    project.lane("cases: {id: a, check: text, file: other, contains: two}")
+    project.cli("pin", "t")
+    project.commit()
+    project.replace("lanes/t/cases.yaml", "contains: two", "contains: t")
+    edit = 'case.contains[0]: pinned "two", now "t"'
+    assert edit in refused(project, code=2)
+    project.git("clean", "-qdfx")
+    assert edit in refused(project, code=2)
+
+
+def test_pinning_beside_a_skipped_case_does_not_hide_that_its_copy_is_missing(project):
+    project.lane(TWO.replace("file: other", "file: other, requires: {env: LIVE}"))
+    project.cli("pin", "t", env={"LIVE": "1"})
+    next(project.root.glob("results/t/outputs/b-*")).unlink()
+    project.cli("pin", "t")
+    assert "is missing" in project.cli("verify", "--static", code=1).said

@@ -188,3 +188,14 @@ def test_an_entry_whose_output_stays_can_move_without_kept_bytes(project):
     project.cli("pin", "t", "--dry-run")
     assert "the case or its run changed" in project.cli(*FROM_LAST).out
     assert stored(project) == ["one\n"]
+
+
+def test_a_ratchet_is_pinned_only_if_the_new_execution_agrees(project):
+    project.write(".gitignore", "ignored\n")
+    project.write("ignored", "1")
+    project.lane("cases: {id: a, check: assert, run: {command: cat ignored}, expect: {path: $, ratchet: up}}")
+    project.commit()
+    project.cli("run", code=1)
+    project.write("ignored", "2")
+    assert "make it repeat itself" in project.cli(*FROM_LAST, code=1).said
+    assert not (project / "results").exists()

@@ -253,3 +253,22 @@ def test_verify_keeps_no_scan_of_imports_in_the_cache(project):
     shutil.rmtree(project / ".lanerunner/cache")
     project.cli("verify", "--allow-dirty")
     assert not list(project.root.glob(".lanerunner/cache/*"))
+
+
+@pytest.mark.parametrize(
+    ("deed", "cause"),
+    [("rm -f notes.txt", "dirty during the run"), ("echo >> notes.txt; rm -rf .git", "git can't tell")],
+)
+def test_a_run_that_removes_part_of_the_tree_is_not_attested(released, deed, cause):
+    released.write("notes.txt", "x")
+    released.write("produce.sh", f"echo one; {deed}\n")
+    released.commit()
+    assert cause in released.cli("verify", "--attest", "statement.json", code=1).out
+    assert not (released / "statement.json").exists()
+
+
+def test_an_opt_in_lane_that_has_a_pin_is_held_to_it_though_it_is_left_out(released):
+    released.lane("opt_in: true" + SPEC, "live")
+    released.cli("pin", "live")
+    released.replace("lanes/live/cases.yaml", "1m", "2m")
+    assert "its run changed" in released.cli("verify", "--static", code=1).said

@@ -246,3 +246,16 @@ def test_a_failed_build_leaves_no_empty_table(project):
     project.write("lanerunner.toml", 'build = "false"')
     project.commit()
     assert project.cli("verify", code=1).out.endswith("and run again\n\nNot ready to tag: 1 problem.\n")
+
+
+def test_a_run_that_changes_a_file_of_a_submodule_is_not_attested(project, tmp_path):
+    add_submodule(project, tmp_path, "b.txt", "1\n")
+    release(project, f"{TEXT}, run: {{command: echo 1; echo 2 >> lib/b.txt}}")
+    project.git("-C", "lib", "restore", "b.txt")
+    assert "dirty during the run" in refused(project)
+
+
+def test_an_oracle_outside_the_repository_is_not_attested(project, tmp_path):
+    (tmp_path / "want.json").write_text("1\n")
+    release(project, f"check: equals, file: got.json, expected: {{file: '{tmp_path}/want.json'}}")
+    assert "these oracles lie outside the repository" in refused(project)

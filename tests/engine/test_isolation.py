@@ -144,3 +144,15 @@ def test_a_batch_system_s_signal_leaves_no_command_running(project, number):
         process.send_signal(number)
         process.communicate()
     assert (process.returncode, alive(project.read("pid"))) == (128 + number, False)
+
+
+@pytest.mark.parametrize("link", ["ln", "ln -s"])
+def test_a_later_run_can_not_mend_an_output_that_is_a_link(project, link):
+    project.lane(f"""
+        runs: {{app: {{command: 'echo bad > f; {link} "$PWD/f" "$LANE_OUT/f"'}}}}
+        cases:
+          - {{id: early, check: text, run: app, equals: ""}}
+          - {{id: between, check: text, run: {{command: echo good > f}}, equals: ""}}
+          - {{id: late, check: text, run: app, file: $LANE_OUT/f, equals: good}}
+    """)
+    assert [result.status for result in project.run(jobs=1).values()] == ["pass", "pass", "regression"]

@@ -53,3 +53,11 @@ def test_a_run_of_an_earlier_lane_may_not_write_it_either(project):
     project.lane(f"cases: {{id: first, check: text, equals: 2, {REWRITES}}}", name="early")
     project.lane(f"cases: {{id: a, {COMPARES}, run: {{command: echo 2}}}}")
     assert project.run()["a"].divergence.endswith("proves nothing: golden.json")
+
+
+def test_naming_the_oracle_as_the_output_of_the_same_case_does_not_excuse_the_run(project):
+    project.write("golden.json", "1\n")
+    project.lane(f"cases: {{id: a, {COMPARES}, {REWRITES}, file: ./golden.json}}")
+    case = project.run()["a"]
+    assert case.status == "error"
+    assert case.divergence.endswith("proves nothing: golden.json")

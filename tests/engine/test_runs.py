@@ -1,5 +1,7 @@
 """Runs: what a command is given, when it executes, and what its end means."""
 
+import sys
+
 import pytest
 
 import lanerunner
@@ -260,3 +262,46 @@ def test_a_slow_machine_is_not_the_failure_that_a_case_expects(project):
     budget = "check: budget, run: {command: [sleep, 0.3]}, wall: 100ms, sensitivity: network, excuse_up_to: 1h"
     project.lane(f"cases: {{id: a, {budget}, expect_fail: 100ms}}")
     assert project.run()["a"].status == "infra"
+
+
+@pytest.mark.parametrize("stale", ["a", "ab"])
+def test_a_fresh_file_does_not_cover_for_the_stale_ones_of_its_glob(project, stale):
+    for name in stale:
+        project.write(f"out/{name}", "x")
+    project.lane("cases: {id: a, check: text, run: {command: printf x > out/c}, files: out/*, equals: x}")
+    case = project.run()["a"]
+    assert case.status == "regression"
+    assert "left from before the run" in case.divergence
+    assert [name for name in "abc" if f"out/{name}" in case.divergence] == list(stale)
+
+
+def test_keep_replaces_no_folder_that_is_there(project):
+    project.write("all/t/r/f", "mine\n")
+    project.lane("""
+        runs: {r: {command: 'echo new > "$LANE_OUT/f"'}}
+        cases: {id: a, check: text, run: r, equals: ""}
+    """)
+    project.cli("run", "--keep", "all")
+    assert (project.read("all/t/r/f"), project.read("all/t/r~1/f")) == ("mine\n", "new\n")
+
+
+def test_a_variable_that_is_empty_meets_no_requirement(project, monkeypatch):
+    monkeypatch.setenv("TOKEN", "")
+    project.lane("cases: {id: a, check: tree, required: lanes, requires: {env: TOKEN}}")
+    assert project.run()["a"].status == "skipped"
+
+
+def test_a_program_is_found_on_the_path_of_its_run(project):
+    project.write("bin/cat", "#!/bin/sh\necho ours\n")
+    (project / "bin/cat").chmod(0o755)
+    project.lane("cases: {id: a, check: text, run: {command: [cat], env: {PATH: $LANE_ROOT/bin}}, equals: ours}")
+    assert project.run()["a"].divergence is None
+
+
+def test_the_path_of_an_interpreter_starts_at_the_root_whatever_the_cwd(project):
+    project.write("sub/python", "#!/bin/sh\nexit 3\n")
+    (project / "sub/python").chmod(0o755)
+    (project / "python").symlink_to(sys.executable)
+    run = "{call: 'builtins:len', args: [ab], python: ./python, cwd: sub}"
+    project.lane(f"cases: {{id: a, check: equals, run: {run}, value: 2}}")
+    assert project.run()["a"].divergence is None

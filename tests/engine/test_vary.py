@@ -151,3 +151,7 @@ def test_output_that_changes_by_itself_is_not_blamed_on_a_factor(project, tmp_pa
     """The script prints another word in the executions that are listed, whatever the umask."""
     case = judged(project, COUNTING.format(count=tmp_path / "count", odd=odd), "umask")
     assert (case.status, case.details["varies_with"]) == ("regression", [])
+
+
+def test_only_the_factor_path_moves_a_run_to_another_folder(project):
+    assert judged(project, "pwd -P", "umask").divergence is None

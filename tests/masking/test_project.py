@@ -183,3 +183,29 @@ def test_a_switch_among_the_needles_withholds_no_output(project):
     project.lane("cases: {id: a, check: sha_pin, file: d.json}")
     project.cli("pin", "t")
     assert '{"ok": true}' in written(project)
+
+
+def test_a_lane_out_that_became_a_link_to_a_folder_of_the_user_is_left_alone(project):
+    project.write("mine/notes", KEY)
+    project.write("link.sh", 'rmdir "$LANE_OUT"; ln -s "$PWD/mine" "$LANE_OUT"')
+    project.lane("secrets: KEY\ncases: {id: a, check: text, equals: x, run: {command: sh link.sh}}")
+    assert project.run()["a"].status == "regression"
+    assert project.read("mine/notes") == KEY
+
+
+def test_the_last_run_keeps_no_ratchet_that_a_secret_names(project):
+    subject = "run: {command: 'echo 1 > $LANE_OUT/$KEY.json'}, files: $LANE_OUT/*"
+    project.lane(f"secrets: KEY\ncases: {{id: a, check: assert, {subject}, expect: {{path: $, ratchet: up}}}}")
+    assert project.run()["a"].cause == "pin"
+    assert "zqvk" not in written(project)
+
+
+def test_pin_neither_keeps_nor_quotes_a_spec_that_held_a_secret(project, monkeypatch):
+    project.lane(f"secrets: KEY\ncases: {{id: a, check: text, run: {{command: echo ok {KEY}}}, contains: ok}}")
+    project.cli("pin", "t")
+    project.commit()
+    monkeypatch.delenv("KEY")
+    project.lane("cases: {id: a, check: text, run: {command: echo ok}, contains: ok}")
+    said = project.cli("pin", "t", "--reason", "the key has gone").said
+    assert "the case or its run changed" in said
+    assert "zqvk" not in said

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from harness import UNPRIVILEGED
 
 import lanerunner
 
@@ -219,3 +220,28 @@ def test_a_frozen_lane_is_not_told_to_gain_a_key(project):
     project.cli("pin", "t")
     project.write("d.json", "{}")
     assert project.run()["a"].next_step == "mend the path, or the data"
+
+
+def test_the_line_ends_of_rows_that_a_needed_run_writes_do_not_count(project):
+    project.write("sealed", '{"n": 1}\n')
+    project.lane(FROM_A_NEED.replace("ROWS", "$LANE_OUT/rows.jsonl").replace("TAKEN", "$LANE_OUT_unseal/rows.jsonl"))
+    project.cli("pin", "t")
+    project.write("sealed", b'{"n": 1}\r\n')
+    assert problems(project) == []
+
+
+def test_a_frozen_pin_takes_no_other_oracle(project):
+    project.lane("frozen: true\ncases: {id: a, check: equals, file: value.json, expected: {file: want.json}}")
+    for value, code in (("46", 0), ("47", 1)):
+        project.write("value.json", value)
+        project.write("want.json", value)
+        said = project.cli("pin", "t", "--reason", "why", code=code).said
+    assert "is frozen" in said
+
+
+def test_an_input_that_can_not_be_read_is_a_problem(project):
+    project.write("grade.py", "one\n")
+    project.lane(GRADED.replace("GLOBS", "grade.py"))
+    project.cli("pin", "t")
+    (project / "grade.py").chmod(0)
+    assert "can't be held to its pin: can't read grade.py" in project.cli("run", code=1, under=UNPRIVILEGED).said

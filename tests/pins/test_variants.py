@@ -219,3 +219,13 @@ def test_the_step_for_a_damaged_pin_names_that_pins_variant(pinned):
     assert 'lanerunner pin t --variant new --reason "why"' in pinned.cli("verify", "--static", code=1).out
     pinned.cli("pin", "t", "--variant", "new", "--reason", "why")
     pinned.cli("verify", "--static")
+
+
+def test_an_existing_pin_stands_in_for_no_variant_but_the_first(project, monkeypatch):
+    case = "cases: {id: a, check: sha_pin, file: data}"
+    project.lane(case)
+    project.cli("pin", "t")
+    project.lane(f"variants: [old, new]\n{case}")
+    assert project.run()["a"].status == "pass"
+    monkeypatch.setenv("LANE_VARIANT", "new")
+    assert project.run()["a"].divergence.startswith("not pinned yet: results/t@new.json")
