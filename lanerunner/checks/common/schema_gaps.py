@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -60,10 +61,16 @@ _SAMPLE = 200
 """Past so many values, or elements of a list, more are looked at only while a keyword has not met its type."""
 
 
+_Conditions = tuple[Callable[[], bool], ...]
+"""A subschema is certainly meant for a value if all of these hold. They take time, and are asked last."""
+_UNCERTAIN: _Conditions = (lambda: False,)
+
+
 class _Part(NamedTuple):
     schema: dict[str, Any]
     file: str
-    is_branch: bool = False
+    conditions: _Conditions = ()
+    """For a branch: that the value takes it."""
     for_any_type: bool = True
     """False for a branch that a type or a condition may reserve for other values."""
 
@@ -71,8 +78,9 @@ class _Part(NamedTuple):
 class SchemaGaps:
     """Sees values one by one. `documents` has the schema, at `base`, and the files that it refers to."""
 
-    def __init__(self, documents: Mapping[str, Any], base: str) -> None:
-        self._documents, self._base = documents, base
+    def __init__(self, documents: Mapping[str, Any], base: str, accepts: Callable[[Any, Any], bool]) -> None:
+        """`accepts` validates a value, its second argument, against a subschema of these documents."""
+        self._documents, self._base, self._accepts = documents, base, accepts
         self._seen = 0
         self._applied: set[tuple[int, str]] = set()
         """Each keyword that has met a value of its type, with the id of its subschema."""
@@ -95,26 +103,26 @@ class SchemaGaps:
     def see(self, value: Any) -> None:
         self._seen += 1
         if self._seen <= _SAMPLE or self._idle:
-            self._apply(self._documents[self._base], self._base, value, (), certain=True)
+            self._apply(self._documents[self._base], self._base, value, (), ())
 
-    def _apply(self, schema: Any, file: str, value: Any, place: Steps, *, certain: bool) -> None:
-        """Notes the keywords that a value meets. A subschema is not `certain` if it may be meant for other values."""
+    def _apply(self, schema: Any, file: str, value: Any, place: Steps, conditions: _Conditions) -> None:
+        """Notes the keywords that a value meets."""
         if value is None or not isinstance(schema, dict):
             return
-        for part in self._parts_of(schema, file):
-            self._note(part.schema, part.file, value, place, certain=certain and part.for_any_type)
-            always = certain and not part.is_branch
+        for part in self._parts_of(schema, file, value):
+            self._note(part.schema, part.file, value, place, conditions if part.for_any_type else _UNCERTAIN)
+            below = conditions + part.conditions
             if type(value) is dict:
                 for key, member in value.items():
                     for inner in _property_schemas(part.schema, key):
-                        self._apply(inner, part.file, member, (*place, key), certain=always)
+                        self._apply(inner, part.file, member, (*place, key), below)
             elif type(value) is list:
                 for index, element in enumerate(value):
                     if index >= _SAMPLE and not self._idle:
                         break
-                    self._apply(_item_schema(part.schema, index), part.file, element, (*place, index), certain=always)
+                    self._apply(_item_schema(part.schema, index), part.file, element, (*place, index), below)
 
-    def _parts_of(self, schema: dict[str, Any], file: str) -> Iterator[_Part]:
+    def _parts_of(self, schema: dict[str, Any], file: str, value: Any) -> Iterator[_Part]:
         """The subschemas that a value meets at one place: those that it must satisfy, and their branches."""
         conjuncts = list(self._conjuncts(schema, file, set()))
         for part, part_file in conjuncts:
@@ -128,8 +136,15 @@ class SchemaGaps:
                     inner = list(self._conjuncts(branch, part_file, set()))
                     is_typed = any(subschema.keys() & {"type", "const", "enum"} for subschema, _ in inner)
                     is_typed |= isinstance(part.get("type"), list)
+                    is_taken = cache(partial(self._takes, value, part, keyword, branch))
                     for subschema, its_file in inner:
-                        yield _Part(subschema, its_file, is_branch=True, for_any_type=is_choice and not is_typed)
+                        yield _Part(subschema, its_file, (is_taken,), for_any_type=is_choice and not is_typed)
+
+    def _takes(self, value: Any, schema: dict[str, Any], keyword: str, branch: Any) -> bool:
+        """Whether a branch under this keyword is the one by which the schema judges the value."""
+        if keyword in ("anyOf", "oneOf"):
+            return all(self._accepts(choice, value) == (choice is branch) for choice in schema[keyword])
+        return "if" in schema and self._accepts(schema["if"], value) == (keyword != "else")
 
     def _conjuncts(self, schema: Any, file: str, visited: set[int]) -> Iterator[tuple[dict[str, Any], str]]:
         """A subschema, and those that its `$ref` and `allOf` lead to."""
@@ -155,7 +170,7 @@ class SchemaGaps:
                 return target, file
         return None, file
 
-    def _note(self, schema: dict[str, Any], file: str, value: Any, place: Steps, *, certain: bool) -> None:
+    def _note(self, schema: dict[str, Any], file: str, value: Any, place: Steps, conditions: _Conditions) -> None:
         """Records which keywords apply to the value's type, and which are idle.
 
         A bound on a CSV cell that spells a number is idle in any subschema, since no branch makes it a number.
@@ -169,7 +184,9 @@ class SchemaGaps:
             if kind == _type_of(value) or (_may_have(schema, kind) and not is_cell):
                 self._applied.add(name)
                 self._idle.pop(name, None)
-            elif name not in self._idle and (certain or (is_cell and kind == "number" and value.number() is not None)):
+                continue
+            is_bound_on_text = is_cell and kind == "number" and value.number() is not None
+            if name not in self._idle and (is_bound_on_text or all(holds() for holds in conditions)):
                 found = _describe(value)
                 where = show_path(place, any_index=True)
                 self._idle[name] = file, f"`{keyword}` applies only to the type {kind}, and {where} is {found}"

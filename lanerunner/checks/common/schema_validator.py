@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from lanerunner.checks.common.rules import either, mapping, path
 from lanerunner.checks.common.schema_gaps import SchemaGaps
@@ -58,7 +58,9 @@ class Validator:
                 f"{self._name} is not usable: {getattr(error, 'message', error)}"
             ) from None
         self._base = base
-        self._gaps = SchemaGaps(self._documents, base)
+        self._gaps = SchemaGaps(self._documents, base, self._accepts)
+        self._subschemas: dict[int, Any] = {}
+        """Those that are compiled, by their id."""
 
     def _load(self, file: str) -> Any:
         try:
@@ -83,10 +85,25 @@ class Validator:
                     f"the schema refers to {uri}, and a remote $ref is never fetched",
                     "save it in contracts/, and refer to it by a relative path from a schema that has no $id",
                 )
-            return self._load(unquote(parts.path))
+            file = unquote(parts.path)
+            return self._documents.get(file) or self._load(file)
         except NoVerdict as failure:
             self._failure = failure
             raise
+
+    def _accepts(self, subschema: Any, value: Any) -> bool:
+        """Validates a value against a part of the schema. It is compiled in its place, so that its `$ref`s hold."""
+        if isinstance(subschema, bool):
+            return subschema
+        if id(subschema) not in self._subschemas:
+            [uri] = (
+                f"{Path(file).as_uri()}#{quote(pointer)}"
+                for file, document in self._documents.items()
+                for pointer in _pointers_to(subschema, document)
+            )
+            draft = type(self._compiled)
+            self._subschemas[id(subschema)] = draft({"$ref": uri}, retriever=self._retrieve, validate_formats=True)
+        return bool(self._subschemas[id(subschema)].is_valid(with_leaves(value, _plain)))
 
     def unchecked(self) -> list[Unchecked]:
         """The parts of the schema that could not have refused any of the values so far."""
@@ -105,7 +122,8 @@ class Validator:
         return [Unchecked(gap, "mend the schema; a keyword of your own may start with `x-`") for gap in bounded(gaps)]
 
     def violations(self, value: Any) -> list[str]:
-        self._gaps.see(value)
+        with suppress(ValueError):  # the value is no JSON, which is said below
+            self._gaps.see(value)
         try:
             return self._violations(value)
         except ValueError:  # the library met a Spelled number, a Cell or a lone surrogate
@@ -125,6 +143,16 @@ class Validator:
                 place = show_path(tuple(error.instance_path))
                 raise NoVerdict(f"a pattern of {self._name} backtracks too long on {place}", "rewrite the pattern")
         return [f"{show_path(tuple(error.instance_path))}: {_shortened(error.message)}" for error in errors]
+
+
+def _pointers_to(part: Any, value: Any, pointer: str = "") -> Iterator[str]:
+    """The JSON pointers at which a value has this very object."""
+    if value is part:
+        yield pointer
+    elif isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            token = str(key).replace("~", "~0").replace("/", "~1")
+            yield from _pointers_to(part, value[key], f"{pointer}/{token}")
 
 
 def _shortened(message: str) -> str:
