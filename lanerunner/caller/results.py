@@ -29,6 +29,10 @@ class NotJson(RowFailed):
         return f"the result holds a value of the type {self.args[0]} at ${self.place}, which JSON can't hold"
 
 
+class _DecimalText(str):
+    """A `Decimal`, which keeps every digit as text."""
+
+
 def as_json(result: Any) -> str:
     """Encodes a result. The encoder takes microseconds to start, so the commonest values go around it."""
     if type(result) is bool or result is None:
@@ -59,6 +63,17 @@ def plain(value: Any) -> Any:
     return _converted(value)
 
 
+def with_numbers(value: Any) -> Any:
+    """Makes a number of each `Decimal` in what `plain` gave, since a score is compared and averaged."""
+    if type(value) is _DecimalText:
+        return float(value)
+    if type(value) is dict:
+        return {key: with_numbers(member) for key, member in value.items()}
+    if type(value) is list:
+        return list(map(with_numbers, value))
+    return value
+
+
 def _member(step: Any, value: Any) -> Any:
     try:
         return plain(value)
@@ -84,7 +99,10 @@ def _converted(value: Any) -> Any:
         return plain(value.model_dump(mode="json"))
     if hasattr(kind, "__fields__") and hasattr(kind, "json"):  # pydantic 1
         return json.loads(value.json())
-    if any((base.__module__, base.__name__) in (("decimal", "Decimal"), ("uuid", "UUID")) for base in kind.__mro__):
+    bases = {(base.__module__, base.__name__) for base in kind.__mro__}
+    if ("decimal", "Decimal") in bases:
+        return _DecimalText(value)
+    if ("uuid", "UUID") in bases:
         return str(value)
     if kind.__module__ == "numpy" and hasattr(kind, "tolist"):
         listed = value.tolist()

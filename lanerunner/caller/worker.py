@@ -8,7 +8,7 @@ import sys
 import time
 
 from .functions import calling, imported
-from .results import Resolver, as_json, decode, encode
+from .results import Resolver, as_json, decode, encode, plain, with_numbers
 from .row_failures import CommandFailed, Returned, RowFailed, Stop, describe, print_traceback
 
 TYPE_CHECKING = False
@@ -130,7 +130,7 @@ class Worker:
         """Scores an answer as JSON has it, so that a kept one scores the same."""
         try:
             score = self._scorer({"input": decode(row)[0], "output": decode(output)[0]})
-            return as_json(self._resolver.resolve(score))
+            return as_json(with_numbers(plain(self._resolver.resolve(score))))
         except (Exception, SystemExit) as error:
             _blame_scorer(error)
 
