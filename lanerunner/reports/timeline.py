@@ -105,6 +105,15 @@ class Timeline(NamedTuple):
     lanes: list[LaneTimeline]
     warnings: list[str]
 
+    def without_first_release(self) -> "Timeline":
+        """Hides the first release. What changed since then is still said at the next."""
+        lanes = []
+        for lane in self.lanes:
+            rows = [row._replace(cells=row.cells[1:]) for row in lane.rows if any(row.cells[1:])]
+            notes = [note._replace(release=note.release - 1) for note in lane.notes if note.release]
+            lanes.append(lane._replace(rows=rows, notes=notes))
+        return self._replace(releases=self.releases[1:], lanes=lanes)
+
     def notes_by_release(self) -> Iterator[tuple[Release, list[tuple[LaneTimeline, Note]]]]:
         """Each release that has notes, with the worse ones first."""
         found: list[list[tuple[LaneTimeline, Note]]] = [[] for _ in self.releases]

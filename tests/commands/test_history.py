@@ -140,6 +140,17 @@ def test_tags_go_by_descent_and_then_by_version(released):
     assert History(released, "--tags", "v1*", "--last", "1").releases == ["v1.9.1", "HEAD"]
 
 
+def test_the_first_release_shown_is_compared_with_the_one_before(released):
+    for name, rows in (("v2", "[1, 1, 0, 0]"), ("v3", "[1, 0, 0, 0]")):
+        released.write("rows.json", rows)
+        released.cli("pin", "t", "--reason", f"for {name}")
+        tag(released, name)
+    history = History(released, "--last", "1", "--html", "h.html")
+    assert (history.releases, history.row("recall", "pass rate")) == (["v3"], ["0.250!"])
+    assert history.changes() == {("v3", "pass rate 0.500 -> 0.250"): ["for v3"]}
+    assert "1 thing got worse at v3" in released.read("h.html")
+
+
 def test_a_damaged_pin_and_a_lane_that_goes_and_returns(released):
     pin = released.read("results/t.json")
     released.write("results/t.json", pin[:-40])

@@ -30,7 +30,8 @@ def timeline(project: Project, names: Sequence[str], tags: str | None, last: int
     if not git.head(project.root):
         raise LanerunnerError(f"history reads pins from git, and no commit holds {project.root}; commit the project")
     with Repository.at(project.root) as repository:
-        releases = _releases(repository, tags, last)
+        baseline, shown = _releases(repository, tags, last)
+        releases = [*baseline, *shown]
         commits = [repository.commit(release.commit) for release in releases]
         while len(commits) > 2 and not _pins(project, commits[:2]):  # of those before the first pin, the last will do
             del releases[0], commits[0]
@@ -44,10 +45,14 @@ def timeline(project: Project, names: Sequence[str], tags: str | None, last: int
     warnings = []
     if git.shallow(project.root):
         warnings.append("this clone is shallow, so tags and reasons may be missing; run: git fetch --unshallow --tags")
-    return Timeline(releases, lanes, warnings)
+    found = Timeline(releases, lanes, warnings)
+    if releases[0] in baseline:
+        return found.without_first_release()
+    return found
 
 
-def _releases(repository: Repository, glob: str | None, last: int) -> list[Release]:
+def _releases(repository: Repository, glob: str | None, last: int) -> tuple[list[Release], list[Release]]:
+    """The release that the first is compared with, if there is one, and those to show."""
     listed = git.git(
         repository.root, "for-each-ref", "--sort=version:refname", "--format=%(refname:strip=2)", "refs/tags"
     )
@@ -66,7 +71,8 @@ def _releases(repository: Repository, glob: str | None, last: int) -> list[Relea
         chosen.append(head)
     ordered = _in_order(repository, chosen)
     kept = {head, *[release for release in ordered if release is not head][-last:]}
-    return [release for release in ordered if release in kept]
+    shown = [release for release in ordered if release in kept]
+    return ordered[: ordered.index(shown[0])][-1:], shown
 
 
 def _version_in(tag: str) -> list[int]:
