@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from lanerunner.budget import lock_files
 from lanerunner.budget.bases import Base, runs_text
+from lanerunner.budget.interval import Interval
 from lanerunner.budget.profiles.growth import LEAST_EXPLAINED, Growth, grown_most
 from lanerunner.budget.profiles.recording import recordings
 from lanerunner.budget.programs import ProgramLog
@@ -239,19 +240,16 @@ class Race:
                     self._runner.note(so_far(decision, self.commit[:7], clock))
                 self._run_round(clock)
 
-    def factor(self, limit: float, clock: Clock, most: int) -> float:
-        """Today's figure over the commit's, as precisely as this limit needs; 1 unless they are shown to differ."""
+    def measure(self, limit: float, clock: Clock, most: int) -> Interval:
+        """Runs rounds until today's figure over the commit's is as precise as this limit needs, or `most`."""
         with self._running():
             while True:
                 if (count := len(self._rounds)) >= 2:
                     decision = decide(self._rounds, limit, clock)
                     if count >= most or is_precise(decision, limit):
-                        break
+                        return decision.interval
                     self._runner.note(so_far(decision, self.commit[:7], clock))
                 self._run_round(clock)
-        if decision.interval.holds(1):
-            return 1.0
-        return round(decision.interval.ratio, 5)
 
     def slower_functions(self, result: RaceResult) -> list[Growth]:
         """Profiles each side once more, if more CPU work lost the race. Whatever goes wrong, it just names none."""

@@ -315,3 +315,17 @@ def test_a_reference_of_0_1_keeps_its_commit(of_0_2):
     assert raced(judged(of_0_2, status="pass")) == (first, 1.5)
     takes(of_0_2, 50)
     judged(of_0_2, status="over_budget")
+
+
+def test_a_new_reference_records_the_ratio_that_it_prints(project, tmp_path):
+    """The first rounds are clear of the limit, and the later ones, which a factor needs, give another ratio."""
+    project.lane(f"cases: [{CASE.replace('rounds: 2', 'rounds: 8')}]")
+    takes(project, 100)
+    pin(project)
+    project.git("checkout", "-qb", "pr")
+    log = tmp_path / "runs"
+    project.write("app.sh", f"echo >> {log}; echo $((200 + 10 * $(wc -l < {log})))")
+    said = project.cli("pin", "t", "--reference", "--reason", "checks more").said
+    stored = json.loads(project.read("results/t/reference.json"))["cases"]["a"]
+    slower = f"{round((stored['factors']['reported'] - 1) * 100)}% slower than"
+    assert f"accepts this: {slower}" in said and stored["raced"].startswith(slower)

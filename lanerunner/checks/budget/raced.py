@@ -37,6 +37,8 @@ class RacedBudget:
         self._case, self._budget, self._evidence = case, case.options, evidence
         self._races, self._flags, self._history = races, races.flags, races.history
         self._most = self._budget.rounds or ROUNDS
+        self._shown: dict[Clock, Interval] = {}
+        """The verdict's ratios, if it raced the code of the new reference's base. They are recorded as they are."""
         self._pin = evidence.advised("pin", case.lane)
 
     def verdict(self, rule: Rule, verdict_of: Callable[[BudgetVerdict], Verdict]) -> Verdict:
@@ -107,13 +109,28 @@ class RacedBudget:
             return notes
         if self._races.has_code_of(commit):
             return notes | {"commit": commit}
+        if not self._budget.relative_limits and not self._flags.replacing:
+            return notes  # only `--settle` would use a factor, and a first pin needn't pay for that
         limits = dict.fromkeys(self._budget.settled_clocks, SETTLING) | self._budget.relative_limits
         try:
-            race = self._races.race(commit)
-            factors = {clock: race.factor(limit, clock, self._most) for clock, limit in limits.items()}
+            factors = {clock: self._factor(commit, limit, clock) for clock, limit in limits.items()}
         except NoVerdict:
             return notes
         return notes | {"commit": commit, "factors": factors}
+
+    def _has_code_of_new_base(self, commit: str) -> bool:
+        """Whether a race with this commit gives a new reference's factors. If today's code is the same, it has none."""
+        newest = self._history.newest_on_default_branch()
+        if newest is None or self._races.has_code_of(newest):
+            return False
+        return self._history.code_at(commit) == self._history.code_at(newest)
+
+    def _factor(self, commit: str, limit: float, clock: Clock) -> float:
+        """Today's figure over the commit's; 1 unless they are shown to differ."""
+        interval = self._shown.get(clock) or self._races.race(commit).measure(limit, clock, self._most)
+        if interval.holds(1):
+            return 1.0
+        return round(interval.ratio, 5)
 
     def _settled(self, excused_sleep: float) -> tuple[dict[str, Settled], dict[str, Any]]:
         """Estimates each overrun as the reference's time, by today's ratio to the reference."""
@@ -249,9 +266,14 @@ class RacedBudget:
     def _race_base(self, base: Base) -> Iterator[Verdict]:
         """Races a base, and gives a verdict for each relative limit."""
         race = self._races.race(base.commit)
+        gives_factors = self._flags.replacing and self._has_code_of_new_base(base.commit)
         passed = True
         for number, (clock, limit) in enumerate(self._budget.relative_limits.items()):
+            if gives_factors:
+                race.measure(limit, clock, self._most)  # a factor needs more rounds than a verdict
             result = self._decide(base, limit * base.factor(clock), clock)
+            if gives_factors:
+                self._shown[clock] = result.decision.interval
             passed &= result.decision.outcome == "inside"
             key = "memory_race" if number else "race"
             details = {key: _details(result, base, race)}
