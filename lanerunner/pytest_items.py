@@ -1,6 +1,7 @@
 """Lanes as pytest items. A lane's selected cases run together when the first is reached, so runs stay shared."""
 
 import os
+import pickle
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,15 +17,61 @@ from lanerunner.engine.engine import Options
 from lanerunner.engine.oracle_digests import Digests, oracles_of
 from lanerunner.engine.plan import Selected
 from lanerunner.errors import LanerunnerError
+from lanerunner.files.disk import slug
 from lanerunner.model import Location, Problem, Project, Report, Status
-from lanerunner.process.scratch import runs_folder, scratch_folder
+from lanerunner.process.scratch import locked, own_temp_folder, runs_folder, scratch_folder
 from lanerunner.process.signals import deferred_death
 from lanerunner.reports.common import Finding, everything, inert
 from lanerunner.spec.project import SPEC_NAMES, find_project, lane_folders, load_project
-from lanerunner.trees.trees import Tree
+from lanerunner.trees.trees import SetupFailed, Tree
 
 _NOTES = ("unchecked", "warning")
 _TREES = pytest.StashKey[dict[Path, Tree]]()
+_BUILDS = "lanerunner_builds"
+"""The key under which an xdist worker gets the folder of `SharedBuilds`."""
+
+
+class SharedBuilds:
+    """Gives all xdist workers one folder, which lasts for the session."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
+    @cached_property
+    def _folder(self) -> Path:
+        return _session_folder(self._config, own_temp_folder() / "runs")
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[_BUILDS] = str(self._folder)
+
+
+class _WorkerTree(Tree):
+    """The checkout, in an xdist worker. The first worker runs `build`; the others wait, and take its outcome."""
+
+    def __init__(self, project: Project, folder: Path, builds: Path) -> None:
+        super().__init__(project, folder)
+        self._outcome_file = builds / slug(str(project.root)) / "outcome"
+
+    def _build(self) -> None:
+        self._outcome_file.parent.mkdir(parents=True, exist_ok=True)
+        with locked(self._outcome_file.parent):
+            if not self._outcome_file.exists():
+                failure = None
+                try:
+                    super()._build()
+                except SetupFailed as error:
+                    failure = str(error)
+                self._outcome_file.write_bytes(pickle.dumps((failure, self._built)))
+        failure, self._built = pickle.loads(self._outcome_file.read_bytes())
+        if failure:
+            raise SetupFailed(failure)
+
+
+def _session_folder(config: pytest.Config, parent: Path) -> Path:
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    return stack.enter_context(scratch_folder(parent))
 
 
 @contextmanager
@@ -43,9 +90,11 @@ def _tree_of(config: pytest.Config, project: Project) -> Tree:
     """One for all of a project's lanes, so that `build` runs once."""
     trees = config.stash.setdefault(_TREES, {})
     if project.root not in trees:
-        stack = ExitStack()
-        config.add_cleanup(stack.close)
-        trees[project.root] = Tree(project, stack.enter_context(scratch_folder(runs_folder(project))))
+        folder = _session_folder(config, runs_folder(project))
+        if hasattr(config, "workerinput"):
+            trees[project.root] = _WorkerTree(project, folder, Path(config.workerinput[_BUILDS]))
+        else:
+            trees[project.root] = Tree(project, folder)
     return trees[project.root]
 
 
@@ -164,6 +213,8 @@ class CaseItem(pytest.Item):
     line: int
 
     def runtest(self) -> None:
+        if self.name not in self.file.findings:  # `build` failed, so no case ran
+            pytest.fail(inert("\n".join(other.text for other in self.file.problems_of(self))), pytrace=False)
         finding = self.file.findings[self.name]
         status = finding.case.status
         text = inert(f"{status}: {finding.text}")

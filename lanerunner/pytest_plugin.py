@@ -20,9 +20,10 @@ def _named_specs(config: pytest.Config) -> list[str]:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("--lanes") or _named_specs(config):
-        from lanerunner.pytest_items import SkipGuard
+        from lanerunner.pytest_items import SharedBuilds, SkipGuard
 
         config.pluginmanager.register(SkipGuard())
+        config.pluginmanager.register(SharedBuilds(config))
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

@@ -83,6 +83,15 @@ def test_workers_that_skip_every_case_fail_and_a_spec_error_is_named(project):
     assert (code in (1, 2), "lanes/t/cases.yaml:1:" in said) == (True, True), said
 
 
+@pytest.mark.parametrize(("status", "says"), [(0, "4 passed"), (3, "the build command exited with 3")])
+def test_workers_share_one_build(project, status, says):
+    project.write("lanerunner.toml", f'build = "echo x >> builds; sleep 0.2; echo hi > f; exit {status}"')
+    project.lane("cases: {id: a, check: text, for_each: [w, x, y, z], file: f, equals: hi}")
+    _, said = pytest_in(project, "--lanes", "-n", "2")
+    assert (project.read("builds"), says in said) == ("x\n", True), said
+    assert not project.scratch_left()
+
+
 def test_a_damaged_pin_fails_although_its_cases_are_skipped(project):
     project.lane(LANE)
     project.lane("cases: {id: b, check: text, file: f, equals: a, requires: {env: NOT_SET}}", "u")
