@@ -114,6 +114,10 @@ class GoldensOfGlob:
             return None
         return CaseId(self._case.written_id, item)
 
+    def golden_of(self, item: str) -> str:
+        """The golden that this file would have as an input."""
+        return item.removesuffix(self._ending).join(self._around_item)
+
     def reaches(self) -> Iterator[Reach]:
         """The files that are named as its goldens are."""
         root = globs.escape(self._places.root)

@@ -192,6 +192,22 @@ def test_a_golden_whose_input_is_gone_is_an_error_until_pin_removes_it(project):
     assert "was removed" in said and "dropped" in said
 
 
+@pytest.mark.parametrize("committed", [False, True])
+def test_release_notes_show_an_input_that_went_with_its_golden_or_had_none(project, committed):
+    project.write("tests/c.src", "ok\n")
+    suite(project, WITH_DEFAULT)
+    project.git("tag", "v1")
+    for name in ("a.src", "a.src.out", "c.src"):
+        (project / "tests" / name).unlink()
+    if committed:
+        project.commit()
+    [lane] = json.loads(project.cli("diff", "--since", "v1", "--json").out)["lanes"]
+    assert [(change["case_id"], change["text"]) for change in lane["changes"]] == [
+        (A, "tests/a.src.out was removed"),
+        ("prints[tests/c.src]", "tests/c.src was removed"),
+    ]
+
+
 def test_the_golden_of_another_lane_is_not_taken_for_a_lost_one(project):
     suite(project, SPEC.replace("$LANE_ITEM.out", "'${LANE_ITEM%.src}.txt'"))
     project.lane("cases: {id: a, check: sha_pin, run: {command: echo hi}, golden: tests/hi.txt}", name="u")

@@ -21,7 +21,7 @@ from lanerunner.trees import git
 
 
 def golden_items(earlier: StoreAt, store: PinStore, reasons: Reasons) -> Iterator[Item]:
-    """An item for each golden that changed or went; unless the lane is new, for each new one too."""
+    """An item for each golden that changed or went, or whose input went; unless the lane is new, for a new one too."""
     lane = _lane_with_goldens(store)
     if lane is None:
         return
@@ -32,7 +32,8 @@ def golden_items(earlier: StoreAt, store: PinStore, reasons: Reasons) -> Iterato
     changed = git.records(root, "diff", "--name-only", "--relative", "--no-renames", commit.digest, "--")
     quote = not may_hide(lane) and not _had_secrets(earlier, lane)
     added = [file for file in cases if not commit.entry(file) and os.path.isfile(root / file)]
-    for file in sorted({*changed, *added}):
+    gone = {glob.golden_of(file): file for glob in globs for file in changed if not os.path.lexists(root / file)}
+    for file in sorted({*changed, *added, *gone}):
         case = cases.get(file)
         case_id = _case_id(file, case, globs)
         if case_id is None:
@@ -41,6 +42,8 @@ def golden_items(earlier: StoreAt, store: PinStore, reasons: Reasons) -> Iterato
         if case is None and after is not None:
             continue
         before = commit.read(file)
+        if case is None and before is None and file in gone:  # its output was the default
+            yield Item(case_id, f"{gone[file]} was removed", likeness=joint_key("input removed"))
         if case and case.golden and case.golden.default is not None:
             default = text_bytes(case.golden.default)
             if before is None and case.item and commit.entry(case.item):
