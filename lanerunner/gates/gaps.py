@@ -166,7 +166,7 @@ def ignore_entry(edge: Edge, gate: Gate, findings: Findings) -> str:
     dots = stem_of(file).removeprefix(outermost).count("/")
     names = [name.text for name in findings.graph.naming.names(file) if name.separator == "."]
     longest = names[-1] if names else "**"
-    importer = next((name for name in names if name.count(".") >= dots), longest)
+    importer = next((name for name in names if name.count(".") >= dots and name != "__init__"), longest)
     return f"{importer} -> {target.module}"
 
 

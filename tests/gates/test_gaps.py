@@ -93,6 +93,7 @@ def test_python_imports_that_lead_nowhere(project, source, files, lost):
     ("entry", "files"),
     [
         ("app.py", {"shop/web.py": "from ._version import number"}),
+        ("shop/__init__.py", {"shop/__init__.py": "from ._version import number"}),
         ("web/src/page.ts", {"web/src/page.ts": "import './made/client.js'"}),
         ("web/src/page.ts", {"web/src/page.ts": "import '#imports'"}),
     ],
@@ -103,6 +104,14 @@ def test_the_step_for_a_generated_file_works_as_typed(project, entry, files):
     assert judged(project, f"entry: {entry}, forbid: flask, ignore_imports: [{edge}]", {}).status == "pass"
     allowed = judged(project, f"entry: {entry}, forbid: flask, allow_unchecked: true", {})
     assert (allowed.status, len(allowed.unchecked)) == ("pass", 1)
+
+
+def test_the_step_names_a_package_and_not_its_init_file(project):
+    keys = "entry: shop/__init__.py, roots: [shop], forbid: flask"
+    case = judged(project, keys, {"shop/__init__.py": "from ._version import number"})
+    [edge] = re.findall(r'add (".*") to `ignore_imports`', case.next_step)
+    assert edge.startswith('"shop -> ')
+    assert judged(project, f"{keys}, ignore_imports: [{edge}]", {}).status == "pass"
 
 
 def test_a_gate_that_follows_nothing_needs_no_file(project):
