@@ -40,10 +40,6 @@ class Mask:
         forms = [Needle(*form) for secret in sorted(secrets) if secret.strip() for form in forms_of(secret)]
         self._needles = [needle for needle in dict.fromkeys([*forms, *needles]) if needle.text.strip()]
 
-    def found_in(self, data: bytes) -> bool:
-        """Whether these bytes are known to hold a needle or a secret."""
-        return self.search(data) is True
-
     def search(self, data: bytes) -> bool | None:
         """Whether these bytes hold a needle or a secret. None if none was found, but a part can't be unpacked."""
         unsearched: list[str] = []

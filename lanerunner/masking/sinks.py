@@ -204,7 +204,7 @@ class FileSink:
     def holds_secret(self, data: bytes) -> bool:
         """Whether these bytes are known to hold a secret or a needle."""
         mask = self._hidden().mask
-        return bool(mask and mask.found_in(data))
+        return bool(mask and mask.search(data))
 
     def admits(self, blob: Blob) -> bool:
         """Whether these bytes may be kept: they were searched whole, and hold nothing that is hidden."""
