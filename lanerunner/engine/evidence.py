@@ -23,6 +23,7 @@ from lanerunner.lane import Role
 from lanerunner.model import RaceFlags, Unchecked
 from lanerunner.pins.store import DamagedReference, PinStore
 from lanerunner.process.spawn import Observation
+from lanerunner.state.pinned_answers import kept_answers
 
 if TYPE_CHECKING:
     from lanerunner.budget.racing import CaseRaces
@@ -263,8 +264,6 @@ class CaseEvidence:
         raise NotPinned(f"not pinned yet: {store.scores_file} has no rows for it", step)
 
     def pinned_answers(self) -> Mapping[str, str]:
-        from lanerunner.state.pinned_answers import kept_answers
-
         store, case_id = self.store, self.task.case.id
         return kept_answers(store.project, store.name, case_id, store.rows_digest(case_id))
 

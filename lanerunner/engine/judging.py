@@ -13,6 +13,7 @@ from lanerunner.engine.plan import Task
 from lanerunner.errors import CaseFailure, Crash, Mismatch, NotPinned, NotWritten, NoVerdict, TimedOut, explain
 from lanerunner.lane import Role
 from lanerunner.model import Case, CaseResult, Cause, Status, Unchecked
+from lanerunner.pins import waivers
 from lanerunner.pins.store import PinStore
 
 NEEDLESS_WAIVER = "it passes, so its `waive` can go"
@@ -164,8 +165,6 @@ def under_waiver(verdict: Verdict, case: Case, store: PinStore, *, unrecorded: b
         return verdict
     if verdict.status is Status.PASS:
         return verdict._replace(warnings=(*verdict.warnings, NEEDLESS_WAIVER))
-    from lanerunner.pins import waivers
-
     step = verdict.next_step
     if waivers.counts(store, case) or (unrecorded and waiver.lasts):
         if verdict.only_pin_differs:

@@ -12,6 +12,7 @@ from lanerunner.data.views.contents import Output, parts_behind
 from lanerunner.engine.artifacts import Folder, keep_folders
 from lanerunner.engine.masking import Sinks, hiding_cases, may_hide
 from lanerunner.engine.plan import Gate, Plan, Selected, Task
+from lanerunner.engine.siblings import pointing_at_unsteady_cases, without_idle_warnings
 from lanerunner.files.blob import MAX_STORED, Blob
 from lanerunner.lane import EMPTY
 from lanerunner.model import (
@@ -238,8 +239,6 @@ class LaneState:
         unsteady = {name for name, record in self.judged.items() if record.unsteady}
         if not unsteady and not any(record.result.warnings for record in self.judged.values()):
             return
-        from lanerunner.engine.siblings import pointing_at_unsteady_cases, without_idle_warnings
-
         cases = self.selected.lane.cases
         results = {name: record.result for name, record in self.judged.items()}
         for result in without_idle_warnings(cases, results):

@@ -9,6 +9,7 @@ from pathlib import Path
 from lanerunner.errors import LanerunnerError, explain
 from lanerunner.files.disk import make_ignored, remove_tree
 from lanerunner.model import STATE_FOLDER, Project
+from lanerunner.process.leftovers import stop_leftovers
 
 
 def own_temp_folder(place: str | None = None) -> Path:
@@ -65,8 +66,6 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
         with locked(parent):
             for sibling in parent.iterdir():
                 with suppress(OSError), locked(sibling, wait=False):
-                    from lanerunner.process.leftovers import stop_leftovers
-
                     stop_leftovers(sibling)
                     remove_tree(sibling)
             folder.mkdir()
