@@ -103,7 +103,7 @@ def agrees(shown, printed):
 
 
 def keys_in(rule):
-    """Every key that a rule names, at any depth."""
+    """Every key that a Cerberus rule names, at any depth."""
     for inner in (*rule.get("anyof", ()), *filter(None, [rule.get("valuesrules")])):
         yield from keys_in(inner)
     if rule.get("type") == "list":

@@ -1,4 +1,4 @@
-"""The JSON Schema of cases.yaml, derived from the rules that validate it, so that it can't drift."""
+"""The JSON Schema of cases.yaml, derived from the Cerberus rules so that it can't drift."""
 
 import json
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The rules for a lane's own keys, and for the keys that any case has."""
+"""The Cerberus schemas of a lane, and of the keys that any case has."""
 
 from functools import cache
 

@@ -209,7 +209,7 @@ def _parsed(data: bytes, file: str, cache: Cache) -> Spec:
     payload = cache.get(file, data)
     if payload:
         return dict(parse_json(payload.decode(), limit_depth=False))
-    from lanerunner.spec.parsing import parse_spec  # it loads PyYAML
+    from lanerunner.spec.parsing import parse_spec  # it loads PyYAML and Cerberus
 
     parsed = parse_spec(data, file)
     cache.put(file, compact(parsed), data)

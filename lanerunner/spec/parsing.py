@@ -1,6 +1,6 @@
 """Parses and validates the text of one cases.yaml, reporting every mistake at once."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from lanerunner.checks.common.base import Complaints
@@ -15,6 +15,7 @@ from lanerunner.spec.lane_schema import LANE, case_rule
 MAX_VALUES = 1_000_000
 _LANE_RULE = record("", {**LANE, "cases": anything()})
 _RUN_RULE = record("", RUN)
+_valid_shapes: set[Hashable] = set()
 
 
 def parse_spec(data: bytes, file: str) -> dict[str, Any]:
@@ -196,15 +197,20 @@ class _Reader:
         return {name: reached[name] for name in nodes}
 
     def _validated(self, node: Node, rule: dict[str, Any]) -> tuple[Any, bool]:
-        """The node's value, and whether it is valid."""
-        complaints: list[tuple[Steps, str]] = []
-        value = validation.read(node, rule, complaints)
-        self._note(node, complaints[: validation.MAX_COMPLAINTS])
-        return value, not complaints
+        """The node's value, and whether it is valid. Cerberus is slow, so it sees each shape of value only once."""
+        shape: list[Hashable] = [rule is _LANE_RULE, rule is _RUN_RULE]
+        value = validation.read(node, rule, shape)
+        if tuple(shape) not in _valid_shapes:
+            if self._note(node, validation.violations(value, rule)):
+                return value, False
+            _valid_shapes.add(tuple(shape))
+        return value, True
 
-    def _note(self, node: Node, complaints: Complaints) -> None:
-        """Adds complaints about a node to the faults, each at its line and column."""
-        self._faults += [DecodeError(message, *_position(node, place)) for place, message in complaints]
+    def _note(self, node: Node, complaints: Complaints) -> bool:
+        """Adds complaints about a node to the faults, each at its line and column. Tells whether there were any."""
+        faults = [DecodeError(message, *_position(node, place)) for place, message in complaints]
+        self._faults += faults
+        return bool(faults)
 
 
 def _single_needles(cases: list[Node]) -> Iterator[tuple[str, list[int]]]:

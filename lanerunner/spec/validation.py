@@ -1,55 +1,61 @@
-"""From YAML nodes to validated data. One walk reads each value as its rule says, and notes what is wrong with it."""
+"""From YAML nodes to validated data. The schema guides the reading; Cerberus judges all that is in doubt."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable
+from itertools import islice
 from typing import Any
 
+from lanerunner.checks.common.base import Complaints
 from lanerunner.checks.common.rules import Rule, Rules, ignores_x_keys
-from lanerunner.data.formats.values import is_number
 from lanerunner.data.formats.yaml import Node
 from lanerunner.data.views.paths import Steps
-from lanerunner.data.views.show import show
-from lanerunner.errors import suggest
 from lanerunner.spec.formats import FORMATS
 
-MAX_COMPLAINTS = 200
-"""Past so many in one case, or in a lane's own keys, the rest is read and not judged."""
-_CLASSES = {"string": str, "boolean": bool, "integer": int, "list": list, "dict": dict}
-_TYPES_IN_WORDS = {
-    "string": "text",
-    "boolean": "true or false",
-    "integer": "a whole number",
-    "number": "a number",
-    "list": "a list",
-    "dict": "a mapping",
+MAX_ERRORS_IN_ONE_VALUE = 200
+_JUDGED_ELSEWHERE = frozenset(
+    {"type", "required", "excludes", "nullable", "schema", "valuesrules", "anyof", "allow_unknown", "meta"}
+)
+_CLASSES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "boolean": (bool,),
+    "integer": (int,),
+    "number": (int, float),
+    "list": (list,),
+    "dict": (dict,),
 }
 
 
-def read(node: Node, rule: Rule, complaints: list[tuple[Steps, str]], place: Steps = ()) -> Any:
+def read(node: Node, rule: Rule, shape: list[Hashable]) -> Any:
     """A node's value under a rule: text stays as typed, and one value stands for a list of one.
 
-    Each mistake is added to `complaints`, with the keys that lead to it.
+    `shape` gets all that validation can depend on, so that two values of one shape need validating once.
     """
-    if not rule:
-        return node.data()
-    option = option_for(node, rule)
-    kind = option.get("type")
-    is_blank = node.plain and not node.value
-    value: Any
+    rule = option_for(node, rule)
+    kind = rule.get("type")
+    value = node.value
+    is_blank = node.plain and not value
+    is_null = rule.get("nullable") and isinstance(value, str) and node.data() is None
+    if kind == "string" and isinstance(value, str) and not is_blank and not is_null:
+        if "check_with" in rule or "allowed" in rule:
+            shape.append(value)
+        else:
+            shape.append(bool(value))
+        return value
     if kind == "list" and not is_blank:
-        members = enumerate(elements(node))
-        value = [read(member, option["schema"], complaints, (*place, index)) for index, member in members]
-    elif kind == "dict" and isinstance(node.value, dict):
-        value = _read_mapping(node, option, complaints, place)
-    elif kind == "string" and isinstance(node.value, str) and not is_blank:
-        value = node.value
-        if option.get("nullable") and node.data() is None:
-            value = None
+        members = [read(member, rule["schema"], shape) for member in elements(node)]
+        shape.append(("list", len(members)))
+        return members
+    if kind == "dict" and isinstance(value, dict):
+        rules = rule.get("schema", {})
+        other = rule.get("valuesrules", {})
+        names = tuple(key for key in value if not (key.startswith("x-") and ignores_x_keys(rule)))
+        shape.append(("keys", *names))
+        return {key: read(value[key], rules.get(key, other), shape) for key in names}
+    data = node.data()
+    if kind:
+        shape.append(("value", repr(data)))
     else:
-        value = node.data()
-    if len(complaints) < MAX_COMPLAINTS and (problem := _problem(value, option, rule)):
-        key = next(step for step in reversed(place) if isinstance(step, str))
-        complaints.append((place, f"`{key}`{problem}"))
-    return value
+        shape.append(("value", None))
+    return data
 
 
 def elements(node: Node) -> list[Node]:
@@ -63,73 +69,98 @@ def option_for(node: Node, rule: Rule) -> Rule:
     """Of a rule with several options, the one for this kind of node; if none fits, the first."""
     if "anyof" not in rule:
         return rule
-    options: list[Rule] = rule["anyof"]
-    by_type = {option["type"]: option for option in options}
+    by_type = {option["type"]: option for option in rule["anyof"]}
     if isinstance(node.value, str):
         if "boolean" in by_type and isinstance(node.data(), bool):
-            return by_type["boolean"]
+            return dict(by_type["boolean"])
         if "string" in by_type and node.value in by_type["string"].get("allowed", [node.value]):
-            return by_type["string"]
+            return dict(by_type["string"])
     kind = "dict" if isinstance(node.value, dict) else "list"
-    return by_type.get(kind, options[0])
+    return dict(by_type.get(kind, rule["anyof"][0]))
 
 
-def _read_mapping(node: Node, rule: Rule, complaints: list[tuple[Steps, str]], place: Steps) -> dict[str, Any]:
-    known: Rules = rule.get("schema", {})
-    for_others: Rule = rule.get("valuesrules", {})
-    members = {}
-    for key, member in node.value.items():
-        if key.startswith("x-") and ignores_x_keys(rule):
-            continue
-        members[key] = read(member, known.get(key, for_others), complaints, (*place, key))
-        if known and key not in known and not rule.get("allow_unknown") and len(complaints) < MAX_COMPLAINTS:
-            hint = suggest(key, known) or f"; the keys here are {', '.join(sorted(known))}"
-            complaints.append(((*place, key), f"unknown key `{key}`{hint}"))
-    for key, message in _required_keys(members, known):
-        complaints.append(((*place, key), message))
-    return members
+def violations(value: Any, rule: Rule) -> Complaints:
+    """What Cerberus finds wrong with a mapping, and with all that is in it."""
+    return islice(_inside(value, rule, ()), MAX_ERRORS_IN_ONE_VALUE)
 
 
-def _required_keys(members: dict[str, Any], known: Rules) -> Iterator[tuple[str, str]]:
-    """The mistakes in required keys. Of two that exclude each other, exactly one must be there."""
-    missing = set()
-    for key, rule in known.items():
-        if "required" not in rule:
-            continue
-        other = rule.get("excludes")
-        if key in members and other in members:
-            yield key, f"`{key}` can't stand beside `{other}`"
-        elif key not in members and other not in members and other not in missing:
-            missing.add(key)
-            yield key, f"`{key}` is missing"
+def _inside(holder: Any, rule: Rule, place: Steps) -> Complaints:
+    """Judges a list or a mapping, one level at a time.
+
+    Cerberus validates each new schema that it is given, which is slow, so it gets only the rules of what is there.
+    """
+    if isinstance(holder, list):
+        members: dict[Any, Any] = dict(enumerate(holder))
+        known: Rules = {}
+        common: Rule = rule.get("schema", {})
+    else:
+        members = holder
+        known = rule.get("schema", {})
+        common = rule.get("valuesrules", {})
+    rules: dict[Any, Rule] = {}
+    if known:
+        rules = {
+            key: member_rule for key, member_rule in known.items() if key in members or member_rule.get("required")
+        }
+    elif common:
+        rules = dict.fromkeys(members, common)
+    rules = {key: _chosen(member_rule, members.get(key)) for key, member_rule in rules.items()}
+    keys: list[Any] = list(rules)
+    if known and not rule.get("allow_unknown"):
+        keys += [key for key in members if key not in rules]
+    if not all(key in rules and _clearly_valid(key, members, rules[key]) for key in keys):
+        from lanerunner.spec.cerberus_complaints import complaints_about  # loading Cerberus is a quarter of a cold run
+
+        yield from complaints_about(keys, members, rules, known, place)
+    for key, member in members.items():
+        if isinstance(member, list | dict) and key in rules and _has_type(member, rules[key].get("type")):
+            yield from _inside(member, rules[key], (*place, key))
 
 
-def _problem(value: Any, option: Rule, rule: Rule) -> str | None:
-    """What is wrong with a value itself, in words that follow its key. `option` is the one of `rule` that applies."""
+def _has_type(value: Any, name: Any) -> bool:
+    return isinstance(name, str) and type(value) in _CLASSES[name]
+
+
+def _chosen(rule: Rule, value: Any) -> Rule:
+    """A rule in which the option that fits the value has replaced `anyof`. If none fits, it lists their types."""
+    if "anyof" not in rule:
+        return rule
+    for option in rule["anyof"]:
+        if _has_type(value, option["type"]):
+            return {**rule, **option}
+    return rule | {"type": [option["type"] for option in rule["anyof"]]}
+
+
+def _clearly_valid(key: Any, members: dict[Any, Any], rule: Rule) -> bool:
+    """Whether Cerberus is sure to accept this member, or its absence. Where this is false, Cerberus decides."""
+    is_excluded = "excludes" in rule and rule["excludes"] in members
+    if key not in members:
+        return is_excluded
+    if is_excluded:
+        return False
+    value = members[key]
     if value is None:
-        return None if option.get("nullable") else " has no value"
-    if "type" in option and not _has_type(value, option["type"]):
-        types = [_TYPES_IN_WORDS[each["type"]] for each in rule.get("anyof", [rule])]
-        return f" must be {' or '.join(types)}, not {show(value)}"
-    if "empty" in option and not value:
-        return " is empty"
-    if "allowed" in option and value not in option["allowed"]:
-        words = [word if isinstance(word, str) else show(word) for word in option["allowed"]]
-        hint = suggest(str(value), words) or f"; it takes {', '.join(words)}"
-        return f" can't be {show(value)}{hint}"
-    if "min" in option and value < option["min"]:
-        return f" must be at least {option['min']}, not {show(value)}"
-    if "max" in option and value > option["max"]:
-        return f" must be at most {option['max']}, not {show(value)}"
-    if "check_with" in option:
-        try:
-            FORMATS[option["check_with"]](value)
-        except ValueError as error:
-            return f": {error}"
-    return None
+        return bool(rule.get("nullable"))
+    if "type" in rule and not _has_type(value, rule["type"]):
+        return False
+    return all(_clearly_meets(value, name, limit) for name, limit in rule.items())
 
 
-def _has_type(value: Any, name: str) -> bool:
-    if name == "number":
-        return is_number(value)
-    return type(value) is _CLASSES[name]
+def _clearly_meets(value: Any, name: str, limit: Any) -> bool:
+    """Whether a value of the right type is sure to meet one constraint of a rule."""
+    match name:
+        case "empty":
+            return bool(limit or value)
+        case "allowed":
+            return isinstance(value, str) and value in limit
+        case "min":
+            return isinstance(value, int | float) and value >= limit
+        case "max":
+            return isinstance(value, int | float) and value <= limit
+        case "check_with":
+            try:
+                FORMATS[limit](value)
+            except ValueError:
+                return False
+            return True
+    return name in _JUDGED_ELSEWHERE

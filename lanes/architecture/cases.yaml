@@ -36,6 +36,8 @@ cases:
       - lanerunner.reports.** -> jinja2
       - lanerunner.reports.** -> markdown_it
       - lanerunner.reports.** -> markupsafe
+      - lanerunner.spec.** -> cerberus
+      - lanerunner.spec.** -> cerberus.**
       - lanerunner.checks.** -> jsonschema_rs
       - lanerunner.data.diff.** -> PIL.**
       - lanerunner.data.diff.** -> rapidfuzz.**

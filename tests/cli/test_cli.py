@@ -40,7 +40,7 @@ def test_a_warm_run_loads_no_library_and_no_unused_feature(project):
     project.cli("run")
     loaded = modules_of_a_run(project)
     assert "lanerunner.engine.engine" in loaded
-    assert not loaded & {"yaml", "jinja2", "tabulate", "jsonpath_rfc9535"}
+    assert not loaded & {"yaml", "cerberus", "jinja2", "tabulate", "jsonpath_rfc9535"}
     assert "dataclasses" not in loaded or sys.version_info >= (3, 14)  # whose argparse loads it
     assert not loaded & {"hashlib", "tempfile"} or sys.version_info >= (3, 15)
     assert sum(name.startswith("lanerunner") for name in loaded) <= 110

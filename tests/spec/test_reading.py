@@ -14,9 +14,11 @@ from lanerunner.checks.common.rules import RUN, record
 from lanerunner.checks.registry import MODULES
 from lanerunner.data.formats.canonical import compact
 from lanerunner.data.formats.readers import parse
+from lanerunner.spec.cerberus_complaints import complaints_about
 from lanerunner.spec.json_schema import cases_schema_text
 from lanerunner.spec.lane_schema import LANE, case_rule
 from lanerunner.spec.parsing import parse_spec
+from lanerunner.spec.validation import violations
 from lanerunner.units import parse_duration, parse_size
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
@@ -130,12 +132,10 @@ def rules_in(rule):
 
 
 @pytest.mark.parametrize("check", [None, *MODULES])
-def test_every_rule_has_only_constraints_that_are_applied(check):
-    applied = {"type", "min", "max", "allowed", "empty", "nullable", "check_with", "required", "excludes", "meta"}
+def test_cerberus_takes_every_rule(check):
     for rule in rules_in(case_rule(check) if check else record("", LANE)):
-        assert rule.keys() <= applied | {"schema", "valuesrules", "anyof"}
-        assert (rule.get("required", True), rule.get("empty", False)) == (True, False)
-        assert "required" in rule or "excludes" not in rule
+        found = list(violations({"key": None}, record("", {"key": rule})))
+        assert found == [(("key",), "`key` has no value")] * (not rule.get("nullable"))
 
 
 def test_the_published_schema_is_the_derived_one():
@@ -198,7 +198,15 @@ def test_no_text_crashes_the_loader(spec):
     load_or_refuse(spec)
 
 
-@pytest.mark.parametrize(("amount", "problem"), [("-1e-3", "must be at least 0"), (".nan", "must be a number")])
-def test_a_number_is_held_to_its_limits_however_it_is_spelled(amount, problem):
-    with pytest.raises(lanerunner.SpecError, match=problem):
-        parsed(f"cases: {{id: a, check: equals, file: f, value: 1, tolerance: {amount}}}")
+def test_what_is_taken_for_valid_without_cerberus_is_valid_to_cerberus():
+    values = [None, True, False, -1, 0, 1, 17, 300, 0.5, float("nan"), "", "any", "text", "$.a", "(", "5s", [], [1], {}]
+    tops = [record("", LANE), *map(case_rule, MODULES)]
+    rules = {repr(rule): rule for top in tops for rule in rules_in(top) if "anyof" not in rule}
+    constraints = {repr({**rule, "meta": "", "schema": "", "valuesrules": ""}): rule for rule in rules.values()}
+    accepted = 0
+    for rule in constraints.values():
+        for value in values:
+            if not any(place == ("key",) for place, _ in violations({"key": value}, record("", {"key": rule}))):
+                assert not list(complaints_about(["key"], {"key": value}, {"key": rule}, {"key": rule}, ()))
+                accepted += 1
+    assert accepted > len(constraints)

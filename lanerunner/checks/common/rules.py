@@ -1,9 +1,6 @@
-"""The rules that describe the keys of a spec, which `spec/validation.py` applies, and the keys that checks share.
+"""The vocabulary of Cerberus rules in which specs are described.
 
-A rule is a mapping. `type`, `min`, `max`, `allowed` and `empty` limit the value, and `nullable` lets it be null.
-`check_with` names a form in `spec/formats.py`. `schema` has the rule of a list's elements, or the rules of a record's
-keys; `valuesrules` has the rule of a mapping's values, and `anyof` has alternatives. A `required` key may name another
-that it `excludes`, and that may stand in its place. `meta` is the help that editors show.
+`meta` holds the help that editors show. A `check_with` rule names one of `spec/formats.py`.
 """
 
 from collections.abc import Sequence
