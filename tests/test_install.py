@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import zipfile
 
 import pytest
 import yaml
@@ -40,21 +39,16 @@ def shell(script, folder, **env):
 
 
 def test_the_demo_runs_in_an_empty_folder(project, source):
-    """To install from a git URL, pip builds this wheel."""
-    pip = f"{sys.executable} -m pip --quiet"
-    built = shell(f"{pip} wheel --no-deps -w dist git+{source.as_uri()}", source.parent)
-    assert built.returncode == 0, built.stderr
-    [wheel] = source.parent.glob("dist/*.whl")
-    assert "lanerunner/py.typed" in zipfile.ZipFile(wheel).namelist()
-    shutil.rmtree(source)
+    """pip builds the wheel from the git URL."""
     done = shell(
-        f"""{sys.executable} -m venv --without-pip ../venv; {pip} --python ../venv install "$WHEEL"
-        . ../venv/bin/activate
+        f"""{sys.executable} -m venv --without-pip ../venv
+        {sys.executable} -m pip --python ../venv install --quiet git+{source.as_uri()}
+        rm -rf ../source; . ../venv/bin/activate
         lanerunner init --example public_demo && lanerunner run public_demo --report html=../report.html""",
         project.root,
-        WHEEL=str(wheel),
     )
     assert "Green (4 pass" in done.stdout, done.stderr
+    assert list(source.parent.glob("venv/lib/*/site-packages/lanerunner/py.typed"))
 
 
 def test_make_demo_sets_itself_up(source):

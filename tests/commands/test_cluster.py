@@ -139,14 +139,15 @@ def test_an_interrupt_stops_the_lane_on_the_worker(project, cluster):
 @pytest.mark.parametrize("how", ["killed", "terminated", "closed"])
 def test_a_lost_worker_leaves_nothing_running_and_its_lane_is_run_again(project, cluster, how):
     wait_until(cluster.nthreads)
-    [(address, worker)] = cluster.run(os.getpid).items()
+    [worker] = cluster.run(os.getpid).values()
     with start_held(project, cluster) as process:
         left = [project.read("starts").split()[0], project.read("services").split()[0]]
         if how == "closed":
-            cluster.restart_workers([address])
+            cluster.cluster.scale(0)  # under load, `restart_workers` may close the nanny too, and no worker comes back
         else:
             os.kill(worker, signal.SIGKILL if how == "killed" else signal.SIGTERM)
         wait_until(lambda: not any(map(alive, left)))
+        cluster.cluster.scale(1)
         wait_until(lambda: len(project.read("starts").split()) == 2)
         (project / "hold").unlink()
         report = json.loads(process.communicate(timeout=120)[0])
