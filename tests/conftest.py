@@ -2,10 +2,18 @@
 
 import signal
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from called_code import BOT, GRADING, LOGIC
 from harness import Sandbox, clean_environment
+
+
+@pytest.fixture
+def tmp_path(tmp_path):
+    """A path that no test has had: pytest reuses the names of folders that it removed, and the API caches by path."""
+    return Path(tempfile.mkdtemp(prefix="", dir=tmp_path))
 
 
 @pytest.fixture
