@@ -5,10 +5,10 @@ import shutil
 import signal
 
 import pytest
-from harness import wait_until
+from harness import PLAIN_HTTP, wait_until
 
 BOT = """
-    import json, os, random, sys, time
+    import json, os, sys, time
 
     def ask(row):
         with open("calls", "a") as log:
@@ -23,7 +23,7 @@ BOT = """
         return ask(row)
 
     def noisy(row):
-        return [ask(row), random.random()]
+        return [ask(row), os.urandom(8).hex()]
 
     def leak(row):
         return ask(row) if row["q"] == "ab" else ask(row) + os.environ["TOKEN"]
@@ -32,11 +32,10 @@ BOT = """
         return len(ask(row))
 
     def served(row):
-        from urllib.request import ProxyHandler, build_opener
+        import plain_http
 
         ask(row)
-        page = build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{os.environ['LANE_PORT_api']}/{row['q']}.txt")
-        return page.read().decode()
+        return plain_http.get(os.environ["LANE_PORT_api"], f"/{row['q']}.txt")[1]
 
     if __name__ == "__main__":
         print(ask(json.load(sys.stdin)), end="")
@@ -310,12 +309,14 @@ def test_rows_that_are_needles_stay_off_the_disk_and_are_reused(bot):
 
 
 def test_with_a_service_shards_and_audit(bot):
+    bot.write("plain_http.py", PLAIN_HTTP)
+    bot.write("serve.py", "import plain_http\nplain_http.serve(lambda path: (200, open(f'.{path}').read()))")
     bot.write("ab.txt", "AB")
     bot.write("cd.txt", "CD")
     run = "{call: 'bot:served', each: rows.jsonl, needs: api, parallel: 2, retry: '503', scorer: 'grading:grade'}"
     bot.lane(f"""
         runs:
-          api: {{command: [python3, -m, http.server, -b, 127.0.0.1, $LANE_PORT], ready: {{port: true}}}}
+          api: {{command: [python3, -S, serve.py], ready: {{port: true}}}}
         cases:
           - {{id: a, run: {run}, {RIGHT}}}
           - {{id: b, run: {run}, {RIGHT}}}
