@@ -82,8 +82,8 @@ def test_a_sleep_beside_the_work_fails_on_a_machine_whose_work_outlasts_it(proje
     machine.write_text("0.02")
     project.write("work.py", WORK.replace("0.02", f"float(open({str(machine)!r}).read())"))
     pinned(project)
-    machine.write_text("0.4")
-    project.write("app.sh", f"sleep 0.3 & {PYTHON}; wait")
+    machine.write_text("0.25")
+    project.write("app.sh", f"sleep 0.18 & {PYTHON}; wait")
     assert "beside the work, in sleep" in judged(project, status="over_budget")["divergence"]
 
 
