@@ -1,5 +1,6 @@
 """`verify` watches which tracked files a lane with `paths` opens."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -9,7 +10,10 @@ from pathlib import Path
 import pytest
 from harness import Sandbox
 
+from lanerunner.commands.release.watching import PathsWatch
 from lanerunner.process import inotify
+from lanerunner.spec.lanes import load_lanes
+from lanerunner.spec.project import load_project
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 
@@ -105,3 +109,29 @@ def test_an_overflow_is_a_gap(tmp_path, monkeypatch):
             os.close(os.open(tmp_path / "f", os.O_CREAT))
         filled.set()
     assert watch.gap == "inotify's queue overflowed"
+
+
+def test_bytecode_under_a_cache_prefix_counts_as_its_source(project, monkeypatch, tmp_path):
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path / "cache"))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    project.write("words.py", "print('x')")
+    lane(project, 'python3 -S -c "import words"')
+    project.commit()
+    command = [sys.executable, "-S", "-c", "import words"]
+    subprocess.run(command, cwd=project.root, check=True, capture_output=True)
+    loaded, found = load_project(project.root), []
+    with PathsWatch(loaded, found.append).over(load_lanes(loaded, ["t"])[0]):
+        subprocess.run(command, cwd=project.root, check=True, capture_output=True)
+    assert [problem.message.split("\n")[-1].strip() for problem in found] == ["paths: [api, words.py]"]
+
+
+def test_a_watch_with_a_gap_proves_nothing(project, monkeypatch):
+    lane(project, "echo x")
+    project.commit()
+    overflowed = inotify.Watch()
+    overflowed.gap = "inotify's queue overflowed"
+    monkeypatch.setattr(inotify, "watching", lambda _folders: contextlib.nullcontext(overflowed))
+    loaded, found = load_project(project.root), []
+    with PathsWatch(loaded, found.append).over(load_lanes(loaded, ["t"])[0]):
+        pass
+    assert [problem.message for problem in found] == ["its `paths` is unproven, since inotify's queue overflowed"]

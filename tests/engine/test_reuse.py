@@ -327,3 +327,22 @@ def test_with_a_service_shards_and_audit(bot):
     assert sum(calls(bot, "run", "--shard", part)[0] for part in ("1/2", "2/2")) == 4
     bot.cli("audit")
     assert [calls(bot, "run", "--reuse", "--shard", part)[0] for part in ("1/2", "2/2")] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("way", "head"), [("call: 'bot:ask', inherit_env: [MODEL]", ""), ("call: 'bot:ask'", "requires: {env: MODEL}")]
+)
+def test_answers_lapse_with_a_variable_that_is_inherited_or_required(bot, way, head):
+    write_lane(bot, way, head=head)
+    bot.cli("run", env={"MODEL": "example-small"})
+    assert calls(bot, "run", "--reuse", env={"MODEL": "example-large"})[0] == 2
+
+
+def test_a_run_that_another_needs_is_executed(bot):
+    bot.lane("""
+        runs: {load: {command: echo x >> calls, each: rows.jsonl}}
+        cases: {id: a, check: text, run: {needs: load, command: echo a}, equals: a}
+    """)
+    bot.run()
+    count, said = calls(bot, "run", "--reuse")
+    assert (count, "another run needs it" in said) == (2, True)

@@ -72,3 +72,10 @@ def test_rows_may_be_gzipped(project, name, rows):
     assert project.run()["a"].status == "pass"
     project.write(name, gzip.compress(rows)[:-9])
     assert project.run()["a"].divergence.startswith(f"each: {name} is no whole gzip file")
+
+
+def test_a_filter_that_refers_to_the_root_sees_the_whole_of_a_long_file(bot):
+    bot.write("r.jsonl", '{"n": 1}\n' + '{"n": 2}\n' * 600 + '{"n": 1}\n')
+    run = "{call: 'bot:same', each: {file: r.jsonl, select: '$[?@.n == $[0].n]'}}"
+    expect = "{path: '$[*].output.n', equals: 1, count: 2}"
+    assert only(bot, f"check: assert, run: {run}, expect: {expect}").divergence is None

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 
 import pytest
@@ -464,3 +465,64 @@ def test_a_build_that_writes_a_golden_is_red(project):
     project.write("lanerunner.toml", 'build = "sh compile.sh tests/a.src > tests/a.src.out"\n')
     compiler(project, "s/ONE/wrong/")
     assert "tests/a.src.out" in project.cli("run", code=1).said
+
+
+def kill_a_pin_between_its_goldens(project):
+    suite(project)
+    compiler(project, "s/O/0/")
+    project.cli("pin", "t", "--reason", "zeros", code=-9, under=[sys.executable, "-c", KILLED_AT_A_RENAME])
+
+
+def test_a_killed_pin_is_not_completed_over_an_edit(project):
+    kill_a_pin_between_its_goldens(project)
+    project.write("tests/b.src.out", "by hand\n")
+    project.run()
+    assert outputs(project) == ["0NE\n", "by hand\n"]
+
+
+def test_a_killed_pin_is_not_completed_through_a_link(project):
+    kill_a_pin_between_its_goldens(project)
+    (project / "tests").rename(project / "archive")
+    (project / "tests").symlink_to("archive")
+    project.run()
+    assert project.read("archive/b.src.out") == "TWO\n"
+
+
+def test_a_conflict_in_a_golden_that_was_settled_by_hand_is_kept(project):
+    suite(project)
+    for branch in ("first", "second"):
+        project.git("checkout", "-q", "-b", branch, "main")
+        project.write("tests/a.src.out", f"{branch}\n")
+        project.commit()
+    with pytest.raises(subprocess.CalledProcessError):
+        project.git("merge", "first")
+    project.write("tests/a.src.out", "by hand\n")
+    assert "uncommitted edits" in project.cli("pin", "t", "--reason", "merged", code=2).said
+    assert outputs(project) == ["by hand\n", "TWO\n"]
+
+
+@pytest.mark.parametrize("file", ["ignored.txt", "prod.env", "key"])
+def test_no_private_file_is_copied_into_a_golden(project, file):
+    project.write(".gitignore", "ignored.txt\n")
+    project.write("ignored.txt", "zqvk-4711\n")
+    project.write("prod.env", "KEY=zqvk-4711\n")
+    project.write("key", "-----BEGIN EC PRIVATE KEY-----\nzqvk-4711\n-----END EC PRIVATE KEY-----\n")
+    project.lane(f"cases: {{id: a, check: sha_pin, file: {file}, golden: want}}")
+    project.commit()
+    assert "can't be written to want" in project.cli("pin", "t", code=1).said
+    assert not (project / "want").exists()
+
+
+def test_freezing_a_lane_excuses_no_edit_that_comes_with_it(project):
+    suite(project)
+    project.lane("frozen: true" + SPEC.replace("*.src", "a*.src"))
+    assert "needs a reason" in project.cli("pin", "t", code=2).said
+    assert not project.pin()["frozen"]
+
+
+def test_a_variant_without_a_pin_has_no_say_over_a_shared_golden(project):
+    suite(project, "variants: [x, y]" + SPEC, pinned=False)
+    project.cli("pin", "t", "--variant", "y")
+    compiler(project, "s/ONE/1/")
+    project.cli("pin", "t", "--variant", "y", "--reason", "digits")
+    assert outputs(project) == ["1\n", "TWO\n"]
