@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 from collections import Counter
 
 import pytest
@@ -65,6 +66,7 @@ def test_one_execution_does_not_convict_rows_that_were_steady_in_the_pin():
 
 def set_bot(project, right):
     project.write("bot.py", BOT % right)
+    shutil.rmtree(project / "__pycache__", ignore_errors=True)  # Python misses an edit of the same size and second
     project.write("executions", "")
 
 
