@@ -37,11 +37,11 @@ class Job(NamedTuple):
     tasks: Blob
     """A line for each row. Like `file`, it is removed when nothing refers to it."""
     file: Blob
-    rows: int = 0
+    rows: int
     """0 for a single call."""
-    workers: int = 0
-    source: str = ""
-    kept: "KeptAnswers | None" = None
+    workers: int
+    source: str
+    kept: "KeptAnswers | None"
 
     def rows_from(self, number: int) -> Iterator[bytes]:
         """The JSON of the row with this number, from 1, and of those after it."""

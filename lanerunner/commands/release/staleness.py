@@ -21,7 +21,7 @@ from lanerunner.spec.lanes import load_lanes
 from lanerunner.spec.project import with_variant
 
 
-def stale(lane: Lane, store: PinStore, *, every_variant: bool, required: bool = True) -> Iterator[Problem]:
+def stale(lane: Lane, store: PinStore, *, every_variant: bool, required: bool) -> Iterator[Problem]:
     """Yields the ways in which a lane's pins are out of date. A lane that isn't `required` may have no pin."""
     yield from _lane_faults(lane, store)
     variants: Sequence[str | None] = [lane.variant]

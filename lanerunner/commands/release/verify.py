@@ -24,15 +24,15 @@ from lanerunner.spec.project import lane_names
 
 
 class Request(NamedTuple):
-    static: bool = False
-    allow_dirty: bool = False
-    allow_infra: bool = False
-    attest: bool = False
-    own_files: Collection[Path] = ()
+    static: bool
+    allow_dirty: bool
+    allow_infra: bool
+    attest: bool
+    own_files: Collection[Path]
     """The reports that this very command writes; one left by its last call doesn't make the tree dirty."""
-    fresh: bool = False
+    fresh: bool
     """Judge HEAD even if the checkout is dirty."""
-    races: RaceFlags = RaceFlags()
+    races: RaceFlags
 
 
 class Verification(NamedTuple):
