@@ -61,19 +61,15 @@ def test_each_lane_answers_for_its_own_imports_though_bytecode_is_cached(project
     assert list(found) == ["b"] and found["b"]["message"].endswith("paths: [api, words.py]")
 
 
-def test_what_setup_and_build_open_counts_and_what_lanerunner_and_git_open_does_not(project):
+def test_what_lanerunner_git_setup_and_build_open_is_not_the_lane_s(project):
     for name in ("lock", "source", "other"):
         project.write(name, "x")
     project.write(".gitignore", "built\n")
-    project.write("lanerunner.toml", 'setup = "cat lock"\nbuild = "git status; cp source built"\n')
+    project.write("lanerunner.toml", 'setup = "cat lock"\nbuild = "cp source built"\n')
     moved = ", {id: m, check: byte_equality, vary: [path], run: {command: cat api/a}}"
     project.commit()
-    lane(project, "(git status --short; git describe --always --dirty; ls -R) >&2; cat built", more=moved)
-    assert problems(project)["t"]["message"].endswith("paths: [api, lock, source]")
-    project.replace("lanes/t/cases.yaml", "[api]", "[api, lock, source]")
+    lane(project, "git status --short; git describe --always --dirty; ls -R; cat built", more=moved)
     assert not problems(project)
-    project.write("source", "y")
-    assert project.cli("run", "--changed", "HEAD", "--json", code=1).statuses["t"] == "regression"
 
 
 def test_files_behind_links_and_in_submodules_count(project, tmp_path):

@@ -2,15 +2,12 @@
 
 import os
 import shlex
-import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from lanerunner.checks.case_files import lane_reads
 from lanerunner.checks.common.reads import Use
 from lanerunner.commands.release.verify import Request, Verification, verify_lanes
-from lanerunner.commands.release.watching import PathsWatch
 from lanerunner.commands.run import building_first, setup_problem, with_problems
 from lanerunner.commands.scratch_run import add_own_needles, seen_from_checkout, take_own_settings
 from lanerunner.commands.selection import default_lanes, lanes_of, select
@@ -83,11 +80,10 @@ def _verify_commit(
     with at_commit(project, commit, fetch_all=True) as tree:
         unsound = list(_missing_submodules(tree))
         stamps = _stamps_of_tracked_files(tree)
-        of_paths: list[Problem] = []
         try:
             take_own_settings(tree)
             if not request.static:
-                options = options._replace(watch=_prepare_watched(tree, of_paths.append))
+                tree.prepare(names_checkout=False)
             needles = add_own_needles(tree, names)
         except SetupFailed as failure:
             verification = Verification(Report(1, (), (setup_problem(tree.project, failure),)))
@@ -101,24 +97,11 @@ def _verify_commit(
         if not names:  # git leaves out a folder that it can't read
             problems = non_lanes(project).problems
             unsound += [problem for problem in problems if not os.access(project.root / problem.location.file, os.R_OK)]
-        report = _with_steps(project, with_problems(verification.report, [*of_paths, *unsound]), request)
+        report = _with_steps(project, with_problems(verification.report, unsound), request)
         report = seen_from_checkout(report, tree, request.own_files)
     if unsound:
         return verification._replace(report=report, commit=None)
     return verification._replace(report=report, commit=commit)
-
-
-def _prepare_watched(
-    tree: ScratchTree, report: Callable[[Problem], None]
-) -> Callable[[Lane], AbstractContextManager[None]] | None:
-    """Prepares the tree, and gives what holds each lane to its `paths`. That needs Linux."""
-    if sys.platform != "linux":
-        tree.prepare(names_checkout=False)
-        return None
-    watch = PathsWatch(tree.project, report)
-    with watch.over_preparation():
-        tree.prepare(names_checkout=False)
-    return watch.over
 
 
 def _missing_submodules(tree: ScratchTree) -> Iterator[Problem]:

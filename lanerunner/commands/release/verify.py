@@ -1,5 +1,6 @@
 """`verify`, the release gate, in the tree that `fresh.py` chose."""
 
+import sys
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -74,6 +75,11 @@ def verify_lanes(
         selection = [select_in(project, lane) for lane in chosen]
         options = options._replace(strict=True, cached=False)
         flags = request.races._replace(reference_too=True)
+        in_scratch_tree = options.tree and options.tree.is_scratch
+        if in_scratch_tree and sys.platform == "linux" and any(lane.paths for lane in chosen):
+            from lanerunner.commands.release.watching import PathsWatch
+
+            options = options._replace(watch=PathsWatch(project, problems.append).over)
         with racing(options.records_in or project, options, flags) as options:
             outcome = run_selection(project, selection, options, listener)
         problems += [*_not_reproduced(outcome), *_other_rows(outcome, problems)]

@@ -1,4 +1,4 @@
-"""Holds a lane to its `paths`: each tracked file that its commands, `setup` or `build` open must make it run."""
+"""Holds a lane to its `paths`: each tracked file that its commands open must be one whose change makes it run."""
 
 import json
 import os
@@ -7,7 +7,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 
 from lanerunner.commands.changed import files_that_reach
@@ -25,58 +24,36 @@ _MOST_ENTRIES = 8
 
 
 class PathsWatch:
-    """Watches which files are opened in a scratch tree: by `setup` and `build`, and then by each lane's commands.
+    """Watches which files a lane's commands open, in a scratch tree that is set up and built.
 
     Only one lane may run in the tree while that lane is watched.
     """
 
     def __init__(self, project: Project, report: Callable[[Problem], None]) -> None:
         self._project, self._report = project, report
-        self._of_preparation: list[inotify.Watch] = []
-
-    @cached_property
-    def _tracked(self) -> set[str]:
-        top = git.top_of(self._project.root)
-        return {f"{top}/{name}" for name in _settled_files(top)}
-
-    @cached_property
-    def _folders(self) -> set[str]:
-        return {os.path.dirname(file) for file in self._tracked}
-
-    @cached_property
-    def _caches(self) -> dict[str, str]:
-        return {cache: folder for folder in self._folders for cache in _bytecode_folders(folder)}
-
-    @contextmanager
-    def over_preparation(self) -> Iterator[None]:
-        """What `setup` and `build` open in the block counts for every lane, since any may use what they make."""
-        if not (self._project.setup or self._project.build):
-            yield
-            return
-        with inotify.watching([*self._folders, *self._caches]) as watch:
-            yield
-        self._of_preparation.append(watch)
+        top = git.top_of(project.root)
+        self._tracked = {f"{top}/{name}" for name in _settled_files(top)}
+        self._folders = {os.path.dirname(file) for file in self._tracked}
 
     @contextmanager
     def over(self, lane: Lane) -> Iterator[None]:
         """Reports a problem if a command in the block opens a file that doesn't reach the lane."""
-        with inotify.watching([*self._folders, *self._caches]) as own:
+        caches = {cache: folder for folder in self._folders for cache in _bytecode_folders(folder)}
+        with inotify.watching([*self._folders, *caches]) as watch:
             yield
-        watches = [own, *self._of_preparation]
-        opened = {_source_of(path, self._caches) for watch in watches for path in watch.opened()} & self._tracked
+        opened = {_source_of(path, caches) for path in watch.opened()} & self._tracked
         opened = {file for file in opened if os.path.basename(file) not in _OF_GIT}
         links = filter(os.path.islink, self._tracked)
         location = paths_location(self._project, lane)
         missing = sorted(opened - files_that_reach(self._project, lane, [*opened, *links]))
         if missing:
             names = [os.path.relpath(file, self._project.root) for file in missing]
-            lacking = "its `paths` lacks these files that it, `setup` or `build` opened"
-            message = listed(f"{lacking}, so `run --changed` would miss them:", names)
+            message = listed("its `paths` lacks these files that it opened, so `run --changed` would miss them:", names)
             message += f"\nthis line has them:\n  {_paths_line(self._project, lane, names)}"
             pin = self._project.advised("pin", lane.name)
             step = f'paste it into {lane.spec_file}, then: {pin} --reason "why"'
             self._report(Problem(lane.name, message, location, step))
-        elif watch := next((watch for watch in watches if watch.gap), None):
+        elif watch.gap:
             step = f"raise the limit with: sudo sysctl {watch.limit}=1000000; or remove `paths`, so that it always runs"
             self._report(Problem(lane.name, f"its `paths` is unproven, since {watch.gap}", location, step))
 
