@@ -217,7 +217,7 @@ def test_the_reference_has_every_flag(name):
 
 def test_the_reference_has_every_report_field_and_public_name():
     records = (lanerunner.Report, lanerunner.LaneResult, lanerunner.CaseResult, lanerunner.Problem)
-    fields = [field for record in records for field in record._fields]
+    fields = [field for record in records for field in record._fields if field != "invocation"]  # JSON omits it
     assert not missing([*fields, *lanerunner.Status, *lanerunner.Cause], "docs/reference/commands.md")
     assert not missing(reports.MODULES, "docs/ci.md")
     assert not missing(lanerunner.__all__, "docs/reference/api.md")

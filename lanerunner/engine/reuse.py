@@ -1,6 +1,5 @@
 """Which runs keep their answers, and when those may be reused."""
 
-import hmac
 import os
 import re
 import threading
@@ -14,19 +13,19 @@ from lanerunner.data.formats.canonical import canonical
 from lanerunner.data.views.show import bounded
 from lanerunner.data.views.variables import strings_in
 from lanerunner.engine.plan import Plan, Run, reach
-from lanerunner.files.blob import Blob
+from lanerunner.files.blob import Blob, sha256
 from lanerunner.files.places import Places
 from lanerunner.masking.sinks import FileSink
 from lanerunner.model import Lane, Project
 from lanerunner.pins.store import PinStore
 from lanerunner.pins.variants import places_of
-from lanerunner.state.kept_answers import KeptAnswers, Origin, key_in_memory
+from lanerunner.state.kept_answers import KeptAnswers, Origin
 from lanerunner.trees.git import GitError, in_repository
 from lanerunner.trees.snapshot import Snapshot
 
 _NO_PART_OF_AN_ANSWER = ("each", "scorer", "parallel", "retry", "timeout", "on_timeout", "max_output", "lock")
-_VARIABLE = re.compile(r"\$\{env:([^}]+)")
-_SET_BY_THE_SHELL = {"_", "PWD", "OLDPWD", "SHLVL"}
+_VARIABLE = re.compile(r"\$(?:\{env:([^}]+)|\{?(?!LANE_)(\w+))")
+"""`${env:NAME}`, or a variable of the shell."""
 _LARGEST_HASHED = 16 << 20
 
 
@@ -44,8 +43,7 @@ class AnswerStore:
         files = None
         if isinstance(snapshot, Snapshot):
             files = snapshot.to_json()
-        key = b"" if sink.hides_nothing else key_in_memory()
-        origin = Origin(self._digest(run, key), files)
+        origin = Origin(self._digest(run), files)
         kept = KeptAnswers(self._kept_in, store.name, run.label, repeat, origin, sink)
         if self._reuse:
             kept.why_none = _needs_execution(run) or self._lapse(run, store, kept.earlier_origin(), origin)
@@ -67,22 +65,21 @@ class AnswerStore:
                     self._snapshots[lane.name] = f"it is not known what has changed: {error}"
             return self._snapshots[lane.name]
 
-    def _digest(self, run: Run, key: bytes) -> str:
-        """Digests the run and its needs, with the variables that they get and the files that they name."""
+    def _digest(self, run: Run) -> str:
+        """Digests the run and its needs, with the variables and the files that they name."""
         needs = [self._plan.runs[number] for number in reach(self._plan.runs, run.needs)]
         own = {key: value for key, value in run.spec.written.items() if key not in _NO_PART_OF_AN_ANSWER}
         written = [own, *(need.spec.written for need in needs)]
-        names = {name for text in strings_in(written) for name in _VARIABLE.findall(text)}
+        names = {ours or shells for text in strings_in(written) for ours, shells in _VARIABLE.findall(text)}
         for reached in (run, *needs):
-            if reached.spec.inherit_env is None:
-                names.update(os.environ.keys() - _SET_BY_THE_SHELL)
-            else:
-                names.update(reached.spec.inherit_env)
-        values = {name: os.environ.get(name) for name in names}
+            names.update(reached.spec.inherit_env or ())
+        for requires in filter(None, (run.lane.requires, *(case.requires for case in run.lane.cases))):
+            names.update(requires.env)
+        values = {name: os.environ.get(name) for name in names.difference(run.lane.secrets)}
         files = dict(self._file_digests(run, {Use.PROGRAM}))
         for need in needs:
             files.update(self._file_digests(need, {Use.PROGRAM, Use.STDIN, Use.ROWS, Use.SCORER}))
-        return hmac.new(key, canonical([written, run.item, values, files]), "sha256").hexdigest()
+        return sha256(canonical([written, run.item, values, files]))
 
     def _file_digests(self, run: Run, uses: Collection[Use]) -> Iterator[tuple[str, str]]:
         """Digests the files that a run names, if git ignores them too. A large one is known by its size and time."""
@@ -111,7 +108,7 @@ class AnswerStore:
         if names:
             return f"{', '.join(bounded(names, 3))} changed since they were kept"
         if earlier.run != now.run:
-            return "the run, a variable that it gets, or a file that it names has changed since they were kept"
+            return "the run, or a variable or file that it names, has changed since they were kept"
         return None
 
     def _code_among(self, changed: Collection[Path], lane: Lane, store: PinStore) -> list[str]:

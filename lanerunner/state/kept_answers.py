@@ -7,7 +7,6 @@ not kept, since a masked answer is another answer. Keeping is a courtesy: where 
 """
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
@@ -16,7 +15,6 @@ from lanerunner.files.blob import Blob, sha256
 from lanerunner.files.disk import remove_tree, slug
 from lanerunner.masking.sinks import FileSink
 from lanerunner.model import Project
-from lanerunner.process.scratch import locked, own_temp_folder
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -24,8 +22,6 @@ if TYPE_CHECKING:
 VERSION = 1
 _INPUT, _DIGEST, _OUTPUT, _ELAPSED = '{"input":', '{"input_sha256":', ',"output":', ',"elapsed_ms":'
 _BATCH_BYTES = 1 << 18
-_IN_MEMORY = "/dev/shm"
-_KEY_BYTES = 32
 _skip_value = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 
 
@@ -36,21 +32,6 @@ class Origin(NamedTuple):
     """A digest of the run."""
     snapshot: str | None
     """The project's files, if they are known."""
-
-
-def key_in_memory() -> bytes:
-    """This user's random key, which never reaches a disk. Without it, a digest of a secret confirms no guess.
-
-    It lasts until the machine restarts. Where it can't be kept, each call gives a new one.
-    """
-    key = os.urandom(_KEY_BYTES)
-    if os.access(_IN_MEMORY, os.W_OK | os.X_OK):
-        with suppress(OSError), locked(folder := own_temp_folder(_IN_MEMORY)):
-            file = folder / "key"
-            if file.exists() and file.stat().st_size == _KEY_BYTES:
-                return file.read_bytes()
-            file.write_bytes(key)
-    return key
 
 
 class KeptAnswers:

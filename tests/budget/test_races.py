@@ -320,23 +320,6 @@ def test_settle_excuses_what_slows_both_commits_and_nothing_else(project, on_a_s
     assert "more CPU work" in judged(project, "--settle", status="over_budget")["divergence"]
 
 
-def test_the_first_pin_of_a_fixed_limit_races_nothing_and_settle_finds_its_code(project, tmp_path):
-    project.write("lanerunner.toml", f"setup = 'touch {tmp_path}/set_up'")
-    project.write("work.py", "import os, time\nwhile time.process_time() < 0.02 * int(os.getenv('SLOW', 1)): pass\n")
-    project.commit()
-    project.git("checkout", "-qb", "pr")
-    project.write("notes", "other code than main has")
-    project.lane("cases: {id: a, check: budget, run: {command: [python3, work.py]}, cpu: 70ms, sensitivity: hardware}")
-    project.cli("pin", "t")
-    assert not (tmp_path / "set_up").exists()
-    measured = project.commit()
-    assert judged(project, "--settle", status="infra", env={"SLOW": "6"})["details"]["race"]["commit"] == measured
-    project.write("notes", "no commit holds the measured code now")
-    project.git("commit", "-qa", "--amend", "--no-edit")
-    message = judged(project, "--settle", status="over_budget", env={"SLOW": "6"})["divergence"]
-    assert "--settle settles nothing" in message and "pin t --reference" in message
-
-
 def test_settle_does_not_trust_a_reference_of_another_workload(project):
     project.write("seconds", "0.02")
     project.write("work.py", WORK.replace("0.02", "limit").replace("while", "limit = float(input())\nwhile"))

@@ -262,3 +262,16 @@ def test_an_editable_install_does_not_stand_in_for_what_the_tree_lacks(project, 
     assert "No module named 'words'" in project.cli("verify", "--fresh", code=1).out
     project.git("add", "-f", "src/words/__init__.py")
     assert "No module named 'words'" in project.cli("audit", code=1).out
+
+
+def test_audit_finds_a_source_that_only_the_build_reads(project):
+    project.write("lanerunner.toml", "build = 'cat src/head more/tail > built'")
+    project.write(".gitignore", "built\n")
+    project.write("src/head", "a")
+    project.write("more/tail", "b")
+    case = "cases: [{id: a, check: text, run: {command: [cat, built]}, equals: ab}]"
+    project.lane(f"paths: [src]\n{case}")
+    project.commit()
+    assert "more/tail" in project.cli("audit", code=1).out
+    project.lane(f"paths: [src, more]\n{case}")
+    project.cli("audit")

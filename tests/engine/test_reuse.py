@@ -13,9 +13,9 @@ BOT = """
     def ask(row):
         with open("calls", "a") as log:
             log.write("x\\n")
-        if os.path.exists(row["q"] + ".fails"):
+        if row["q"] == os.environ.get("FAILS"):
             raise OSError("no answer")
-        if os.path.exists(row["q"] + ".hangs"):
+        if row["q"] == os.environ.get("HANGS"):
             time.sleep(60)
         return row["q"].upper()
 
@@ -56,7 +56,7 @@ def write_lane(project, way="call: 'bot:ask'", case=RIGHT, head=""):
 def bot(project):
     project.write("bot.py", BOT)
     project.write("grading.py", "def grade(row): return row['output'] == row['input']['q'].upper()\n")
-    project.write(".gitignore", "calls\n*.fails\n*.hangs\n")
+    project.write(".gitignore", "calls\n")
     write_rows(project, "ab", "cd")
     write_lane(project)
     project.commit()
@@ -77,9 +77,7 @@ def kept_text(project):
 @pytest.mark.parametrize("way", ["call: 'bot:ask'", "call: 'bot:ask_async', parallel: 2", "command: [python3, bot.py]"])
 def test_only_rows_without_a_good_answer_are_called(bot, way):
     write_lane(bot, way)
-    bot.write("cd.fails", "")
-    assert calls(bot, "run", code=1)[0] == 2
-    (bot / "cd.fails").unlink()
+    assert calls(bot, "run", env={"FAILS": "cd"}, code=1)[0] == 2
     write_rows(bot, "new", "ab", "cd", "ab")
     count, said = calls(bot, "run", "--reuse")
     assert (count, "the run r reused 1 of 4 answers" in said) == (3, True)
@@ -101,7 +99,7 @@ def test_answers_outlive_the_lanes_own_files_and_a_commit(bot):
     [
         (lambda bot: bot.write("prompt.txt", "new"), "prompt.txt changed"),
         (lambda bot: (bot.write("bot.py", BOT + "\n"), bot.commit()), "bot.py changed"),
-        (lambda bot: write_lane(bot, "call: 'bot:ask', env: {A: b}"), "the run, a variable"),
+        (lambda bot: write_lane(bot, "call: 'bot:ask', env: {A: b}"), "the run, or a variable"),
     ],
 )
 def test_answers_lapse(bot, change, said):
@@ -116,34 +114,6 @@ def test_answers_lapse_with_a_variable_that_the_run_names(bot):
     bot.cli("run", env={"MODEL": "example-small"})
     assert "example-small" not in kept_text(bot)
     assert calls(bot, "run", "--reuse", env={"MODEL": "example-large"})[0] == 2
-
-
-@pytest.mark.parametrize("head", ["", "secrets: [ENDPOINT]"])
-@pytest.mark.parametrize("way", ["call: 'bot:ask'", "call: 'bot:ask', inherit_env: [PATH, ENDPOINT]"])
-def test_answers_lapse_with_a_variable_that_the_run_only_inherits(bot, way, head):
-    write_lane(bot, way, head=head)
-    bot.cli("run", env={"ENDPOINT": "example-small"})
-    assert calls(bot, "run", "--reuse", env={"ENDPOINT": "example-small", "OLDPWD": "/elsewhere"})[0] == 0
-    assert calls(bot, "run", "--reuse", env={"ENDPOINT": "example-large"})[0] == 2
-
-
-def test_answers_outlive_a_variable_that_the_run_does_not_get(bot):
-    write_lane(bot, "call: 'bot:ask', inherit_env: [PATH]")
-    bot.cli("run", env={"TERMINAL": "1"})
-    assert calls(bot, "run", "--reuse", env={"TERMINAL": "2"})[0] == 0
-
-
-def test_what_is_on_disk_confirms_no_guess_at_a_secret(bot, monkeypatch, tmp_path):
-    """The same secret gives another digest once the key is gone, and the key is nowhere else."""
-    monkeypatch.setenv("TOKEN", "example-token-12345")
-    write_lane(bot, head="secrets: [TOKEN]")
-    headings = []
-    for boot in ("first", "first", "second"):
-        (tmp_path / boot).mkdir(exist_ok=True)
-        monkeypatch.setattr("lanerunner.state.kept_answers._IN_MEMORY", str(tmp_path / boot))
-        bot.run()
-        headings.append(kept_text(bot).split("\n")[0])
-    assert headings[0] == headings[1] != headings[2]
 
 
 def test_a_decimal_score_is_a_number_and_a_decimal_answer_is_text(bot):
@@ -258,11 +228,9 @@ def test_a_run_that_is_judged_on_more_than_its_answers_is_executed(bot, case, sa
 def test_answers_outlive_an_interrupt_and_a_failing_scorer(bot):
     write_rows(bot, "ab", "cd", "ef")
     write_lane(bot, "call: 'bot:ask', parallel: 2")
-    bot.write("ab.hangs", "")
-    with bot.start("run") as process:
+    with bot.start("run", env={"HANGS": "ab"}) as process:
         wait_until(lambda: '"EF"' in kept_text(bot))
         process.send_signal(signal.SIGTERM)
-    (bot / "ab.hangs").unlink()
     grading = bot.read("grading.py")
     bot.write("grading.py", "def grade(row): raise KeyError('gold')\n")
     assert calls(bot, "run", "--reuse", code=1)[0] == 1
@@ -273,8 +241,7 @@ def test_answers_outlive_an_interrupt_and_a_failing_scorer(bot):
 def test_a_run_without_any_answer_leaves_the_kept_ones(bot):
     write_rows(bot, "ab")
     bot.cli("run")
-    bot.write("ab.fails", "")
-    bot.cli("run", code=1)
+    bot.cli("run", env={"FAILS": "ab"}, code=1)
     assert calls(bot, "run", "--reuse")[0] == 0
 
 
@@ -286,11 +253,11 @@ def test_a_damaged_line_is_called_again(bot):
 
 
 def test_an_answer_with_a_secret_is_not_kept_even_if_it_was_declared_later(bot):
-    env = {"TOKEN": "example-token-12345", "OTHER": "example-other-67890"}
+    env = {"TOKEN": "example-token-12345"}
     case = "check: assert, expect: {path: '$[*].output', count: 2}"
-    write_lane(bot, "call: 'bot:leak', parallel: 2", case, "secrets: [OTHER]")
+    write_lane(bot, "call: 'bot:leak', parallel: 2", case)
     bot.cli("run", env=env)
-    write_lane(bot, "call: 'bot:leak', parallel: 2", case, "secrets: [OTHER, TOKEN]")
+    write_lane(bot, "call: 'bot:leak', parallel: 2", case, "secrets: [TOKEN]")
     count, said = calls(bot, "run", "--reuse", "-v", env=env)
     assert count == 1
     assert env["TOKEN"] not in kept_text(bot) + said

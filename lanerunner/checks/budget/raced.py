@@ -109,8 +109,6 @@ class RacedBudget:
             return notes
         if self._races.has_code_of(commit):
             return notes | {"commit": commit}
-        if not self._budget.relative_limits and not self._flags.replacing:
-            return notes  # only `--settle` would use a factor, and a first pin needn't pay for that
         limits = dict.fromkeys(self._budget.settled_clocks, SETTLING) | self._budget.relative_limits
         try:
             factors = {clock: self._factor(commit, limit, clock) for clock, limit in limits.items()}
