@@ -122,7 +122,7 @@ def test_a_signal_that_lands_in_a_finalizer_is_not_lost():
             def __del__(self):
                 os.kill(os.getpid(), signal.SIGTERM)
                 time.sleep(1)
-        main._dispatch = lambda words: [Doomed() and None, time.sleep(30)] and 0
+        main._dispatch = lambda *_: [Doomed() and None, time.sleep(30)] and 0
         sys.exit(main.main())
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
