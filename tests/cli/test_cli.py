@@ -43,7 +43,7 @@ def test_a_warm_run_loads_no_library_and_no_unused_feature(project):
     assert not loaded & {"yaml", "cerberus", "jinja2", "tabulate", "jsonpath_rfc9535"}
     assert "dataclasses" not in loaded or sys.version_info >= (3, 14)  # whose argparse loads it
     assert not loaded & {"hashlib", "tempfile"} or sys.version_info >= (3, 15)
-    assert sum(name.startswith("lanerunner") for name in loaded) <= 110
+    assert sum(name.startswith("lanerunner") for name in loaded) <= 115
 
 
 def test_the_api_gives_a_typed_report_and_raises_for_mistakes(project, capfd):

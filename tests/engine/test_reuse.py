@@ -56,7 +56,7 @@ def write_lane(project, way="call: 'bot:ask'", case=RIGHT, head=""):
 def bot(project):
     project.write("bot.py", BOT)
     project.write("grading.py", "def grade(row): return row['output'] == row['input']['q'].upper()\n")
-    project.write(".gitignore", "calls\n")
+    project.write(".gitignore", "calls\n__pycache__/\n")
     write_rows(project, "ab", "cd")
     write_lane(project)
     project.commit()
