@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 from lanerunner.lane import EMPTY, Control, Golden, Requires, Role, RunSpec, Subject
 from lanerunner.next_steps import Invocation
@@ -18,12 +18,10 @@ if TYPE_CHECKING:
     from typing_extensions import TypeVar
 
     CheckOptions = TypeVar("CheckOptions", default=Any)
-    PinnedScore: TypeAlias = "Score"
 else:
     from typing import TypeVar
 
     CheckOptions = TypeVar("CheckOptions")
-    PinnedScore = object  # a quoted annotation in a named tuple would add a millisecond to every start
 
 Spec = Mapping[str, Any]
 """A validated mapping from cases.yaml, as it was written. Once the lane is built, it serves only `spec_sha256`."""
@@ -163,7 +161,7 @@ class Score(NamedTuple):
     value: float
     rows: int | None = None
     """For a pass rate: how many rows it is of."""
-    pinned: PinnedScore | None = None
+    pinned: "Score | None" = None
 
     @classmethod
     def from_data(cls, name: str, data: Mapping[str, Any]) -> "Score":

@@ -20,7 +20,7 @@ _CODES |= {"marked-red": "31;7", "marked-green": "32;7"}
 class Console:
     lost: ClassVar[OSError | None] = None
     """Why some write failed. The work goes on, so that reports and pins are still written."""
-    sink: "ClassVar[TextSink | None]" = None
+    sink: ClassVar["TextSink | None"] = None
     """Masks the project's secrets. It is set once the command has found the project."""
 
     def __init__(self, stream: TextIO | None) -> None:

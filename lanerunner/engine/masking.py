@@ -37,7 +37,7 @@ def may_hide(lane: Lane) -> bool:
 class ProjectSecrets:
     """The secrets and needles of one tree. It executes nothing, and reads no other lane's spec until a sink asks."""
 
-    of_checkout: "ClassVar[ProjectSecrets | None]" = None
+    of_checkout: ClassVar["ProjectSecrets | None"] = None
     """Those of the project that the command line works on. A scratch tree lacks its ignored files and newer specs."""
 
     def __init__(self, project: Project, *, cached: bool = True) -> None:

@@ -21,8 +21,6 @@ from lanerunner.units import MASK
 
 if TYPE_CHECKING:
     from lanerunner.masking.mask import Mask
-else:  # a named tuple compiles a quoted annotation, and the first compilation in a process takes a millisecond
-    Mask = object
 
 Value = TypeVar("Value")
 
@@ -56,7 +54,7 @@ _KEYED_BY_DATA = ("groups", "ratchets")
 class Hidden(NamedTuple):
     """What must not get out."""
 
-    mask: Mask | None = None
+    mask: "Mask | None" = None
     unread: tuple[str, ...] = ()
     """The lane's cases whose needles can't be had. Then any output may hold one, and none is shown or kept."""
 

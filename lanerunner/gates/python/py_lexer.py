@@ -22,7 +22,6 @@ _STRING = "|".join(
 )
 # The first two are the usual strings, which this spelling matches faster.
 _WHOLE_STRING = re.compile(rf'"""[^"]*+(?<!\\)"""|"[^"\\\n]++"|{_STRING}', re.DOTALL)
-_CODING = re.compile(rb"(?:.*\n)?.*coding[:=]")
 _ENDS_CODE = bytes(byte in b"\"'#\\" for byte in range(256))
 # Each consumes plain code, then captures the one thing that ends it. A lone quote is a string that doesn't close.
 _IN_FIELD = re.compile(rf"""[^"'#\\:()\[\]{{}}]*+({_STRING}|#[^\n]*+|\\\n|.)""", re.DOTALL)
@@ -53,10 +52,7 @@ class _Template(NamedTuple):
 def decode(data: bytes) -> str:
     """The text as Python reads it: by its BOM or coding cookie, with LF line ends."""
     try:
-        if data.isascii() and b"\r" not in data and not _CODING.match(data):  # as most files are
-            text = data.decode()
-        else:
-            text = decode_source(data)
+        text = decode_source(data)
     except UnicodeDecodeError as error:
         raise ScanError(f"is not valid {error.encoding}", data.count(b"\n", 0, error.start) + 1) from None
     except (SyntaxError, LookupError, ValueError) as error:
