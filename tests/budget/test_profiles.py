@@ -60,7 +60,7 @@ def test_a_python_function_is_named_with_the_library_work_that_it_asks_for(proje
     imports = "import sys; sys.path.append('.'); import parts"
     project.write("app.py", f"{imports}\nif __name__ == '__main__':\n    parts.same()\n    {call}\n")
     project.write("parts.py", PYTHON)
-    case = lost_race(project, command, "parts.py", "range(1)", "range(30_000)")
+    case = lost_race(project, command, "parts.py", "range(1)", "range(150_000)")
     assert named(case) == [("tally", "parts.py", 7)]
     assert "tally (parts.py:7): " in case["divergence"]
 

@@ -7,8 +7,8 @@ import pytest
 from harness import PLAIN_HTTP, alive, wait_until
 
 SERVER = """
-    import os, sys, plain_http
-    child = os.posix_spawnp("sleep", ["sleep", "300"], os.environ, setsid=True)
+    import os, subprocess, sys, plain_http
+    child = subprocess.Popen(["sleep", "300"], start_new_session=True).pid
     with open("starts", "a") as starts:
         print(os.getpid(), child, file=starts)
 
