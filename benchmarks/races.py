@@ -272,7 +272,7 @@ def install(work: Path) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cycles", type=int, default=6, help="trials of each program in each cell")
-    parser.add_argument("--minutes", type=float, default=34, help="start no trial after this long")
+    parser.add_argument("--minutes", type=float, default=90, help="start no trial after this long")
     parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir()) / "lanerunner-races")
     parser.add_argument("--program", action="append", choices=list(PROGRAMS))
     parser.add_argument("--machine", action="append", choices=["quiet", "loaded"])
